@@ -1,0 +1,9 @@
+ANALYZER_SOURCES := $(wildcard analyzer/*.c analyzer/*/*.c)
+ANALYZER_LIB := $(BUILD)/obj/plain/libanalyzer.a
+SANITIZED_ANALYZER_LIB := $(BUILD)/obj/sanitized/libanalyzer.a
+
+$(ANALYZER_LIB): $(call objects,$(ANALYZER_SOURCES))
+$(SANITIZED_ANALYZER_LIB): $(call sanitized_objects,$(ANALYZER_SOURCES))
+$(ANALYZER_LIB) $(SANITIZED_ANALYZER_LIB):
+	rm -f $@
+	$(AR) qcs $@ $^

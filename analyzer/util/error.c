@@ -1,0 +1,14 @@
+#include "tracecp/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+bool tc_fail(struct tc_error *error, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+    return false;
+}

@@ -1,0 +1,16 @@
+#ifndef TRACECP_RECORDING_READER_H
+#define TRACECP_RECORDING_READER_H
+
+#include "tracecp/error.h"
+#include "tracecp/trace.h"
+
+/* The recording's name in a process's output folder. */
+#define TC_RECORDING_FILE "recording.tracecp"
+
+/* Whether a file that starts with these bytes (64 are enough) is a recording, of any version. */
+bool tc_is_recording(const void *start, size_t length);
+
+/* Reads a recording, whole, cut short or still growing, and resolves its symbols. NULL on error. */
+struct tc_trace *tc_recording_read(const char *path, struct tc_error *error);
+
+#endif
