@@ -8,6 +8,7 @@ include cli/build.mk
 -include examples/build.mk
 include $(filter-out tests/sim/build.mk,$(wildcard tests/*/build.mk))
 -include bench/build.mk
+include mk/lint.mk
 
 .PHONY: all clean
 all: $(ALL)

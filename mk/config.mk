@@ -1,22 +1,63 @@
+# Tools, flags and the rules that all parts share.
 BUILD ?= build
-NVCC ?= nvcc
-CUDA_HOME ?= /usr/local/cuda
+PYTHON ?= python3
 CFLAGS ?= -O2 -g
-WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Werror
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+
+# One short line for each step; V=1 shows the commands instead.
+ifeq ($(V),1)
+say = :
+else
+.SILENT:
+say = printf '  %-5s %s\n' '$(1)' '$(2)'
+endif
+
+# Packages that scripts/deps.sh unpacked for a user who may not install them.
+DEPS := $(CURDIR)/.deps
+ifneq ($(wildcard .deps/root),)
+MULTIARCH := $(shell $(CC) -print-multiarch)
+prepend = $(1)$(if $($(2)),:$($(2)))
+DEPS_INCLUDES := $(DEPS)/root/usr/include:$(DEPS)/root/usr/include/$(MULTIARCH)
+DEPS_LIBRARIES := $(DEPS)/root/usr/lib/$(MULTIARCH):$(DEPS)/root/lib/$(MULTIARCH)
+export C_INCLUDE_PATH := $(call prepend,$(DEPS_INCLUDES),C_INCLUDE_PATH)
+export CPLUS_INCLUDE_PATH := $(call prepend,$(DEPS_INCLUDES),CPLUS_INCLUDE_PATH)
+export LIBRARY_PATH := $(call prepend,$(DEPS_LIBRARIES),LIBRARY_PATH)
+export LD_LIBRARY_PATH := $(call prepend,$(DEPS_LIBRARIES),LD_LIBRARY_PATH)
+export PATH := $(PATH):$(DEPS)/root/usr/bin
+endif
+ifneq ($(wildcard .deps/bin),)
+export PATH := $(DEPS)/bin:$(PATH)
+endif
+
+# The CUDA Toolkit is for the examples, the simulator and the tests. The product needs none.
+NVCC_ON_PATH := $(realpath $(shell command -v $(or $(NVCC),nvcc)))
+CUDA_HOME ?= $(or $(CUDA_PATH),$(NVCC_ON_PATH:%/bin/nvcc=%),/usr/local/cuda)
+NVCC ?= $(CUDA_HOME)/bin/nvcc
+HAVE_CUDA := $(shell command -v $(NVCC))
+export CUDA_HOME
+
+# Warnings are errors in CI (STRICT=1) and with CI's compiler; a newer one has new warnings.
+WERROR := $(if $(STRICT)$(findstring Debian 12.2.,$(shell $(CC) --version)),-Werror)
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes $(WERROR)
 PROJECT_CFLAGS := -std=gnu11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -pthread -Iinclude -I. $(WARNINGS)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 
-# What `make` builds, and what the tests need beyond that.
+# What `make` builds, and what each other goal needs beyond that.
 ALL :=
 TEST_BUILDS :=
+GPU_TEST_BUILDS :=
+BENCH_BUILDS :=
 
 objects = $(patsubst %.c,$(BUILD)/obj/plain/%.o,$(1))
 sanitized_objects = $(patsubst %.c,$(BUILD)/obj/sanitized/%.o,$(1))
 
 $(BUILD)/obj/plain/%.o: %.c
 	@mkdir -p $(@D)
+	@$(call say,CC,$<)
 	$(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/obj/sanitized/%.o: %.c
 	@mkdir -p $(@D)
+	@$(call say,CC,$< (sanitized))
 	$(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) -O1 -g $(SANITIZERS) -MMD -MP -c $< -o $@
