@@ -14,21 +14,8 @@ say = printf '  %-5s %s\n' '$(1)' '$(2)'
 endif
 
 # Packages that scripts/deps.sh unpacked for a user who may not install them.
-DEPS := $(CURDIR)/.deps
-ifneq ($(wildcard .deps/root),)
-MULTIARCH := $(shell $(CC) -print-multiarch)
-prepend = $(1)$(if $($(2)),:$($(2)))
-DEPS_INCLUDES := $(DEPS)/root/usr/include:$(DEPS)/root/usr/include/$(MULTIARCH)
-DEPS_LIBRARIES := $(DEPS)/root/usr/lib/$(MULTIARCH):$(DEPS)/root/lib/$(MULTIARCH)
-export C_INCLUDE_PATH := $(call prepend,$(DEPS_INCLUDES),C_INCLUDE_PATH)
-export CPLUS_INCLUDE_PATH := $(call prepend,$(DEPS_INCLUDES),CPLUS_INCLUDE_PATH)
-export LIBRARY_PATH := $(call prepend,$(DEPS_LIBRARIES),LIBRARY_PATH)
-export LD_LIBRARY_PATH := $(call prepend,$(DEPS_LIBRARIES),LD_LIBRARY_PATH)
-export PATH := $(PATH):$(DEPS)/root/usr/bin
-endif
-ifneq ($(wildcard .deps/bin),)
-export PATH := $(DEPS)/bin:$(PATH)
-endif
+-include .deps/paths.mk
+export CC PYTHON
 
 # The CUDA Toolkit is for the examples, the simulator and the tests. The product needs none.
 NVCC_ON_PATH := $(realpath $(shell command -v $(or $(NVCC),nvcc)))

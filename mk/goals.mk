@@ -1,0 +1,91 @@
+# The goals that people type. Those that fetch packages build in a second make, which sees them.
+.PHONY: all help clean deps demo test test-gpu product test-builds gpu-test-builds need-cuda
+
+# Every core, unless the caller chose.
+PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+PRODUCT_PACKAGES := command stacks
+
+define CUDA_ADVICE
+The examples, the simulator and the tests need the CUDA Toolkit, and nvcc was not found.
+They need no GPU and no driver. Install NVIDIA's cuda-toolkit package, which includes CUPTI
+(https://developer.nvidia.com/cuda-downloads), then put nvcc on PATH or set CUDA_HOME.
+endef
+export CUDA_ADVICE
+
+all: $(ALL)
+	scripts/deps.sh check stacks || echo "tracecp: without them, reports name no source lines" >&2
+ifeq ($(HAVE_CUDA),)
+	echo "Built $(BUILD)/libtracecp.so and $(BUILD)/tracecp."; echo "$$CUDA_ADVICE"
+endif
+
+product: $(BUILD)/libtracecp.so $(BUILD)/tracecp
+test-builds: $(ALL) $(TEST_BUILDS)
+
+help:
+	@echo 'make             the library, the command, the examples and the simulator'
+	@echo 'make deps        get the packages that those need'
+	@echo 'make demo        trace an example and print its report'
+	@echo 'make test        lint and test; TESTS="unit cli" picks areas or files'
+	@echo 'make test-gpu    the known-answer suite on a GPU; DEVICE=sim rehearses it'
+	@echo 'make bench       the benchmarks; BENCH=NAME picks one'
+	@echo 'make lint        check the sources; FILES=... limits it, and make format too'
+	@echo 'make install     PREFIX=/usr/local, DESTDIR, BUNDLE=1; make uninstall undoes it'
+	@echo 'make dist        the source archive and the wheel, in dist/'
+	@echo 'V=1 shows the commands.'
+
+clean:
+	rm -rf $(BUILD) dist
+
+need-cuda:
+ifeq ($(HAVE_CUDA),)
+	echo "$$CUDA_ADVICE" >&2; exit 1
+endif
+
+# Unpacked libraries have to be bundled beside the product, which takes Python and patchelf.
+fetch = scripts/deps.sh fetch $(1) && { [ ! -d .deps/root ] || scripts/deps.sh fetch python bundle; }
+
+deps:
+	$(call fetch,$(PRODUCT_PACKAGES) $(if $(HAVE_CUDA),examples))
+
+DEMO_PROGRAM = $(BUILD)/examples/readback
+demo: need-cuda deps
+	$(MAKE) $(PARALLEL) product $(DEMO_PROGRAM) $(SIMULATOR_BUILDS)
+	rm -rf $(BUILD)/demo
+	if scripts/has-gpu.sh; then \
+		echo "Tracing '$(DEMO_PROGRAM) bad' on the GPU."; launcher=; \
+	else \
+		echo "No GPU here: tracing '$(DEMO_PROGRAM) bad' on the simulator."; launcher=tests/sim/run; \
+	fi; \
+	TRACECP_TEST_BUILD=$(BUILD) TRACECP_QUIET=1 TRACECP_OUTPUT=$(BUILD)/demo \
+		LD_PRELOAD=$(BUILD)/libtracecp.so $$launcher $(DEMO_PROGRAM) bad
+	echo; cat $(BUILD)/demo/*/report.txt
+
+RUN_TESTS = TRACECP_TEST_BUILD=$(BUILD) $(PYTHON) tests/run.py
+
+test: need-cuda
+	$(call fetch,$(PRODUCT_PACKAGES) examples python bundle tests)
+	$(if $(TESTS),,scripts/deps.sh fetch lint || [ -z "$(STRICT)" ])
+	$(MAKE) $(PARALLEL) test-builds
+	$(MAKE) lint-and-test
+
+# The tests run even if lint fails, so that one run shows everything.
+.PHONY: lint-and-test
+lint-and-test:
+	lint=0; $(if $(TESTS),,$(MAKE) lint LINT_OPTIONS=$(if $(STRICT),,--tolerant) || lint=1;) \
+	$(RUN_TESTS) $(or $(TESTS),$(addprefix --without ,$(SEPARATE_TEST_AREAS))) && \
+	{ [ $$lint = 0 ] || { echo "The tests passed, but lint failed: see above." >&2; false; }; }
+
+# Fetches nothing: machines with GPUs are often cut off from the network.
+DEVICE ?= gpu
+gpu-test-builds: $(BUILD)/libtracecp.so $(GPU_TEST_BUILDS) \
+	$(if $(filter sim,$(DEVICE)),$(SIMULATOR_BUILDS) $(SIM_TEST_BUILDS))
+
+test-gpu: need-cuda
+	$(if $(filter gpu sim,$(DEVICE)),,$(error DEVICE is '$(DEVICE)', and must be gpu or sim))
+	[ $(DEVICE) = sim ] || scripts/has-gpu.sh || { echo "tracecp: no NVIDIA GPU here;" \
+		"'make test-gpu DEVICE=sim' runs the same suite on the simulator" >&2; exit 1; }
+	$(MAKE) $(PARALLEL) gpu-test-builds \
+		$$(scripts/deps.sh check command 2>/dev/null && echo $(BUILD)/tracecp)
+	scripts/deps.sh check stacks || echo "tracecp: the tests of source lines need them" >&2
+	echo "The known-answer suite, on the $(if $(filter sim,$(DEVICE)),simulator,GPU):"
+	TRACECP_TEST_DEVICE=$(DEVICE) $(RUN_TESTS) --jobs 1 $(wildcard tests/known_answer tests/torch)

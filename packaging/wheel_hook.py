@@ -1,0 +1,59 @@
+"""Fills the wheel with what `make install BUNDLE=1` installs."""
+
+from __future__ import annotations
+
+import os
+import platform
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def platform_tag(prefix: Path) -> str:
+    """Names the oldest glibc that will do, if the wheel needs nothing else from the system."""
+    libraries = list(prefix.glob("lib/**/*.so*"))
+    headers = output_of(
+        "readelf", "--dynamic", "--version-info", prefix / "bin/tracecp", *libraries
+    )
+    needed = set(re.findall(r"\(NEEDED\).*\[(.*)\]", headers)) | {"libunwind.so.8", "libdw.so.1"}
+    outside = needed - {library.name for library in libraries}
+    if any(not re.match(r"lib(c|m|dl|rt|pthread|gcc_s)\.so|ld-linux", name) for name in outside):
+        return f"linux_{platform.machine()}"
+    minor = max(int(number) for number in re.findall(r"GLIBC_2\.(\d+)", headers))
+    if "GLIBC_ABI_DT_RELR" in headers:
+        minor = max(minor, 36)
+    return f"manylinux_2_{minor}_{platform.machine()}"
+
+
+class InstallHook(BuildHookInterface):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        self.stage = tempfile.TemporaryDirectory(prefix="tracecp-wheel-")
+        prefix = Path(self.stage.name)
+        variables = {**os.environ, "PYTHON": sys.executable}
+        for name in "MAKEFLAGS", "MFLAGS":
+            variables.pop(name, None)
+        jobs = f"-j{len(os.sched_getaffinity(0))}"
+        settings = ["BUNDLE=1", f"PREFIX={prefix}", "DESTDIR=", "STRIP_ON_INSTALL=-s"]
+        # Installing a Python package must not change the system, so nothing is installed by apt.
+        for command in (
+            ["scripts/deps.sh", "unpack", "command", "stacks"],
+            ["make", jobs, "install", *settings],
+        ):
+            subprocess.run(command, cwd=self.root, env=variables, check=True)
+
+        build_data["pure_python"] = False
+        build_data["tag"] = f"py3-none-{platform_tag(prefix)}"
+        build_data["shared_scripts"] = {str(prefix / "bin/tracecp"): "tracecp"}
+        build_data["shared_data"] = {str(prefix / name): name for name in ("lib", "share")}
+
+    def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
+        self.stage.cleanup()
