@@ -14,6 +14,7 @@ IMPORT_BATCH_OBJECT := $(BUILD)/obj/plain/cli/import/kineto_batch.o
 IMPORT_LIBS += -lsimdjson -lstdc++
 $(IMPORT_BATCH_OBJECT): cli/import/kineto_batch.cc
 	@mkdir -p $(@D)
+	@$(call say,CXX,$@)
 	$(CXX) $(IMPORT_CXXFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 endif
 

@@ -7,4 +7,5 @@ TEST_BUILDS += $(IMPORTERS_DUMP) $(IMPORTERS_DUMP)_plain
 $(IMPORTERS_DUMP): $(IMPORT_BATCH_OBJECT)
 $(IMPORTERS_DUMP) $(IMPORTERS_DUMP)_plain: $(IMPORTERS_OBJECTS) $(ANALYZER_LIB)
 	@mkdir -p $(@D)
+	@$(call say,LINK,$@)
 	$(CC) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(CLI_LIBS) -o $@
