@@ -9,7 +9,7 @@ EXAMPLES := $(call example_variant,)
 
 # Code for the GPUs that are here; with none, PTX for the oldest that this nvcc knows, which all run.
 EXAMPLE_OLDEST_ARCH = $(shell $(NVCC) --list-gpu-arch | sort -t_ -k2 -n | head -n 1)
-EXAMPLE_ARCH ?= $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),native,$(EXAMPLE_OLDEST_ARCH))
+EXAMPLE_ARCH ?= $(if $(shell scripts/has-gpu.sh && echo yes),native,$(EXAMPLE_OLDEST_ARCH))
 EXAMPLE_NVCCFLAGS ?= -O2 -g
 EXAMPLE_COMPILE = $(NVCC) -std=c++17 -arch=$(EXAMPLE_ARCH) $(EXAMPLE_NVCCFLAGS) \
 	-Wno-deprecated-gpu-targets -Xcompiler -Wall,-Wextra,-fPIC
@@ -20,30 +20,39 @@ EXAMPLE_LINK_SHARED = $(EXAMPLE_LINK) -cudart shared \
 
 $(BUILD)/obj/cuda/%.o: %.cu examples/common.cuh
 	@mkdir -p $(@D)
+	@$(call say,NVCC,$@)
 	$(EXAMPLE_COMPILE) -c $< -o $@
 
 $(BUILD)/obj/cuda-per-thread/%.o: %.cu examples/common.cuh
 	@mkdir -p $(@D)
+	@$(call say,NVCC,$@)
 	$(EXAMPLE_COMPILE) --default-stream per-thread -c $< -o $@
 
 $(EXAMPLES): $(BUILD)/examples/%: $(BUILD)/obj/cuda/examples/%.o
 	@mkdir -p $(@D)
+	@$(call say,LINK,$@)
 	$(EXAMPLE_LINK_SHARED) $< -o $@
 
 $(call example_variant,per-thread/): $(BUILD)/examples/per-thread/%: \
 		$(BUILD)/obj/cuda-per-thread/examples/%.o
 	@mkdir -p $(@D)
+	@$(call say,LINK,$@)
 	$(EXAMPLE_LINK_SHARED) $< -o $@
 
 $(call example_variant,static/): $(BUILD)/examples/static/%: $(BUILD)/obj/cuda/examples/%.o
 	@mkdir -p $(@D)
+	@$(call say,LINK,$@)
 	$(EXAMPLE_LINK) $< -o $@
 
 $(call example_variant,sim-static/): $(BUILD)/examples/sim-static/%: \
 		$(BUILD)/obj/cuda/examples/%.o $(SIM_STATIC_RUNTIME)
 	@mkdir -p $(@D)
+	@$(call say,LINK,$@)
 	$(EXAMPLE_LINK) -cudart none $^ $(SIM_STATIC_LDLIBS) -o $@
 
 ALL += $(EXAMPLES)
-TEST_BUILDS += $(call example_variant,per-thread/) $(call example_variant,static/)
-TEST_BUILDS += $(if $(SIM_STATIC_RUNTIME),$(call example_variant,sim-static/))
+EXAMPLE_GPU_VARIANTS := $(call example_variant,per-thread/) $(call example_variant,static/)
+EXAMPLE_SIM_VARIANTS := $(if $(SIM_STATIC_RUNTIME),$(call example_variant,sim-static/))
+GPU_TEST_BUILDS += $(EXAMPLES) $(EXAMPLE_GPU_VARIANTS)
+SIM_TEST_BUILDS += $(EXAMPLE_SIM_VARIANTS)
+TEST_BUILDS += $(EXAMPLE_GPU_VARIANTS) $(EXAMPLE_SIM_VARIANTS)
