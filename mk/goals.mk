@@ -3,7 +3,6 @@
 
 # Every core, unless the caller chose.
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
-PRODUCT_PACKAGES := command stacks
 
 define CUDA_ADVICE
 The examples, the simulator and the tests need the CUDA Toolkit, and nvcc was not found.
@@ -27,6 +26,7 @@ help:
 	@echo 'make demo        trace an example and print its report'
 	@echo 'make test        lint and test; TESTS="unit cli" picks areas or files'
 	@echo 'make test-gpu    the known-answer suite on a GPU; DEVICE=sim rehearses it'
+	@echo 'make test-install  install in each way, and trace with the result'
 	@echo 'make bench       the benchmarks; BENCH=NAME picks one'
 	@echo 'make lint        check the sources; FILES=... limits it, and make format too'
 	@echo 'make install     PREFIX=/usr/local, DESTDIR, BUNDLE=1; make uninstall undoes it'
@@ -41,11 +41,16 @@ ifeq ($(HAVE_CUDA),)
 	echo "$$CUDA_ADVICE" >&2; exit 1
 endif
 
+# Gets the product's packages and those of the given groups. We can do without 'speed'.
 # Unpacked libraries have to be bundled beside the product, which takes Python and patchelf.
-fetch = scripts/deps.sh fetch $(1) && { [ ! -d .deps/root ] || scripts/deps.sh fetch python bundle; }
+define fetch
+scripts/deps.sh fetch command stacks $(1)
+scripts/deps.sh fetch speed || [ -z "$(STRICT)" ]
+[ ! -d .deps/root ] || scripts/deps.sh fetch python bundle
+endef
 
 deps:
-	$(call fetch,$(PRODUCT_PACKAGES) $(if $(HAVE_CUDA),examples))
+	$(call fetch,$(if $(HAVE_CUDA),examples))
 
 DEMO_PROGRAM = $(BUILD)/examples/readback
 demo: need-cuda deps
@@ -61,18 +66,20 @@ demo: need-cuda deps
 	echo; cat $(BUILD)/demo/*/report.txt
 
 RUN_TESTS = TRACECP_TEST_BUILD=$(BUILD) $(PYTHON) tests/run.py
+run-tests:
+	$(RUN_TESTS) $(or $(TESTS),$(addprefix --without ,$(SEPARATE_TEST_AREAS)))
 
 test: need-cuda
-	$(call fetch,$(PRODUCT_PACKAGES) examples python bundle tests)
+	$(call fetch,examples python tests)
 	$(if $(TESTS),,scripts/deps.sh fetch lint || [ -z "$(STRICT)" ])
 	$(MAKE) $(PARALLEL) test-builds
 	$(MAKE) lint-and-test
 
 # The tests run even if lint fails, so that one run shows everything.
-.PHONY: lint-and-test
+.PHONY: lint-and-test run-tests
 lint-and-test:
 	lint=0; $(if $(TESTS),,$(MAKE) lint LINT_OPTIONS=$(if $(STRICT),,--tolerant) || lint=1;) \
-	$(RUN_TESTS) $(or $(TESTS),$(addprefix --without ,$(SEPARATE_TEST_AREAS))) && \
+	$(MAKE) run-tests && \
 	{ [ $$lint = 0 ] || { echo "The tests passed, but lint failed: see above." >&2; false; }; }
 
 # Fetches nothing: machines with GPUs are often cut off from the network.

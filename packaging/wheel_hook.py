@@ -44,6 +44,7 @@ class InstallHook(BuildHookInterface):
         jobs = f"-j{len(os.sched_getaffinity(0))}"
         settings = ["BUNDLE=1", f"PREFIX={prefix}", "DESTDIR=", "STRIP_ON_INSTALL=-s"]
         # Installing a Python package must not change the system, so nothing is installed by apt.
+        subprocess.run(["scripts/deps.sh", "unpack", "speed"], cwd=self.root, check=False)
         for command in (
             ["scripts/deps.sh", "unpack", "command", "stacks"],
             ["make", jobs, "install", *settings],

@@ -37,7 +37,7 @@ END
 is_present() {
     case $1 in
     program) command -v "${2/#cc/${cc[0]}}" ;;
-    header) echo "#include <$2>" | "${cc[@]}" -E -x c - ;;
+    header) printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$2" | "${cc[@]}" -E -x c - ;;
     library) [ -e "$("${cc[@]}" -print-file-name="$2")" ] ;;
     module) "$python" -c "import $2" ;;
     esac >/dev/null 2>&1
