@@ -4,14 +4,18 @@
 
 #include "tracecp/trace.h"
 
+/*
+ * One source line can be several frames, as in an unrolled loop: compare frames by file and line
+ * where they have them. A frame with no function, or no frame, leaves only the stack to compare.
+ */
 struct tc_location {
-    uint32_t user_frame;    /* the innermost that is the user's own */
+    uint32_t user_frame;    /* the innermost that is the user's own; failing that, library_frame */
     uint32_t library_frame; /* the innermost outside CUDA, Thrust and PyTorch; often the same */
     uint32_t operation;     /* text: what was called there, if a library made the CUDA call */
     bool in_pytorch;
 };
 
-/* Indexes are TC_NONE where the stack does not tell. May intern text. */
+/* Indexes are TC_NONE where the stack does not tell. May intern text. Ask once for each stack. */
 struct tc_location tc_locate(struct tc_trace *trace, uint32_t stack);
 
 #endif
