@@ -1,0 +1,30 @@
+/* Which executable or library an address lies in. These take the loader's lock. */
+#ifndef TRACECP_PRELOAD_STACK_MODULES_H
+#define TRACECP_PRELOAD_STACK_MODULES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "tracecp/recording_stacks.h"
+
+struct tc_address_range {
+    uintptr_t start, end;
+};
+
+static inline bool tc_range_holds(struct tc_address_range range, const void *address)
+{
+    return (uintptr_t)address >= range.start && (uintptr_t)address < range.end;
+}
+
+/* Empty if the address is in no module. */
+struct tc_address_range tc_module_around(const void *address);
+
+/* How often a library was unloaded. After each time, an address may mean something new. */
+uint64_t tc_modules_unloaded(void);
+
+/* Turns return addresses into frames, and records the modules that are new. One thread at a time.
+ */
+void tc_describe_native_frames(void *const *addresses, size_t count,
+                               struct tc_recorded_frame *frames);
+
+#endif

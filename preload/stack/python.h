@@ -1,0 +1,35 @@
+/*
+ * The Python frames of the calling thread, read from CPython's own structures. That needs no GIL:
+ * a thread's frames change only when it runs Python, and they keep their code objects alive.
+ */
+#ifndef TRACECP_PRELOAD_STACK_PYTHON_H
+#define TRACECP_PRELOAD_STACK_PYTHON_H
+
+#include "preload/stack/modules.h"
+
+#define TC_MAX_PYTHON_FRAMES 128
+
+struct tc_python_frame {
+    const char *code;    /* the code object */
+    int64_t instruction; /* in bytes from its first */
+};
+
+struct tc_python_stack {
+    struct tc_python_frame frames[TC_MAX_PYTHON_FRAMES]; /* innermost first */
+    size_t count;
+    struct tc_address_range interpreter; /* its machine code */
+};
+
+/* Looks for an interpreter, and records a warning if it finds one that it cannot read. */
+void tc_python_start(void);
+
+/* On one of PyTorch's autograd threads, the frames of the thread that waits for it follow. */
+void tc_python_walk(struct tc_python_stack *stack);
+
+uint64_t tc_python_hash(const struct tc_python_stack *stack);
+
+/* Gives the number of frames filled in. One thread at a time. */
+size_t tc_describe_python_frames(const struct tc_python_stack *stack,
+                                 struct tc_recorded_frame *frames);
+
+#endif

@@ -1,0 +1,117 @@
+#include "preload/stack/unwinder.h"
+
+#include <errno.h>
+#include <execinfo.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "analyzer/symbols/private_library.h"
+#include "preload/stack/libunwind_api.h"
+
+static int (*unwind)(void **addresses, int capacity);
+
+static __thread __attribute__((tls_model("initial-exec"))) struct {
+    uintptr_t low, high;
+    bool asked;
+} own_stack;
+
+static bool is_on_own_stack(uintptr_t address)
+{
+    return address >= own_stack.low && address < own_stack.high;
+}
+
+static void find_own_stack(void)
+{
+    pthread_attr_t attributes;
+    void *low;
+    size_t size;
+
+    own_stack.asked = true;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
+        return;
+    if (pthread_attr_getstack(&attributes, &low, &size) == 0) {
+        own_stack.low = (uintptr_t)low;
+        own_stack.high = own_stack.low + size;
+    }
+    pthread_attr_destroy(&attributes);
+}
+
+size_t tc_stack_room(void)
+{
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+
+    if (!own_stack.asked)
+        find_own_stack();
+    return is_on_own_stack(here) ? here - own_stack.low : SIZE_MAX;
+}
+
+static bool is_readable(uintptr_t address)
+{
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+
+    if (is_on_own_stack(here) && address >= here && address <= own_stack.high - sizeof(uint64_t))
+        return true;
+    /* The kernel reads the mask's 8 bytes before it refuses the request, and changes nothing. */
+    int saved = errno;
+    bool readable = address != 0 &&
+                    syscall(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) != 0 &&
+                    errno != EFAULT;
+    errno = saved;
+    return readable;
+}
+
+/*
+ * libunwind's own accessor tests an address by writing from it into a pipe. In a program that has
+ * closed its descriptors and opened others, that would read from and write to the program's files.
+ */
+__attribute__((no_sanitize("address", "thread"))) static int
+access_memory(struct unw_addr_space *space, uint64_t address, uint64_t *value, int write,
+              void *argument)
+{
+    typedef uint64_t unaligned_word __attribute__((aligned(1), may_alias));
+    unaligned_word *word = (unaligned_word *)address; // NOLINT(performance-no-int-to-ptr)
+
+    (void)space;
+    (void)argument;
+    if (write)
+        *word = *value;
+    else if (is_readable(address))
+        *value = *word;
+    else
+        return -TC_UNW_EUNSPEC;
+    return 0;
+}
+
+/* Linked, or opened globally, libunwind would take over the program's C++ exceptions. */
+static bool open_libunwind(void)
+{
+    void *library = tc_open_private_library("libunwind.so.8");
+    struct tc_unw_accessors *(*get_accessors)(struct unw_addr_space *);
+    struct unw_addr_space **local_space;
+
+    if (!library || !tc_bind_function(library, TC_UNW_GET_ACCESSORS, &get_accessors) ||
+        !tc_bind_function(library, TC_UNW_LOCAL_ADDR_SPACE, &local_space) ||
+        !tc_bind_function(library, "unw_backtrace", &unwind))
+        return false;
+    get_accessors(*local_space)->access_mem = access_memory;
+    return true;
+}
+
+void tc_unwinder_start(void)
+{
+    void *first;
+
+    if (unwind || open_libunwind())
+        return;
+    unwind = backtrace;
+    unwind(&first, 1); /* its first call loads libgcc */
+}
+
+size_t tc_unwind(void **addresses, int capacity)
+{
+    int count = unwind(addresses, capacity);
+
+    return count > 0 ? (size_t)count : 0;
+}

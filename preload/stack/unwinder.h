@@ -1,0 +1,16 @@
+/* Return addresses, from libunwind or, without it, from glibc. */
+#ifndef TRACECP_PRELOAD_STACK_UNWINDER_H
+#define TRACECP_PRELOAD_STACK_UNWINDER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+void tc_unwinder_start(void);
+
+/* How much is left of this thread's stack; SIZE_MAX on one that the program made itself. */
+size_t tc_stack_room(void);
+
+/* Innermost first. */
+size_t tc_unwind(void **addresses, int capacity);
+
+#endif
