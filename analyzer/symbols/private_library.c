@@ -5,17 +5,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "analyzer/util/array.h"
 
 #define PRIVATELY (RTLD_NOW | RTLD_LOCAL)
 
 static const char *const folders[] = {"../lib/tracecp", "tracecp", "deps"};
-
-/* What libunwind and libdw may need, each before those that need it. */
-static const char *const dependencies[] = {"liblzma.so.5", "libz.so.1",    "libbz2.so.1.0",
-                                           "libbz2.so.1",  "libzstd.so.1", "libelf.so.1"};
 
 /* The folder of the library or the command that this code is in; the caller frees it. */
 static char *own_folder(void)
@@ -32,27 +27,15 @@ static char *own_folder(void)
     return path;
 }
 
-static void *open_in(const char *home, const char *folder, const char *soname, bool *exists)
+/* The copies that come with tracecp find what they need beside themselves. */
+static void *open_copy(const char *home, const char *folder, const char *soname)
 {
     char *path;
 
     if (asprintf(&path, "%s/%s/%s", home, folder, soname) < 0)
         return NULL;
-    *exists = access(path, R_OK) == 0;
-    void *library = *exists ? dlopen(path, PRIVATELY) : NULL;
+    void *library = dlopen(path, PRIVATELY);
     free(path);
-    return library;
-}
-
-static void *open_copy(const char *home, const char *folder, const char *soname)
-{
-    bool exists = false, ignored;
-    void *library = open_in(home, folder, soname, &exists);
-
-    /* The loader does not look beside a library for what it needs, but reuses what is loaded. */
-    for (size_t i = 0; !library && exists && i < TC_LENGTH(dependencies); i++)
-        if (!dlopen(dependencies[i], PRIVATELY) && open_in(home, folder, dependencies[i], &ignored))
-            library = open_in(home, folder, soname, &exists);
     return library;
 }
 

@@ -1,0 +1,240 @@
+#include "analyzer/recording/reader.h"
+
+/* A value that a later release may add reads as 0, which is "unknown". */
+static uint8_t up_to(uint8_t value, int last)
+{
+    return value <= last ? value : 0;
+}
+
+static uint8_t flags_of(const struct tc_call_record *record, enum tc_role role)
+{
+    bool is_query = role == TC_ROLE_STREAM_QUERY || role == TC_ROLE_EVENT_QUERY;
+    int flags = (record->flags & TC_RECORDED_NESTED ? TC_CALL_NESTED : 0) |
+                (record->flags & TC_RECORDED_CAPTURED ? TC_CALL_CAPTURED : 0);
+
+    if (record->end_ns == 0)
+        flags |= TC_CALL_UNFINISHED;
+    else if (record->result == 0)
+        flags |= is_query ? TC_CALL_READY : 0;
+    else if (record->result == TC_RESULT_NOT_READY)
+        flags |= is_query ? TC_CALL_NOT_READY : 0;
+    else
+        flags |= TC_CALL_FAILED;
+    return (uint8_t)flags;
+}
+
+static bool has_size(enum tc_role role)
+{
+    return role == TC_ROLE_COPY || role == TC_ROLE_COPY_ASYNC || role == TC_ROLE_PREFETCH ||
+           role == TC_ROLE_MEMSET || role == TC_ROLE_MEMSET_ASYNC || role == TC_ROLE_ALLOC ||
+           role == TC_ROLE_ALLOC_ASYNC;
+}
+
+static struct tc_call_kind kind_of(struct tc_reader *reader, const struct tc_call_record *record)
+{
+    uint32_t kind = tc_map_get(&reader->call_kind_ids, record->call);
+
+    if (kind != TC_NONE)
+        return reader->call_kinds.at[kind];
+    reader->nameless_calls++;
+    return (struct tc_call_kind){tc_trace_intern(reader->trace, "unknown call"), TC_ROLE_UNKNOWN};
+}
+
+static void read_call(struct tc_reader *reader, const struct tc_call_record *record)
+{
+    struct tc_call_kind kind = kind_of(reader, record);
+    struct tc_call call = {
+        .start_ns = tc_recorded_time(record->start_ns),
+        .end_ns = tc_recorded_time(record->end_ns),
+        .name = kind.name,
+        .thread = tc_reader_thread(reader),
+        .correlation = record->correlation,
+        .stack = record->stack ? tc_map_get(&reader->stack_ids, record->stack) : TC_NONE,
+        .role = (uint8_t)kind.role,
+        .flags = flags_of(record, kind.role),
+    };
+
+    if (has_size(kind.role)) {
+        call.bytes = record->transfer.bytes;
+        call.direction = up_to(record->transfer.direction, TC_HOST_TO_HOST);
+    }
+    reader->last_ns = TC_MAX(reader->last_ns, TC_MAX(call.start_ns, call.end_ns));
+    tc_handles_note_call(&reader->handles, record, &call);
+    tc_trace_add_call(reader->trace, &call);
+}
+
+static uint32_t name_of_op(struct tc_reader *reader, const struct tc_op_record *record)
+{
+    static const char *const copies[] = {"Memcpy", "Memcpy HtoD", "Memcpy DtoH", "Memcpy DtoD",
+                                         "Memcpy HtoH"};
+    static const char *const others[] = {
+        [TC_RECORDED_KERNEL] = "unknown kernel",
+        [TC_RECORDED_MEMSET] = "Memset",
+        [TC_RECORDED_GRAPH] = "Graph",
+        [TC_RECORDED_HOST_FUNCTION] = "Host function",
+    };
+    uint32_t name = tc_kernel_name(&reader->demangler, tc_reader_text(reader, record->name));
+
+    if (name != TC_NONE)
+        return name;
+    return tc_trace_intern(reader->trace, record->kind == TC_RECORDED_MEMCPY
+                                              ? copies[up_to(record->direction, TC_HOST_TO_HOST)]
+                                              : others[record->kind]);
+}
+
+static void read_op(struct tc_reader *reader, const struct tc_op_record *record)
+{
+    if (record->kind > TC_RECORDED_HOST_FUNCTION)
+        return;
+    struct tc_op op = {
+        .start_ns = record->end_ns != 0 ? tc_recorded_time(record->start_ns) : TC_NO_TIME,
+        .end_ns = tc_recorded_time(record->end_ns),
+        .bytes = record->bytes,
+        .name = name_of_op(reader, record),
+        .stream = TC_NONE,
+        .correlation = record->correlation,
+        .kind = record->kind,
+        .direction = up_to(record->direction, TC_HOST_TO_HOST),
+        .memory = up_to(record->memory, TC_MEMORY_DEVICE),
+    };
+
+    if (record->kind != TC_RECORDED_HOST_FUNCTION && record->stream != TC_RECORDED_NO_STREAM)
+        op.stream = tc_handles_device_stream(&reader->handles, record->context, record->stream);
+    if (op.stream != TC_NONE)
+        reader->trace->streams.at[op.stream].device = record->device;
+    reader->last_op_ns = TC_MAX(reader->last_op_ns, op.end_ns);
+
+    struct tc_loose_op loose = {tc_trace_add_op(reader->trace, &op), record->runtime_correlation};
+    if (op.stream == TC_NONE ||
+        (loose.runtime_correlation != 0 && loose.runtime_correlation != op.correlation))
+        tc_reader_got(reader, TC_PUSH(reader->loose_ops, loose));
+}
+
+static void read_span(struct tc_reader *reader, const struct tc_span_record *record)
+{
+    bool is_startup = record->kind == TC_RECORDED_STARTUP;
+
+    if (!is_startup && record->kind != TC_RECORDED_OVERHEAD)
+        return;
+    struct tc_span span = {
+        .start_ns = tc_recorded_time(record->start_ns),
+        .end_ns = tc_recorded_time(record->end_ns),
+        .name = tc_reader_text(reader, record->name),
+        .thread = record->thread ? tc_trace_thread(reader->trace, record->thread)
+                                 : tc_reader_thread(reader),
+        .kind = is_startup ? TC_SPAN_STARTUP : TC_SPAN_OVERHEAD,
+    };
+
+    if (span.name == TC_NONE)
+        span.name = tc_trace_intern(reader->trace, is_startup ? "start-up" : "overhead");
+    tc_trace_add_span(reader->trace, &span);
+}
+
+static void read_thread(struct tc_reader *reader, const struct tc_thread_record *record)
+{
+    uint32_t name = tc_reader_text(reader, record->name);
+    uint32_t thread = tc_trace_thread(reader->trace, record->thread);
+
+    if (thread == TC_NONE || name == TC_NONE ||
+        (!record->by_user && tc_map_get(&reader->named_by_user, thread) != TC_NONE))
+        return;
+    reader->trace->threads.at[thread].name = name;
+    if (record->by_user)
+        tc_reader_got(reader, tc_map_put(&reader->named_by_user, thread, name));
+}
+
+static void read_stream(struct tc_reader *reader, const struct tc_stream_record *record)
+{
+    uint32_t stream = tc_handles_device_stream(&reader->handles, record->context, record->stream);
+
+    if (stream != TC_NONE)
+        reader->trace->streams.at[stream].kind = up_to(record->kind, TC_STREAM_NON_BLOCKING);
+}
+
+static void read_device(struct tc_reader *reader, const struct tc_device_record *record)
+{
+    struct tc_trace *trace = reader->trace;
+    const uint32_t most_devices = 1024;
+
+    for (uint32_t i = 0; i < trace->devices.count; i++)
+        if (trace->devices.at[i].ordinal == record->device)
+            return;
+    if (trace->devices.count < most_devices)
+        tc_trace_add_device(
+            trace, &(struct tc_device){record->device, tc_reader_text(reader, record->name)});
+}
+
+void tc_read_record(struct tc_reader *reader, const union tc_record *record)
+{
+    switch (record->type) {
+    case TC_RECORD_CALL:
+        read_call(reader, &record->call);
+        break;
+    case TC_RECORD_OP:
+        read_op(reader, &record->op);
+        break;
+    case TC_RECORD_SPAN:
+        read_span(reader, &record->span);
+        break;
+    case TC_RECORD_RANGE_PUSH:
+    case TC_RECORD_RANGE_POP:
+    case TC_RECORD_RANGE_START:
+    case TC_RECORD_RANGE_END:
+        tc_read_range(reader, &record->range);
+        break;
+    case TC_RECORD_THREAD:
+        read_thread(reader, &record->thread);
+        break;
+    case TC_RECORD_STREAM:
+        read_stream(reader, &record->stream);
+        break;
+    case TC_RECORD_CONTEXT:
+        tc_handles_note_context(&reader->handles, &record->context);
+        break;
+    case TC_RECORD_DEVICE:
+        read_device(reader, &record->device);
+        break;
+    default:
+        break;
+    }
+}
+
+/* Maps the correlation id of each loose operation to its call, or to one past the last. */
+static bool find_calls(const struct tc_reader *reader, struct tc_map *calls)
+{
+    const struct tc_trace *trace = reader->trace;
+
+    for (uint32_t i = 0; i < reader->loose_ops.count; i++)
+        if (!tc_map_put(calls, trace->ops.at[reader->loose_ops.at[i].op].correlation,
+                        trace->calls.count))
+            return false;
+    for (uint32_t i = 0; i < trace->calls.count; i++) {
+        uint32_t correlation = trace->calls.at[i].correlation;
+
+        if (correlation != 0 && tc_map_get(calls, correlation) == trace->calls.count &&
+            !tc_map_put(calls, correlation, i))
+            return false;
+    }
+    return true;
+}
+
+void tc_join_loose_ops(struct tc_reader *reader)
+{
+    struct tc_trace *trace = reader->trace;
+    struct tc_map calls = {0};
+    bool found = reader->loose_ops.count > 0 && tc_reader_got(reader, find_calls(reader, &calls));
+
+    for (uint32_t i = 0; found && i < reader->loose_ops.count; i++) {
+        struct tc_op *op = &trace->ops.at[reader->loose_ops.at[i].op];
+        uint32_t call = tc_map_get(&calls, op->correlation);
+        bool has_call = call < trace->calls.count;
+
+        if (!has_call && reader->loose_ops.at[i].runtime_correlation != 0)
+            op->correlation = reader->loose_ops.at[i].runtime_correlation;
+        if (has_call && op->stream == TC_NONE)
+            op->stream = trace->calls.at[call].stream;
+        if (op->stream == TC_NONE)
+            op->stream = tc_handles_device_stream(&reader->handles, 0, TC_RECORDED_NO_STREAM);
+    }
+    tc_map_free(&calls);
+}
