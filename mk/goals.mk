@@ -53,7 +53,8 @@ deps:
 	$(call fetch,$(if $(HAVE_CUDA),examples))
 
 DEMO_PROGRAM = $(BUILD)/examples/readback
-demo: need-cuda deps
+demo: need-cuda
+	$(call fetch,examples)
 	$(MAKE) $(PARALLEL) product $(DEMO_PROGRAM) $(SIMULATOR_BUILDS)
 	rm -rf $(BUILD)/demo
 	if scripts/has-gpu.sh; then \

@@ -19,7 +19,7 @@ from pathlib import Path
 DEPS = Path(__file__).resolve().parents[1] / ".deps"
 # Opened by file name when they are needed, so no binary lists them.
 OPENED_LATE = ["libunwind.so.8", "libdw.so.1"]
-# Every glibc system has these.
+# glibc and the compiler's runtime, which a manylinux wheel takes from the system.
 SYSTEM = re.compile(r"(lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so|ld-linux)")
 
 

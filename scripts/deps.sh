@@ -31,6 +31,8 @@ LIBRARY_PATH $root/usr/lib/$arch:$root/lib/$arch
 LD_LIBRARY_PATH $root/usr/lib/$arch:$root/lib/$arch
 PYTHONPATH $root/usr/lib/python3/dist-packages
 END
+    # Before version 4.4, make does not pass exported variables to the probes in its makefiles.
+    echo "override CPPFLAGS += -isystem .deps/root/usr/include" >>"$deps/paths.mk.$$"
     mv "$deps/paths.mk.$$" "$deps/paths.mk"
 }
 

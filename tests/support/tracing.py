@@ -42,6 +42,12 @@ def capture(command, timeout=120, **options):
     )
 
 
+def without_make_settings():
+    """The environment less what the make that runs the tests was told."""
+    settings = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "STRICT", "TESTS", "DESTDIR", "PREFIX", "V")
+    return {name: value for name, value in os.environ.items() if name not in settings}
+
+
 class TestCase(unittest.TestCase):
     def scratch(self):
         folder = tempfile.TemporaryDirectory(prefix="tracecp-test-")
