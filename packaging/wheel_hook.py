@@ -54,7 +54,13 @@ class InstallHook(BuildHookInterface):
         build_data["pure_python"] = False
         build_data["tag"] = f"py3-none-{platform_tag(prefix)}"
         build_data["shared_scripts"] = {str(prefix / "bin/tracecp"): "tracecp"}
-        build_data["shared_data"] = {str(prefix / name): name for name in ("lib", "share")}
+        # File by file: with no Python package selected, hatchling would skip a folder's contents.
+        build_data["shared_data"] = {
+            str(path): str(path.relative_to(prefix))
+            for name in ("lib", "share")
+            for path in (prefix / name).rglob("*")
+            if path.is_file()
+        }
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self.stage.cleanup()
