@@ -2,6 +2,8 @@
 #ifndef TRACECP_CALLS_H
 #define TRACECP_CALLS_H
 
+#include <stddef.h>
+
 enum tc_role {
     TC_ROLE_UNKNOWN, /* not in the table */
     TC_ROLE_INERT,   /* known to submit, order and wait for nothing */
@@ -39,5 +41,8 @@ enum tc_role {
 
 /* Takes runtime and driver names, with any of the suffixes _v2, _v7000, _ptsz and _ptds. */
 enum tc_role tc_role_of(const char *name);
+
+/* Moves *name past leading underscores, and returns its length without those suffixes. */
+size_t tc_call_base_name(const char **name);
 
 #endif
