@@ -48,7 +48,7 @@ $(call example_variant,sim-static/): $(BUILD)/examples/sim-static/%: \
 		$(BUILD)/obj/cuda/examples/%.o $(SIM_STATIC_RUNTIME)
 	@mkdir -p $(@D)
 	@$(call say,LINK,$@)
-	$(EXAMPLE_LINK) -cudart none $^ $(SIM_STATIC_LDLIBS) -o $@
+	$(EXAMPLE_LINK) -cudart none $(filter %.o,$^) $(SIM_STATIC_LDLIBS) -o $@
 
 ALL += $(EXAMPLES)
 EXAMPLE_GPU_VARIANTS := $(call example_variant,per-thread/) $(call example_variant,static/)

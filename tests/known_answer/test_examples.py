@@ -29,11 +29,10 @@ LAST_CHUNK = Site("examples/pipelined.cu", "final", "explicit_sync", "cudaStream
 
 class Shared(harness.TestCase):
     variant = "shared"
-    switches = None
 
     def example(self, name, *mode, kernels, memcpys=0, memsets=0, threads=1):
         program = EXAMPLES / VARIANTS[self.variant] / name
-        report = self.run_known(program, *mode, env=self.switches).report
+        report = self.run_known(program, *mode).report
         counts = [report["counts"][key] for key in ("kernels", "memcpys", "memsets", "threads")]
         self.assertEqual(counts, [kernels, memcpys, memsets, threads])
         return report

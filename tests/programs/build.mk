@@ -31,7 +31,7 @@ $(PROGRAMS)/static/scenarios: $(PROGRAM_SCENARIOS) $(PROGRAM_KERNELS)
 $(PROGRAMS)/sim-static/scenarios: $(PROGRAM_SCENARIOS) $(PROGRAM_KERNELS) $(SIM_STATIC_RUNTIME)
 	@mkdir -p $(@D)
 	@$(call say,LINK,$@)
-	$(EXAMPLE_LINK) -cudart none $^ $(SIM_STATIC_LDLIBS) -ldl -o $@
+	$(EXAMPLE_LINK) -cudart none $(filter %.o,$^) $(SIM_STATIC_LDLIBS) -o $@
 
 $(PROGRAMS)/plugin.so: $(PROGRAM_PLUGIN) $(PROGRAM_KERNELS)
 	@mkdir -p $(@D)
