@@ -1,0 +1,39 @@
+"""What the tests of the importers share."""
+
+import json
+
+from tests.support.paths import BUILD
+from tests.support.tracing import TestCase, capture
+
+DUMP = BUILD / "tests" / "importers" / "dump_trace"
+DUMP_WITHOUT_FAST_LANE = DUMP.with_name("dump_trace_plain")
+
+
+class ImporterTest(TestCase):
+    def file(self, content, name="input.json"):
+        path = self.scratch() / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def load_all(self, path, *options):
+        done = capture([DUMP, path, *options])
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return json.loads(done.stdout)
+
+    def load(self, path):
+        """The one process in a file, as the importer hands it to the analyzer."""
+        (trace,) = self.load_all(path)
+        del trace["path"]
+        return trace
+
+    def assert_refusal(self, done, path, *causes):
+        self.assertEqual((done.returncode, done.stderr.count("\n")), (2, 1), done.stderr)
+        for words in (str(path), *causes):
+            self.assertIn(words, done.stderr)
+
+    def assert_refused(self, path, *causes):
+        self.assert_refusal(capture([DUMP, path]), path, *causes)
+
+
+def pick(items, *keys):
+    return [tuple(item[key] for key in keys) for item in items]
