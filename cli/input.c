@@ -8,14 +8,12 @@
 #include <unistd.h>
 
 #include "analyzer/util/array.h"
+#include "analyzer/util/interner.h"
 #include "cli/import/kineto.h"
 #include "cli/import/nsys.h"
 #include "cli/import/source.h"
 #include "cli/import/text.h"
 #include "tracecp/recording_reader.h"
-
-#pragma weak tc_is_recording
-#pragma weak tc_recording_read
 
 #define MAX_FOLDER_DEPTH 4
 #define HEAD_SIZE 4096
@@ -36,6 +34,7 @@ struct found {
 
 struct search {
     TC_ARRAY(struct found) found;
+    struct tc_interner seen; /* device and inode, since links can lead to a file twice */
     struct tc_error *error;
 };
 
@@ -70,7 +69,7 @@ static bool starts_like_json(struct tc_text head)
 
 static enum content content_of(const char *path, struct tc_text head)
 {
-    if (tc_is_recording && tc_is_recording(head.at, head.length))
+    if (tc_is_recording(head.at, head.length))
         return CONTENT_RECORDING;
     if (tc_text_starts(head, "SQLite format 3"))
         return CONTENT_SQLITE;
@@ -201,6 +200,14 @@ static char *path_in(const char *folder, const char *name)
                : path;
 }
 
+static bool is_new(struct search *search, const struct stat *status)
+{
+    uint64_t identity[] = {status->st_dev, status->st_ino};
+    uint32_t known = search->seen.items.count;
+
+    return tc_intern(&search->seen, identity, sizeof identity) >= known;
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): MAX_FOLDER_DEPTH bounds it
 static bool add_entry(struct search *search, const char *folder, const char *name, int depth)
 {
@@ -210,9 +217,9 @@ static bool add_entry(struct search *search, const char *folder, const char *nam
 
     if (!path)
         return tc_fail(search->error, "%s: out of memory", folder);
-    if (stat(path, &status) != 0 || S_ISREG(status.st_mode))
+    if (stat(path, &status) != 0 || (S_ISREG(status.st_mode) && is_new(search, &status)))
         ok = add_file(search, path, true);
-    else if (S_ISDIR(status.st_mode) && depth < MAX_FOLDER_DEPTH)
+    else if (S_ISDIR(status.st_mode) && depth < MAX_FOLDER_DEPTH && is_new(search, &status))
         ok = add_folder(search, path, depth + 1);
     free(path);
     return ok;
@@ -302,6 +309,7 @@ bool tc_inputs_find(struct tc_inputs *inputs, const char *path, struct tc_error 
             free(search.found.at[i].input.path);
     }
     free(search.found.at);
+    tc_interner_free(&search.seen);
     return larger != NULL;
 }
 

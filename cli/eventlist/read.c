@@ -33,8 +33,9 @@ static bool refuse(const struct reader *reader, const char *field, const char *f
     const struct tc_event_list *list = reader->list;
     bool named = reader->event.id != TC_NONE;
 
-    return tc_fail(reader->stream.error, "%s: event %" PRIu32 "%s%.200s%s at byte %" PRIu64 ": %s %s",
-                   list->path, list->events.count + 1, named ? " ('" : "",
+    return tc_fail(reader->stream.error,
+                   "%s: event %" PRIu32 "%s%.200s%s at byte %" PRIu64 ": %s %s", list->path,
+                   list->events.count + 1, named ? " ('" : "",
                    named ? tc_listed_name(list, reader->event.id) : "", named ? "')" : "",
                    reader->event_offset, field, fault);
 }
@@ -201,7 +202,8 @@ bool tc_event_list_read(struct tc_event_list *list, const char *path, struct tc_
     if (reader.has_events)
         return true;
     if (reader.is_trace)
-        return tc_fail(error, "%s: a profiler trace, not an event list; use 'tracecp report'", path);
+        return tc_fail(error, "%s: a profiler trace, not an event list; use 'tracecp report'",
+                       path);
     return tc_fail(error, "%s: not an event list: give an array, or {\"events\": [...]}", path);
 }
 

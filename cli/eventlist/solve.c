@@ -10,7 +10,7 @@
 struct solver {
     struct tc_event_list *list;
     struct tc_error *error;
-    uint32_t *event_named, *last_on_resource; /* by name */
+    uint32_t *event_named, *last_on_resource;                           /* by name */
     uint32_t *first_edge, *unfinished_predecessors, *queue, *edge_into; /* by event */
 };
 
@@ -94,7 +94,8 @@ static void index_edges(struct solver *solver)
     list->edges.count = kept;
 }
 
-/* Every unfinished event has an unfinished predecessor, so a long enough walk back is in a cycle. */
+/* Every unfinished event has an unfinished predecessor, so a long enough walk back is in a cycle.
+ */
 static uint32_t find_cycle(struct solver *solver)
 {
     const struct tc_event_list *list = solver->list;

@@ -145,8 +145,15 @@ static uint8_t direction_of(struct tc_text name)
     return to[2] == 'H' ? TC_DEVICE_TO_HOST : TC_DEVICE_TO_DEVICE;
 }
 
+/* The host's side of a copy, or the target of a memset: "Memset (Device)". */
 static uint8_t memory_of(struct tc_text name, uint8_t direction)
 {
+    const char *arrow = tc_text_find(name, " -> ");
+
+    if (arrow && direction == TC_DEVICE_TO_HOST)
+        name = (struct tc_text){arrow, name.length - (size_t)(arrow - name.at)};
+    else if (arrow)
+        name.length = (size_t)(arrow - name.at);
     if (tc_text_find(name, "Pageable"))
         return TC_MEMORY_PAGEABLE;
     if (tc_text_find(name, "Pinned"))

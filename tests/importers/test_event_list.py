@@ -66,7 +66,13 @@ class EventListTest(ImporterTest):
         self.assertEqual(result["exposed_wait_ms"], {"prepare": 0.5, "compute": 1})
         self.assertEqual(
             [(e["event_id"], str(e["duration_ms"])) for e in result["events"]],
-            [("load", "2.0"), ("prepare", "1.5"), ("h2d", "2.0"), ("log", "0.8"), ("compute", "5.0")],
+            [
+                ("load", "2.0"),
+                ("prepare", "1.5"),
+                ("h2d", "2.0"),
+                ("log", "0.8"),
+                ("compute", "5.0"),
+            ],
         )
         self.assertEqual(
             result["edges"],
@@ -214,6 +220,7 @@ class EventListTest(ImporterTest):
                     self.assertIn(list(pair), edges)
                 self.assertEqual(self.path_of(rng.sample(events, len(events))), result)
                 later = [
-                    {**e, "start_ms": e["start_ms"] + 64, "end_ms": e["end_ms"] + 64} for e in events
+                    {**e, "start_ms": e["start_ms"] + 64, "end_ms": e["end_ms"] + 64}
+                    for e in events
                 ]
                 self.assertEqual(self.path_of(later)["critical_path"], path)

@@ -1,0 +1,93 @@
+"""Which files an INPUT names, and in what order."""
+
+from pathlib import Path
+
+from tests.importers.builders import readback_loop, training_loop
+from tests.importers.support import ImporterTest
+
+
+def write_rank(path, rank):
+    trace = training_loop(1)
+    trace.header["distributedInfo"] = {} if rank is None else {"rank": rank}
+    return trace.write(path)
+
+
+class InputsTest(ImporterTest):
+    def names_in(self, folder):
+        return [str(Path(t["path"]).relative_to(folder)) for t in self.load_all(folder)]
+
+    def test_kind_is_told_by_content(self):
+        folder = self.scratch()
+        training_loop(1).write(folder / "a.gz").rename(folder / "a.sqlite")
+        readback_loop(1).write(folder / "b.json")
+        self.assertEqual(len(self.load(folder / "a.sqlite")["calls"]), 3)
+        self.assertEqual(len(self.load(folder / "b.json")["calls"]), 2)
+
+    def test_ranks_come_in_order(self):
+        folder = self.scratch()
+        for name, rank in [("a.json", 10), ("b.json.gz", 2), ("c.json", 0)]:
+            write_rank(folder / name, rank)
+        self.assertEqual(self.names_in(folder), ["c.json", "b.json.gz", "a.json"])
+
+    def test_without_ranks_numbers_in_names_decide(self):
+        folder = self.scratch()
+        (folder / "node2").mkdir()
+        names = ["node2/w0.json", "w2.json", "w10.json"]
+        for name in names:
+            write_rank(folder / name, None)
+        self.assertEqual(self.names_in(folder), names)
+
+    def test_bystanders_are_passed_over(self):
+        folder = self.scratch()
+        write_rank(folder / "trace.json", 0)
+        for name, content in {
+            "report.json": '{"schema": "tracecp.report/1", "cut',
+            "config.json": '{"layers": [{"ph": 1}]}',
+            "events.json": '[{"event_id": "a"}]',
+            "metrics.jsonl": '{"loss": 1}\n{"loss": 0}\n',
+            "train.log": "[12:00] started",
+            ".trace.json": "{",
+            "empty": "",
+        }.items():
+            (folder / name).write_text(content)
+        (folder / "dangling").symlink_to("nowhere")
+        self.assertEqual(self.names_in(folder), ["trace.json"])
+
+    def test_a_link_back_to_the_folder_adds_nothing(self):
+        folder = self.scratch()
+        (folder / "run1").mkdir()
+        write_rank(folder / "run1" / "trace.json", 0)
+        (folder / "self").symlink_to(".")
+        (folder / "latest").symlink_to("run1")
+        self.assertEqual(len(self.load_all(folder)), 1)
+
+    def test_a_damaged_trace_is_never_passed_over(self):
+        for name, content in {
+            "rank1.json": b'{"schemaVersion": 1, "devi',
+            "rank1.json.gz": b"\x1f\x8b\x08" + b"\xff" * 40,
+            "rank1.pt.trace.json": b"",
+            "rank1.trace": b'{"traceEvents": [}',
+            "headless.trace": b'{ {"traceEvents": [',
+            "zeroes.json": bytes(100),
+            "rank1.sqlite": b"SQLite format 3\0" + b"\xff" * 600,
+            "recording.tracecp": b"damaged",
+        }.items():
+            with self.subTest(name):
+                folder = self.scratch()
+                write_rank(folder / "rank0.json", 0)
+                (folder / name).write_bytes(content)
+                self.assert_refused(folder, name)
+
+    def test_nsight_report_gets_the_command_that_exports_it(self):
+        report = self.file(b"NVIDIA Tegra Profiler Report 2025", "run.nsys-rep")
+        self.assert_refused(report, f"nsys export --type sqlite '{report}'")
+        self.assert_refused(report.parent, "nsys export")
+        readback_loop().write(report.with_suffix(".sqlite"))
+        self.assertEqual(self.names_in(report.parent), ["run.sqlite"])
+
+    def test_refusals(self):
+        self.assert_refused(self.scratch(), "the folder holds no recording")
+        self.assert_refused(self.scratch() / "absent", "No such file")
+        self.assert_refused(self.file("", "empty"), "the file is empty")
+        self.assert_refused(self.file(b"\x7fELF\2\1\1\0", "program"), "not a recording")
+        self.assert_refused(self.file("hello"), "not valid JSON at byte 0")
