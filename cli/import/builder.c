@@ -6,8 +6,6 @@
 
 #include "analyzer/util/array.h"
 
-#pragma weak tc_role_of
-
 void tc_builder_remember(struct tc_builder *builder, struct tc_map *map, uint64_t key,
                          uint32_t value)
 {
@@ -60,7 +58,7 @@ struct tc_call tc_builder_call(struct tc_builder *builder, uint32_t name)
 
         call.name = tc_builder_intern(builder, without_suffixes(full));
         tc_builder_remember(builder, &builder->call_names, name, call.name);
-        tc_builder_remember(builder, &builder->roles, name, tc_role_of ? tc_role_of(full.at) : 0);
+        tc_builder_remember(builder, &builder->roles, name, tc_role_of(full.at));
     }
     call.role = (uint8_t)tc_map_get(&builder->roles, name);
     return call;

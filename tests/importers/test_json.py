@@ -70,7 +70,20 @@ class JsonTest(ImporterTest):
                 self.assertEqual(self.read_both_ways(with_argument(value)[0]).returncode, 0)
 
     def test_bad_values_are_refused_where_they_are(self):
-        for value in ["NaN", "01", "1.", "-", "1e", "tru", r'"\q"', '"\t"', "[1,]", "{1}", "1 2", "}"]:
+        for value in [
+            "NaN",
+            "01",
+            "1.",
+            "-",
+            "1e",
+            "tru",
+            r'"\q"',
+            '"\t"',
+            "[1,]",
+            "{1}",
+            "1 2",
+            "}",
+        ]:
             with self.subTest(value):
                 content, offset = with_argument(value)
                 message = self.read_both_ways(content).stderr
@@ -118,7 +131,9 @@ class JsonTest(ImporterTest):
         self.assertIn(f"limit of 64 levels at byte {offset + 60}", message)
         self.assert_refused(self.file("[" * MIB), "limit of 64 levels at byte 64")
         self.load(self.file(with_argument(f'"{"x" * 4 * MIB}"')[0]))
-        self.assert_refused(self.file(with_argument(f'"{"x" * (4 * MIB + 1)}"')[0]), "limit of 4 MiB")
+        self.assert_refused(
+            self.file(with_argument(f'"{"x" * (4 * MIB + 1)}"')[0]), "limit of 4 MiB"
+        )
         self.assert_refused(self.file('{"a": "' + "x" * 5 * MIB), "after byte 4", "limit of 4 MiB")
 
     def test_json_of_other_kinds(self):

@@ -48,7 +48,9 @@ class KinetoTest(ImporterTest):
             trace.memcpy(kind, 1, 2, size=5 << 32)
         trace.on_device("gpu_memset", "Memset (Pinned)", 3, 4, bytes=5 << 32)
         operations = self.read(trace)["ops"]
-        self.assertEqual(pick(operations, "direction", "memory"), [*kinds.values(), (None, "pinned")])
+        self.assertEqual(
+            pick(operations, "direction", "memory"), [*kinds.values(), (None, "pinned")]
+        )
         self.assertEqual({op["bytes"] for op in operations}, {5 << 32})
 
     def test_times_lose_nothing(self):
@@ -120,7 +122,9 @@ class KinetoTest(ImporterTest):
     def test_autograd_thread_takes_the_stack_of_backward(self):
         trace = Kineto()
         trace.function("train.py(9): step", 0, 100)
-        trace.function("<built-in method run_backward of torch._C._EngineBase object at 0x1>", 5, 50)
+        trace.function(
+            "<built-in method run_backward of torch._C._EngineBase object at 0x1>", 5, 50
+        )
         trace.call("cudaStreamSynchronize", 10, 20, thread=6)
         trace.call("cudaStreamSynchronize", 60, 70, thread=6)
         stacks = [call["stack"] for call in self.read(trace)["calls"]]
@@ -161,7 +165,9 @@ class KinetoTest(ImporterTest):
         trace.call("cudaEventQuery", 90, 91, thread=9)
         trace.call("cudaDeviceSynchronize", 1, 5)
         trace.call("cudaDeviceSynchronize", 10, 20)
-        self.assertEqual([c["by_profiler"] for c in self.read(trace)["calls"]], [False, False, True])
+        self.assertEqual(
+            [c["by_profiler"] for c in self.read(trace)["calls"]], [False, False, True]
+        )
         trace.range("ProfilerStep#1", 0, 30)
         self.assertFalse(self.last_is_the_profilers(trace))
 
@@ -180,15 +186,23 @@ class KinetoTest(ImporterTest):
         self.assertRegex(loaded["warnings"][0], "overhead left out.*: 1.$")
 
     def test_run(self):
-        versions = {"cuda_runtime_version": 12040, "cuda_driver_version": 12090, "cupti_version": 22}
-        trace = Kineto(distributedInfo={"rank": 3, "groups": [{"rank": 9}]}, host_name="n1", **versions)
+        versions = {
+            "cuda_runtime_version": 12040,
+            "cuda_driver_version": 12090,
+            "cupti_version": 22,
+        }
+        trace = Kineto(
+            distributedInfo={"rank": 3, "groups": [{"rank": 9}]}, host_name="n1", **versions
+        )
         trace.call("cudaFree", 0, 1, thread=7)
         for kind, pid, name in [
             ("process_name", PID, "python3"),
             ("thread_name", PID, "thread 7 (pt_autograd_0)"),
             ("thread_name", 0, "stream 7 "),
         ]:
-            trace.events.append({"ph": "M", "name": kind, "pid": pid, "tid": 7, "args": {"name": name}})
+            trace.events.append(
+                {"ph": "M", "name": kind, "pid": pid, "tid": 7, "args": {"name": name}}
+            )
         loaded = self.read(trace)
         self.assertEqual(
             pick([loaded], "rank", "host", "pid", "command", "threads"),
@@ -208,7 +222,9 @@ class KinetoTest(ImporterTest):
         trace.kernel("never ended", 0, 1)["dur"] = None
         loaded = self.read(trace)
         self.assertRegex("\n".join(loaded["warnings"]), r"'mtia_runtime'\): 1.\n.*thread: 8.$")
-        self.assertEqual(pick(loaded["ops"], "name", "start", "end")[-1], ("never ended", None, None))
+        self.assertEqual(
+            pick(loaded["ops"], "name", "start", "end")[-1], ("never ended", None, None)
+        )
 
     def test_merged_processes_are_told(self):
         trace = training_loop(1)
@@ -218,5 +234,7 @@ class KinetoTest(ImporterTest):
     def test_profiler_that_stopped_early(self):
         trace = training_loop(1)
         for flag in (0, 1):
-            trace.header["INFO"] = [f"Record counts: Out-of-range = 0, CUPTI stopped early? = {flag}"]
+            trace.header["INFO"] = [
+                f"Record counts: Out-of-range = 0, CUPTI stopped early? = {flag}"
+            ]
             self.assertEqual(self.read(trace)["complete"], not flag)

@@ -73,7 +73,9 @@ class NsysTest(ImporterTest):
             for use, stream in enumerate([7, 9], 1):
                 event = {"eventId": 5, **({"eventSyncId": use} if numbered else {})}
                 at = use * 10
-                export.on_device("CUDA_EVENT", export.call("cudaEventRecord", at, at), stream, **event)
+                export.on_device(
+                    "CUDA_EVENT", export.call("cudaEventRecord", at, at), stream, **event
+                )
                 wait = export.call("cudaStreamWaitEvent", at + 1, at + 2)
                 export.on_device("SYNCHRONIZATION", wait, 8, **event)
                 sync = export.call("cudaEventSynchronize", at + 3, at + 4)
@@ -121,7 +123,9 @@ class NsysTest(ImporterTest):
             names = {"symbol": export.string(symbol), "module": export.string("/bin/app")}
             export.row("CUDA_CALLCHAINS", id=4, stackDepth=depth, unresolved=depth == 2, **names)
         frames = [frame[:2] for frame in self.read(export)["calls"][0]["stack"]]
-        self.assertEqual(frames, [["release", "/bin/app"], ["main", "/bin/app"], [None, "/bin/app"]])
+        self.assertEqual(
+            frames, [["release", "/bin/app"], ["main", "/bin/app"], [None, "/bin/app"]]
+        )
 
     def test_machine_and_streams(self):
         export = Nsys()
@@ -129,7 +133,11 @@ class NsysTest(ImporterTest):
             export.kernel("k", 3, 4, export.call("cudaLaunchKernel", 1, 2), stream=stream)
             for pid, given in [(PID, flag), (PID + 1, 2)]:
                 export.row(
-                    "TARGET_INFO_CUDA_STREAM", streamId=stream, contextId=1, processId=pid, flag=given
+                    "TARGET_INFO_CUDA_STREAM",
+                    streamId=stream,
+                    contextId=1,
+                    processId=pid,
+                    flag=given,
                 )
         for gpu in (0, 1):
             export.row("TARGET_INFO_GPU", id=gpu, name=f"Made-up GPU {gpu}")
