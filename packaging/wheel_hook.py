@@ -13,6 +13,8 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
+ALLOWED_BY_MANYLINUX = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so|ld-linux")
+
 
 def output_of(*command: str | Path) -> str:
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
@@ -26,7 +28,7 @@ def platform_tag(prefix: Path) -> str:
     )
     needed = set(re.findall(r"\(NEEDED\).*\[(.*)\]", headers)) | {"libunwind.so.8", "libdw.so.1"}
     outside = needed - {library.name for library in libraries}
-    if any(not re.match(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so|ld-linux", name) for name in outside):
+    if not all(map(ALLOWED_BY_MANYLINUX.match, outside)):
         return f"linux_{platform.machine()}"
     minor = max(int(number) for number in re.findall(r"GLIBC_2\.(\d+)", headers))
     if "GLIBC_ABI_DT_RELR" in headers:

@@ -71,6 +71,12 @@ def over(command: str, files: list[str]) -> list[Job]:
     return [Job([*command.split(), *files])] if files else []
 
 
+def hints_for(path: Path) -> list[str]:
+    text = path.read_text(errors="replace")
+    calls_it = "tc_fail(" in text and "bool tc_fail(" not in text
+    return ["-include", "scripts/analyzer_hints.h"] if calls_it else []
+
+
 def tidy_jobs(files: list[Path], flags: list[str], stamps: Path) -> list[Job]:
     shared = hashlib.sha256(repr((flags, version_of("clang-tidy"))).encode())
     for path in sources([Path()]):
@@ -78,7 +84,7 @@ def tidy_jobs(files: list[Path], flags: list[str], stamps: Path) -> list[Job]:
             shared.update(path.read_bytes())
     return [
         Job(
-            ["clang-tidy", "--quiet", str(path), "--", *flags, *ANALYZER_BUDGET],
+            ["clang-tidy", "--quiet", str(path), "--", *flags, *hints_for(path), *ANALYZER_BUDGET],
             stamps / hashlib.sha256(shared.digest() + bytes(path) + path.read_bytes()).hexdigest(),
         )
         for path in files
