@@ -1,0 +1,92 @@
+#include "preload/background.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "preload/recorder.h"
+#include "preload/system.h"
+
+enum {
+    STACK_SIZE = 4 << 20
+};
+
+static void (*thread_work)(void);
+static int is_running;
+static int is_woken;
+static bool must_stop;
+
+static void *run(void *unused)
+{
+    pthread_setname_np(pthread_self(), "tracecp");
+    thread_work();
+    TC_STORE(is_running, 0);
+    return unused;
+}
+
+bool tc_background_start(void (*work)(void))
+{
+    thread_work = work;
+    TC_STORE(is_running, 1);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    pthread_t thread;
+    bool started = pthread_create(&thread, &attributes, run, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    if (!started)
+        TC_STORE(is_running, 0);
+    return started;
+}
+
+/* A program whose main thread calls pthread_exit() ends with its last thread: not with ours. */
+static bool is_last_thread(void)
+{
+    int file = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    char status[4096] = "";
+    ssize_t length = read(file, status, sizeof status - 1);
+    close(file);
+    return length > 0 && strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t2\n");
+}
+
+/* Unlike opening a file, this takes no descriptor that the program may be counting on. */
+static bool has_main_thread_ended(void)
+{
+    char first;
+    return readlink("/proc/self/cwd", &first, 1) < 0;
+}
+
+bool tc_background_sleep(int64_t until_ns)
+{
+    struct timespec until = {.tv_sec = until_ns / TC_SECOND, .tv_nsec = until_ns % TC_SECOND};
+    if (!TC_LOAD(must_stop))
+        syscall(SYS_futex, &is_woken, FUTEX_WAIT_BITSET_PRIVATE, 0, &until, NULL,
+                FUTEX_BITSET_MATCH_ANY);
+    TC_EXCHANGE(is_woken, 0);
+    return !TC_LOAD(must_stop) && !(has_main_thread_ended() && is_last_thread());
+}
+
+void tc_background_wake(void)
+{
+    TC_EXCHANGE(is_woken, 1);
+    syscall(SYS_futex, &is_woken, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+}
+
+bool tc_background_stop(int64_t limit_ns)
+{
+    TC_STORE(must_stop, true);
+    tc_background_wake();
+    return tc_wait_while(&is_running, 1, limit_ns);
+}

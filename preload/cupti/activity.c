@@ -1,0 +1,212 @@
+#include "preload/cupti/activity.h"
+
+#include "analyzer/util/array.h"
+#include "preload/cupti/silence.h"
+#include "preload/file.h"
+#include "preload/recorder.h"
+#include "preload/thread.h"
+
+static bool was_lost;
+
+static uint8_t direction_of(uint8_t kind)
+{
+    static const uint8_t directions[] = {
+        [TC_CUPTI_ACTIVITY_MEMCPY_KIND_HTOD] = TC_RECORDED_HOST_TO_DEVICE,
+        [TC_CUPTI_ACTIVITY_MEMCPY_KIND_HTOA] = TC_RECORDED_HOST_TO_DEVICE,
+        [TC_CUPTI_ACTIVITY_MEMCPY_KIND_DTOH] = TC_RECORDED_DEVICE_TO_HOST,
+        [TC_CUPTI_ACTIVITY_MEMCPY_KIND_ATOH] = TC_RECORDED_DEVICE_TO_HOST,
+        [TC_CUPTI_ACTIVITY_MEMCPY_KIND_ATOA] = TC_RECORDED_DEVICE_TO_DEVICE,
+        [TC_CUPTI_ACTIVITY_MEMCPY_KIND_ATOD] = TC_RECORDED_DEVICE_TO_DEVICE,
+        [TC_CUPTI_ACTIVITY_MEMCPY_KIND_DTOA] = TC_RECORDED_DEVICE_TO_DEVICE,
+        [TC_CUPTI_ACTIVITY_MEMCPY_KIND_DTOD] = TC_RECORDED_DEVICE_TO_DEVICE,
+        [TC_CUPTI_ACTIVITY_MEMCPY_KIND_PTOP] = TC_RECORDED_DEVICE_TO_DEVICE,
+        [TC_CUPTI_ACTIVITY_MEMCPY_KIND_HTOH] = TC_RECORDED_HOST_TO_HOST,
+    };
+    return kind < TC_LENGTH(directions) ? directions[kind] : 0;
+}
+
+static uint8_t memory_of(uint16_t kind)
+{
+    static const uint8_t memories[] = {
+        [TC_CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE] = TC_RECORDED_PAGEABLE,
+        [TC_CUPTI_ACTIVITY_MEMORY_KIND_PINNED] = TC_RECORDED_PINNED,
+        [TC_CUPTI_ACTIVITY_MEMORY_KIND_DEVICE] = TC_RECORDED_DEVICE_MEMORY,
+        [TC_CUPTI_ACTIVITY_MEMORY_KIND_ARRAY] = TC_RECORDED_DEVICE_MEMORY,
+        [TC_CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC] = TC_RECORDED_DEVICE_MEMORY,
+        [TC_CUPTI_ACTIVITY_MEMORY_KIND_MANAGED] = TC_RECORDED_MANAGED,
+        [TC_CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC] = TC_RECORDED_MANAGED,
+    };
+    return kind < TC_LENGTH(memories) ? memories[kind] : 0;
+}
+
+/* The members that the records of all operations share, at different offsets. */
+#define OP_FROM(record, op_kind)                                   \
+    ((struct tc_op_record){.type = TC_RECORD_OP,                   \
+                           .kind = (op_kind),                      \
+                           .correlation = (record)->correlationId, \
+                           .start_ns = (int64_t)(record)->start,   \
+                           .end_ns = (int64_t)(record)->end,       \
+                           .stream = (record)->streamId,           \
+                           .device = (uint16_t)(record)->deviceId, \
+                           .context = (uint16_t)(record)->contextId})
+
+static void read_kernel(const struct tc_CUpti_ActivityKernel *kernel, union tc_record *to)
+{
+    to->op = OP_FROM(kernel, TC_RECORDED_KERNEL);
+    to->op.name = tc_record_text(kernel->name);
+}
+
+static void read_copy(const struct tc_CUpti_ActivityMemcpy *copy, union tc_record *to)
+{
+    to->op = OP_FROM(copy, TC_RECORDED_MEMCPY);
+    to->op.runtime_correlation = copy->runtimeCorrelationId;
+    to->op.bytes = copy->bytes;
+    to->op.direction = direction_of(copy->copyKind);
+    to->op.memory =
+        memory_of(to->op.direction == TC_RECORDED_HOST_TO_DEVICE ? copy->srcKind : copy->dstKind);
+}
+
+static void read_peer_copy(const struct tc_CUpti_ActivityMemcpyPtoP *copy, union tc_record *to)
+{
+    to->op = OP_FROM(copy, TC_RECORDED_MEMCPY);
+    to->op.bytes = copy->bytes;
+    to->op.direction = TC_RECORDED_DEVICE_TO_DEVICE;
+    to->op.memory = TC_RECORDED_DEVICE_MEMORY;
+}
+
+static void read_memset(const struct tc_CUpti_ActivityMemset *set, union tc_record *to)
+{
+    to->op = OP_FROM(set, TC_RECORDED_MEMSET);
+    to->op.bytes = set->bytes;
+    to->op.memory = memory_of(set->memoryKind);
+}
+
+/* A full launch queue is reported this way too, but that is the program's own wait. */
+static void read_overhead(const struct tc_CUpti_ActivityOverhead *overhead, union tc_record *to)
+{
+    static const struct {
+        uint32_t cupti_kind;
+        uint8_t kind;
+        const char *name;
+    } kinds[] = {
+        {TC_CUPTI_ACTIVITY_OVERHEAD_DRIVER_COMPILER, TC_RECORDED_STARTUP, "compiling PTX"},
+        {TC_CUPTI_ACTIVITY_OVERHEAD_RUNTIME_TRIGGERED_MODULE_LOADING, TC_RECORDED_STARTUP,
+         "module loading"},
+        {TC_CUPTI_ACTIVITY_OVERHEAD_LAZY_FUNCTION_LOADING, TC_RECORDED_STARTUP, "kernel loading"},
+        {TC_CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH, TC_RECORDED_OVERHEAD, "CUPTI: flushing"},
+        {TC_CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION, TC_RECORDED_OVERHEAD,
+         "CUPTI: instrumenting"},
+        {TC_CUPTI_ACTIVITY_OVERHEAD_CUPTI_RESOURCE, TC_RECORDED_OVERHEAD, "CUPTI: allocating"},
+        {TC_CUPTI_ACTIVITY_OVERHEAD_ACTIVITY_BUFFER_REQUEST, TC_RECORDED_OVERHEAD,
+         "CUPTI: requesting a buffer"},
+    };
+    /* What came before the recording, or was done on no thread, held up none of its calls. */
+    if (overhead->objectKind != TC_CUPTI_ACTIVITY_OBJECT_THREAD ||
+        (int64_t)overhead->end < tc_file_header()->start_ns)
+        return;
+    for (size_t i = 0; i < TC_LENGTH(kinds); i++) {
+        if (kinds[i].cupti_kind == overhead->overheadKind)
+            to->span = (struct tc_span_record){.type = TC_RECORD_SPAN,
+                                               .kind = kinds[i].kind,
+                                               .name = tc_record_text(kinds[i].name),
+                                               .thread = overhead->objectId[1],
+                                               .start_ns = (int64_t)overhead->start,
+                                               .end_ns = (int64_t)overhead->end};
+    }
+}
+
+static void read_stream(const struct tc_CUpti_ActivityStream *stream, union tc_record *to)
+{
+    static const uint8_t kinds[] = {
+        [TC_CUPTI_ACTIVITY_STREAM_CREATE_FLAG_DEFAULT] = TC_RECORDED_BLOCKING,
+        [TC_CUPTI_ACTIVITY_STREAM_CREATE_FLAG_NON_BLOCKING] = TC_RECORDED_NON_BLOCKING,
+        [TC_CUPTI_ACTIVITY_STREAM_CREATE_FLAG_NULL] = TC_RECORDED_LEGACY,
+    };
+    uint32_t flag = stream->flag & TC_CUPTI_ACTIVITY_STREAM_CREATE_MASK;
+    to->stream = (struct tc_stream_record){.type = TC_RECORD_STREAM,
+                                           .kind = flag < TC_LENGTH(kinds) ? kinds[flag] : 0,
+                                           .context = (uint16_t)stream->contextId,
+                                           .stream = stream->streamId,
+                                           .correlation = stream->correlationId};
+}
+
+static void read_context(const struct tc_CUpti_ActivityContext *context, union tc_record *to)
+{
+    to->context = (struct tc_context_record){.type = TC_RECORD_CONTEXT,
+                                             .context = (uint16_t)context->contextId,
+                                             .device = context->deviceId,
+                                             .legacy_stream = context->nullStreamId};
+}
+
+static void read_device(const struct tc_CUpti_ActivityDevice *device, union tc_record *to)
+{
+    if (device->isCudaVisible)
+        to->device = (struct tc_device_record){
+            .type = TC_RECORD_DEVICE, .name = tc_record_text(device->name), .device = device->id};
+}
+
+/* Leaves the type 0 for a record that we do not keep. */
+static void convert(const void *record, union tc_record *to)
+{
+    switch (*(const uint32_t *)record) {
+    case TC_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+        read_kernel(record, to);
+        break;
+    case TC_CUPTI_ACTIVITY_KIND_MEMCPY:
+        read_copy(record, to);
+        break;
+    case TC_CUPTI_ACTIVITY_KIND_MEMCPY2:
+        read_peer_copy(record, to);
+        break;
+    case TC_CUPTI_ACTIVITY_KIND_MEMSET:
+        read_memset(record, to);
+        break;
+    case TC_CUPTI_ACTIVITY_KIND_OVERHEAD:
+        read_overhead(record, to);
+        break;
+    case TC_CUPTI_ACTIVITY_KIND_STREAM:
+        read_stream(record, to);
+        break;
+    case TC_CUPTI_ACTIVITY_KIND_CONTEXT:
+        read_context(record, to);
+        break;
+    case TC_CUPTI_ACTIVITY_KIND_DEVICE:
+        read_device(record, to);
+        break;
+    default:
+        break;
+    }
+}
+
+void tc_activity_read(const struct tc_cupti_functions *cupti, uint8_t *buffer, size_t valid_size)
+{
+    int64_t latest_ns = 0;
+    void *record = NULL;
+    while (valid_size > 0 &&
+           cupti->ActivityGetNextRecord(buffer, valid_size, &record) == TC_CUPTI_SUCCESS) {
+        union tc_record converted = {.op = {0}};
+        convert(record, &converted);
+        if (converted.type == TC_RECORD_OP) {
+            tc_note_delivery(converted.op.correlation);
+            latest_ns = TC_MAX(latest_ns, converted.op.end_ns);
+        }
+        if (converted.type && !tc_append_side(&converted))
+            TC_STORE(was_lost, true);
+    }
+    tc_activity_complete_until(TC_MIN(latest_ns, tc_now()));
+}
+
+void tc_activity_complete_until(int64_t time_ns)
+{
+    struct tc_recording_header *header = tc_file_header();
+    while (header && !tc_activity_was_lost()) {
+        int64_t before = TC_LOAD(header->device_until_ns);
+        if (before >= time_ns || TC_SWITCH(header->device_until_ns, before, time_ns))
+            break;
+    }
+}
+
+bool tc_activity_was_lost(void)
+{
+    return TC_LOAD(was_lost);
+}
