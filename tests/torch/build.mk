@@ -1,0 +1,24 @@
+# 'make test-torch': unmodified PyTorch under the tracer, on the simulator or with DEVICE=gpu.
+# TORCH_PYTHON names an interpreter that has a CUDA build of it; else one is installed in .deps/.
+SEPARATE_TEST_AREAS += torch
+TORCH_VENV := .deps/torch
+TORCH_INTERPRETER = $(or $(TORCH_PYTHON),$(abspath $(TORCH_VENV))/bin/python)
+TORCH_ON_GPU = $(filter gpu,$(DEVICE))
+
+$(TORCH_VENV)/installed:
+	@echo "Installing PyTorch (several GB) in $(@D). TORCH_PYTHON=... uses one that you have."
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet torch numpy
+	@touch $@
+
+.PHONY: sim-torch test-torch
+sim-torch: $(SIMULATOR_BUILDS) $(call sim_objects,cublas common) \
+		$(if $(TORCH_PYTHON),,$(TORCH_VENV)/installed)
+	@$(call say,LINK,$(SIM_DIR)/libcublas*)
+	$(TORCH_INTERPRETER) tests/sim/cublas/link.py $(SIM_DIR) \
+		$(CC) -shared -fPIC -pthread $(LDFLAGS) $(SIM_STRIP) $(filter %.o,$^)
+
+test-torch: $(BUILD)/libtracecp.so $(if $(TORCH_PYTHON),,$(TORCH_VENV)/installed) \
+		$(if $(TORCH_ON_GPU),,sim-torch)
+	TORCH_PYTHON=$(TORCH_INTERPRETER) TRACECP_TEST_BUILD=$(BUILD) \
+		TRACECP_TEST_DEVICE=$(if $(TORCH_ON_GPU),gpu,sim) $(PYTHON) tests/run.py torch
