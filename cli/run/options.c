@@ -6,28 +6,32 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "analyzer/util/array.h"
 #include "cli/commands.h"
+#include "preload/quantities.h"
 
 /* Each gives what is wrong with a value, or NULL. It may put a better value in its place. */
 typedef const char *check_value(const char **value);
 
 static const char *check_capture(const char **value)
 {
-    return strcmp(*value, "profiler") ? "the only choice is 'profiler'" : NULL;
+    return strcmp(*value, "profiler") && strcmp(*value, "all") ? "not 'profiler' or 'all'" : NULL;
 }
 
 static const char *check_seconds(const char **value)
 {
-    (void)value;
-    return NULL;
+    int64_t nanoseconds;
+
+    return tc_parse_seconds(*value, &nanoseconds) ? NULL : "not " TC_SECONDS_EXPECTED;
 }
 
 static const char *check_size(const char **value)
 {
-    (void)value;
-    return NULL;
+    uint64_t bytes;
+
+    return tc_parse_size(*value, &bytes) ? NULL : "not " TC_SIZE_EXPECTED;
 }
 
 /* The program may change directory before it loads the library. */
@@ -35,8 +39,8 @@ static const char *check_library(const char **value)
 {
     static char absolute[PATH_MAX];
 
-    if (!strchr(*value, '/'))
-        return NULL;
+    if (!strchr(*value, '/') && access(*value, F_OK) != 0)
+        return NULL; /* a soname */
     if (!realpath(*value, absolute))
         return strerror(errno);
     *value = absolute;
@@ -57,9 +61,10 @@ static const struct setting {
     {0, "range", "NAME", "TRACECP_RANGE", "trace the NVTX range of this name", NULL},
     {0, "delay", "SECONDS", "TRACECP_DELAY", "start tracing after this long", check_seconds},
     {0, "duration", "SECONDS", "TRACECP_DURATION", "stop tracing after this long", check_seconds},
-    {0, "max-size", "SIZE", "TRACECP_MAX_SIZE", "limit each recording, as in 500M or 4G",
+    {0, "max-size", "SIZE", "TRACECP_MAX_SIZE", "limit each recording, as in 500M (default: 2G)",
      check_size},
-    {0, "cupti", "FILE", "TRACECP_CUPTI", "use this CUPTI library", check_library},
+    {0, "cupti", "PATH", "TRACECP_CUPTI", "use this CUPTI, or the one in this folder",
+     check_library},
 };
 #define FIRST_LONG_ONLY 256
 
@@ -111,6 +116,13 @@ static int handle(int code, const char *word)
     return tc_refuse("unknown option %s; see 'tracecp run --help'", word);
 }
 
+static bool has_two_ranges(void)
+{
+    const char *capture = getenv("TRACECP_CAPTURE"), *range = getenv("TRACECP_RANGE");
+
+    return capture && !strcmp(capture, "profiler") && range && range[0];
+}
+
 char **tc_run_options_apply(int argc, char **argv, int *status)
 {
     struct option options[TC_LENGTH(settings) + 2] = {{"help", no_argument, NULL, 'h'}};
@@ -134,9 +146,12 @@ char **tc_run_options_apply(int argc, char **argv, int *status)
         if (*status != TC_EXIT_DONE)
             return NULL;
     }
-    if (optind < argc)
+    if (optind == argc)
+        *status = tc_refuse("no program given; see 'tracecp run --help'");
+    else if (has_two_ranges())
+        *status = tc_refuse("--capture profiler and --range cannot be used together");
+    else
         return argv + optind;
-    *status = tc_refuse("no program given; see 'tracecp run --help'");
     return NULL;
 }
 

@@ -1,0 +1,103 @@
+"""`tracecp doctor` on simulated machines, each with one fault."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from tests.support.paths import BUILD, TRACECP
+from tests.support.tracing import TestCase, capture
+
+CUDA_HOME = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
+
+
+class Doctor(TestCase):
+    def examine(self, device=True, **variables):
+        """Gives the status, and keeps each topic's mark and text."""
+        temporary = self.scratch()
+        variables["TMPDIR"] = str(temporary)
+        run = self.trace(TRACECP, "doctor", env=variables, preload=False, device=device)
+        lines = re.findall(r"(?m)^(ok|warn|FAIL|skip) +(.{14})(.*(?:\n +.*)*)", run.stdout)
+        self.said = {topic.strip(): (mark, " ".join(text.split())) for mark, topic, text in lines}
+        self.output = run.stdout + run.stderr
+        self.assertEqual(list(temporary.iterdir()), [])
+        self.assertFalse(run.output.exists())
+        return run.status
+
+    def assert_said(self, topic, mark, *words):
+        self.assertEqual(self.said.get(topic, [None])[0], mark, self.output)
+        for word in words:
+            self.assertIn(word, self.said[topic][1])
+
+    def test_a_healthy_machine(self):
+        self.assertEqual(self.examine(SIM_DEVICES="2"), 0, self.output)
+        self.assert_said("device", "ok", "1: tracecp simulated GPU")
+        for topic in "library", "driver", "runtime", "CUPTI", "libunwind", "libdw", "LD_PRELOAD":
+            self.assert_said(topic, "ok")
+        self.assert_said("known answer", "ok", "5 kernels of 20 ms")
+
+    def test_the_users_choice_of_what_to_trace_does_not_apply(self):
+        self.assertEqual(self.examine(TRACECP_RANGE="step", TRACECP_DELAY="600"), 0, self.output)
+
+    def test_no_gpu(self):
+        self.assertEqual(self.examine(SIM_DEVICES="0"), 1)
+        self.assert_said("driver", "FAIL", "(100)", "->")
+        self.assert_said("known answer", "skip")
+
+    def test_the_toolkits_stub_in_place_of_the_driver(self):
+        stub = next(CUDA_HOME.glob("lib*/stubs/libcuda.so"), None)
+        if not stub:
+            self.skipTest("this toolkit has no stub of the driver")
+        folder = self.scratch()
+        (folder / "libcuda.so.1").symlink_to(stub)
+        self.assertEqual(self.examine(device=False, LD_LIBRARY_PATH=str(folder)), 1)
+        self.assert_said("driver", "FAIL", str(folder), "LD_LIBRARY_PATH")
+
+    def test_a_driver_that_does_not_load(self):
+        folder = self.scratch()
+        (folder / "libcuda.so.1").write_text("not a library")
+        self.assertEqual(self.examine(device=False, LD_LIBRARY_PATH=str(folder)), 1)
+        self.assert_said("driver", "FAIL", "libcuda.so.1", "Install NVIDIA's driver")
+
+    def test_no_cupti(self):
+        self.assertEqual(self.examine(SIM_CUPTI="none"), 1)
+        self.assert_said("CUPTI", "warn", "TRACECP_CUPTI")
+        self.assert_said("known answer", "FAIL")
+
+    def test_a_driver_that_ignores_a_variable_set_late(self):
+        self.assertEqual(self.examine(SIM_INJECTION="exec"), 0, self.output)
+        self.assert_said("known answer", "ok")
+        self.assert_said("LD_PRELOAD", "warn", "Use 'tracecp run'")
+
+    def test_the_known_answer_can_fail(self):
+        for variable, value, words in [
+            ("SIM_INJECTION", "0", "nothing was recorded"),
+            ("SIM_DROP_EVERY", "3", "of 5 kernels"),
+            ("SIM_BAD_TIMES_EVERY", "1", "shorter than it ran"),
+            ("SIM_SKEW_NS", "10000000", "1 ms apart"),
+        ]:
+            with self.subTest(variable):
+                self.assertEqual(self.examine(**{variable: value}), 1, self.output)
+                self.assert_said("known answer", "FAIL", words)
+
+    def test_an_output_folder_that_cannot_be_made(self):
+        self.assertEqual(self.examine(TRACECP_OUTPUT="/dev/null/out"), 1)
+        self.assert_said("output", "FAIL", "/dev/null/out", "TRACECP_OUTPUT")
+
+    def test_another_tool(self):
+        self.examine(NVTX_INJECTION64_PATH="/opt/\x1b[2Jother.so")
+        self.assert_said("other tools", "warn", "/opt/\\x1b[2Jother.so")
+
+    def test_an_unknown_argument_is_refused(self):
+        done = self.tracecp("doctor", "--all")
+        self.assertEqual((done.returncode, done.stdout), (2, ""))
+        self.assertIn("--all", done.stderr)
+
+    def test_nvidias_assembler_accepts_the_kernel(self):
+        ptx = self.scratch() / "spin.ptx"
+        ptx.write_text(capture([BUILD / "tests/cli/doctor_probe"]).stdout)
+        ptxas = shutil.which("ptxas", path=CUDA_HOME / "bin") or "ptxas"
+        for gpu in "sm_75", "sm_90":
+            done = capture([ptxas, "-v", "-arch", gpu, ptx, "-o", ptx.with_suffix(".cubin")])
+            self.assertEqual(done.returncode, 0, done.stderr)
+            self.assertIn(f"entry function 'spin_ns' for '{gpu}'", done.stderr)

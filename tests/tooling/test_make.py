@@ -1,0 +1,50 @@
+"""What make says on a machine that lacks something. Nothing here builds or fetches."""
+
+import shutil
+
+from tests.support.paths import ROOT
+from tests.support.tracing import TestCase, capture, without_make_settings
+
+
+class Make(TestCase):
+    def make(self, *arguments, **variables):
+        command = ["make", f"BUILD={self.scratch()}", *arguments]
+        return capture(command, cwd=ROOT, env={**without_make_settings(), **variables})
+
+    def test_without_a_toolkit_the_product_is_still_built(self):
+        plan = self.make("--dry-run", "NVCC=/no/nvcc", "V=1")
+        self.assertEqual(plan.returncode, 0, plan.stderr)
+        self.assertIn("/libtracecp.so", plan.stdout)
+        self.assertIn("cli/main.c", plan.stdout)
+        self.assertNotIn("/no/nvcc", plan.stdout)
+
+    def test_without_a_toolkit_the_demo_says_what_to_install(self):
+        done = self.make("demo", "NVCC=/no/nvcc")
+        self.assertNotEqual(done.returncode, 0)
+        self.assertIn("cuda-toolkit", done.stderr)
+
+    def test_without_a_gpu_test_gpu_refuses(self):
+        done = self.make("test-gpu", CUDA_VISIBLE_DEVICES="")
+        self.assertNotEqual(done.returncode, 0)
+        self.assertIn("no NVIDIA GPU", done.stderr)
+        self.assertEqual(done.stdout, "")
+
+    def test_another_compilers_warnings_are_errors_only_if_strict(self):
+        lenient = self.make("--dry-run", "product", "CC=true")
+        self.assertIn("-Wconversion", lenient.stdout)
+        self.assertNotIn("-Werror", lenient.stdout)
+        self.assertIn("-Werror", self.make("--dry-run", "product", "CC=true", "STRICT=1").stdout)
+
+    def test_missing_packages_are_named(self):
+        scripts = self.scratch() / "scripts"
+        scripts.mkdir()
+        (scripts / "packages.txt").write_text(
+            "a present header stdio.h\n"
+            "a libnone-dev header none.h\n"
+            "a libnone1 library libnone.so.1\n"
+            "a none-tool program none-tool\n"
+            "b unasked header none.h\n"
+        )
+        done = capture([shutil.copy(ROOT / "scripts/deps.sh", scripts), "check", "a"])
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("missing: libnone-dev libnone1 none-tool\n", done.stderr)
