@@ -13,10 +13,16 @@
 #include "cli/import/kineto_import.h"
 #include "cli/import/source.h"
 
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+/* So that a small input crosses many cuts, and runs the same way every time. */
+#define CHUNK_SIZE ((size_t)1024)
+#define MAX_THREADS 1
+#else
 #define CHUNK_SIZE ((size_t)256 << 10)
-#define FIRST_CHUNK_SIZE ((size_t)16 << 10) /* it holds the header, so it takes the slow lane */
-#define MAX_TAIL (CHUNK_SIZE / 2)
 #define MAX_THREADS 4 /* more would only wait for the inflater */
+#endif
+#define FIRST_CHUNK_SIZE (CHUNK_SIZE / 16) /* it holds the header, so it takes the slow lane */
+#define MAX_TAIL (CHUNK_SIZE / 2)
 
 struct pipeline {
     pthread_mutex_t reading; /* guards the next five */
