@@ -25,7 +25,9 @@ def kineto():
     trace.event("Operator", "aten::to", 1470, 1490, **{"Call stack": "a.py(1): f;b.py(2): g"})
     trace.on_device("gpu_memset", "Memset (Device)", 1480, 1481, trace.call("cudaFree", 1471, 1485))
     trace.sync_record("Context Sync", trace.call("cudaDeviceSynchronize", 1500, 1505))
-    trace.events.append({"ph": "M", "name": "thread_name", "tid": 5, "args": {"name": "thread 5 (é)"}})
+    trace.events.append(
+        {"ph": "M", "name": "thread_name", "tid": 5, "args": {"name": "thread 5 (é)"}}
+    )
     text = json.dumps(trace.document(), separators=(",", ":")).encode()
     return [text, gzip.compress(text, mtime=0), json.dumps(training_loop(3).events).encode()]
 
@@ -47,7 +49,9 @@ def nsys():
 
 
 def chunk(kind, record_size, thread, body):
-    return (struct.pack("<4sHHII", b"CHNK", kind, record_size, PAGE, thread) + body).ljust(PAGE, b"\0")
+    return (struct.pack("<4sHHII", b"CHNK", kind, record_size, PAGE, thread) + body).ljust(
+        PAGE, b"\0"
+    )
 
 
 def recording_blobs():

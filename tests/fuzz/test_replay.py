@@ -16,13 +16,13 @@ EXTREMES = [b"0", b"-1", b"4294967295", b"4611686018427387", b"-4611686018427387
 def mutate(data, rng):
     """Mostly small changes to what the file says, which get past the first checks."""
     data = bytearray(data)
-    numbers = [m.span() for m in re.finditer(rb"(?<=[: ])\d+", data)] if data[0] in b"[{" else []
+    numbers = [m.span() for m in re.finditer(rb"(?<=[: ])[\d.]+", data)] if data[0] in b"[{" else []
     in_use = [at for at, byte in enumerate(data) if byte]
     choice = rng.random()
     if choice < 0.1:
         return data[: rng.randrange(len(data))]
     if numbers and choice < 0.7:
-        for start, end in sorted(rng.sample(numbers, 3), reverse=True):
+        for start, end in sorted(rng.sample(numbers, rng.choice([1, 1, 3])), reverse=True):
             data[start:end] = rng.choice([*EXTREMES, data[slice(*rng.choice(numbers))] or b"1"])
         return data
     for at in rng.sample(in_use, rng.randint(1, 4)):
@@ -50,4 +50,6 @@ class ReplayTest(TestCase):
 
     def test_a_trace_of_several_chunks(self):
         data, rng = json.dumps(training_loop(200).document()).encode(), random.Random(1)
-        self.assertGreater(self.accepted("kineto", [data, *(mutate(data, rng) for _ in range(9))]), 1)
+        self.assertGreater(
+            self.accepted("kineto", [data, *(mutate(data, rng) for _ in range(9))]), 1
+        )
