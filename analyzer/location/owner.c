@@ -145,6 +145,17 @@ static bool is_entry_script(const char *file)
     return name - file >= 5 && tc_starts_with(name - 5, "/bin/") && !strchr(name, '.');
 }
 
+/* cuda_runtime.h wraps some calls in templates of the same name. */
+static bool is_cuda_call(const char *function)
+{
+    char name[64];
+
+    if (!tc_starts_with(function, "cu"))
+        return false;
+    (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(function, "<("), function);
+    return tc_role_of(name) != TC_ROLE_UNKNOWN;
+}
+
 enum tc_owner tc_owner_of(const struct tc_frame_view *frame)
 {
     if (frame->is_python) {
@@ -154,7 +165,7 @@ enum tc_owner tc_owner_of(const struct tc_frame_view *frame)
         return owner == TC_OWNER_USER && has_no_code ? TC_OWNER_SYSTEM : owner;
     }
     /* A static runtime sits in the user's own module, and only its entry points have a name. */
-    if (tc_starts_with(frame->function, "cu") && tc_role_of(frame->function) != TC_ROLE_UNKNOWN)
+    if (is_cuda_call(frame->function))
         return TC_OWNER_CUDA;
     if (!frame->function && !frame->module)
         return TC_OWNER_SYSTEM; /* code made at run time */

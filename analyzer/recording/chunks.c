@@ -110,7 +110,7 @@ static void read_chunks_of(struct scan *scan, enum tc_chunk_type type)
 
 uint64_t tc_read_chunks(struct tc_reader *reader, int file, uint64_t size)
 {
-    struct scan scan = {reader, file, size, .buffer = malloc(BUFFER_SIZE)};
+    struct scan scan = {reader, file, size, .buffer = malloc(TC_MIN(size + 1, BUFFER_SIZE))};
 
     if (tc_reader_got(reader, scan.buffer)) {
         read_chunks_of(&scan, TC_CHUNK_BLOBS);
