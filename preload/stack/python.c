@@ -82,6 +82,11 @@ static bool peek(const char *address, void *copy, size_t size)
     return address && process_vm_readv(getpid(), &to, 1, &from, 1, 0) == (ssize_t)size;
 }
 
+static bool peek_frame(const char *frame, char copy[TC_PY_FRAME_SIZE])
+{
+    return peek(frame, copy, (size_t)TC_MAX(layout->frame_instruction + 8, layout->frame_owner + 1));
+}
+
 static const char *follow(const char *object, int offset, bool is_own)
 {
     const char *pointer;
@@ -123,7 +128,7 @@ static void append_frames(struct tc_python_stack *stack, const char *thread, boo
     char copy[TC_PY_FRAME_SIZE];
 
     for (int step = 0; frame && step < MAX_STEPS && stack->count < TC_MAX_PYTHON_FRAMES; step++) {
-        if (!is_own && !peek(frame, copy, sizeof copy))
+        if (!is_own && !peek_frame(frame, copy))
             return;
         frame = is_own ? frame : copy;
 
@@ -157,7 +162,7 @@ static bool waits_for_autograd(const char *thread)
     static const char waiting[] = "_engine_run_backward";
     char frame[TC_PY_FRAME_SIZE], name[sizeof waiting];
 
-    if (!peek(innermost_frame(thread, false), frame, sizeof frame))
+    if (!peek_frame(innermost_frame(thread, false), frame))
         return false;
     const char *str = follow(code_of(frame), layout->code_name, false);
     return str && peek(str + layout->ascii_data, name, sizeof name) &&
