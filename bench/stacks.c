@@ -32,6 +32,14 @@ void tc_record_overhead(const char *name, int64_t start_ns)
     (void)name, (void)start_ns;
 }
 
+static double cpu_time_ns(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
 /* Nanoseconds for each capture, below this many more frames; negative if one failed. */
 // NOLINTNEXTLINE(misc-no-recursion)
 EXPORTED __attribute__((noinline)) double time_capture(int depth, int repeats)
@@ -41,11 +49,11 @@ EXPORTED __attribute__((noinline)) double time_capture(int depth, int repeats)
         return result;
     }
     tc_stack_start();
-    int64_t start_ns = tc_now();
+    double start_ns = cpu_time_ns();
     for (int i = 0; i < repeats; i++)
         if (tc_stack_capture() == 0)
             return -1;
-    return (double)(tc_now() - start_ns) / repeats;
+    return (cpu_time_ns() - start_ns) / repeats;
 }
 
 /* The number of calls and operations read, or -1. */

@@ -55,7 +55,12 @@ static const struct {
 /* ATen joins an operator and its overload with "_". Overloads that start with a capital aside: */
 static const char *const overloads[] = {"_dtype_layout", "_dtype", "_device",  "_other",
                                         "_self_int",     "_self",  "_dim",     "_out",
-                                        "_int",          "_names", "_default", "_start_step"};
+                                        "_int",          "_names", "_default", "_start_step", "_memory_format"};
+
+static bool is_of_torch_cuda(const char *file)
+{
+    return tc_ends_with(file, "torch/cuda/__init__.py") || tc_ends_with(file, "torch/cuda/memory.py");
+}
 
 void tc_operation_observe(struct tc_operation_clues *clues, const struct tc_frame_view *frame,
                           enum tc_owner owner)
@@ -66,6 +71,8 @@ void tc_operation_observe(struct tc_operation_clues *clues, const struct tc_fram
         clues->reached_python = true;
         if (owner == TC_OWNER_PYTORCH && tc_ends_with(frame->file, "/_tensor_str.py"))
             clues->signs |= PRINTING;
+        if (owner == TC_OWNER_PYTORCH)
+            clues->torch_cuda = is_of_torch_cuda(frame->file) ? frame->function : NULL;
         return;
     }
     if (tc_starts_with(frame->function, ATEN_PREFIX) && tc_contains(frame->function, "::call"))
@@ -152,5 +159,11 @@ uint32_t tc_operation_name(struct tc_trace *trace, const struct tc_operation_clu
         return tc_trace_intern(trace, "print(tensor)");
     if (clues->aten)
         return aten_name(trace, clues);
+    if (clues->torch_cuda) {
+        char name[NAME_SIZE];
+
+        (void)snprintf(name, sizeof name, "torch.cuda.%s", clues->torch_cuda);
+        return tc_trace_intern(trace, name);
+    }
     return clues->library ? library_name(trace, clues->library) : TC_NONE;
 }

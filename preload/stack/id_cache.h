@@ -17,22 +17,25 @@ static inline uint64_t tc_hash_words(uint64_t hash, uint64_t first, uint64_t sec
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-static inline uint64_t tc_hash_bytes(uint64_t hash, const void *start, size_t size)
+/* The blocks are keyed by position and summed, so that no multiplication waits for another. */
+static inline uint64_t tc_hash_bytes(uint64_t seed, const void *start, size_t size)
 {
     const unsigned char *bytes = start;
-    uint64_t words[2] = {0, 0};
+    uint64_t sum = 0, key = tc_hash_words(0, seed, size), first = 0, second = 0;
 
-    if (size < sizeof words) {
-        for (size_t i = 0; i < size; i++)
-            words[i / 8] = words[i / 8] << 8 | bytes[i];
-    } else {
-        for (size_t at = 0; at + sizeof words < size; at += sizeof words) {
-            memcpy(words, bytes + at, sizeof words);
-            hash = tc_hash_words(hash, words[0], words[1]);
+    if (size >= 8) {
+        for (size_t at = 0; at + 16 < size; at += 16, key += UINT64_C(0xd6e8feb86659fd93)) {
+            memcpy(&first, bytes + at, 8);
+            memcpy(&second, bytes + at + 8, 8);
+            sum += tc_hash_words(key, first, second);
         }
-        memcpy(words, bytes + size - sizeof words, sizeof words);
+        memcpy(&first, bytes + (size >= 16 ? size - 16 : 0), 8);
+        memcpy(&second, bytes + size - 8, 8);
+    } else {
+        for (size_t i = 0; i < size; i++)
+            first = first << 8 | bytes[i];
     }
-    return tc_hash_words(hash + size, words[0], words[1]);
+    return tc_hash_words(sum, tc_hash_words(0, key, first), second);
 }
 
 /* 0 if it is not known. Takes no lock. */

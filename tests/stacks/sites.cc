@@ -4,7 +4,7 @@
 
 #include <cuda_runtime_api.h>
 
-static volatile int calls;
+static volatile int calls, rounds = 3;
 
 namespace grid
 {
@@ -31,7 +31,7 @@ int main()
     };
     pthread_t thread;
 
-    for (int i = 0; i < 3; i++)
+    for (int i = 0; i < rounds; i++)
         grid::Solver::step(calls + 0); // loop
     pthread_create(&thread, nullptr, body, nullptr);
     pthread_join(thread, nullptr);

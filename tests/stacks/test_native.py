@@ -68,7 +68,7 @@ class Lines(StackTest):
         self.assertIn(b"awkward.c", Path(f"{self.recording_of(run)}.symbols").read_bytes())
 
     def test_lines_that_nothing_could_read_are_added_later(self):
-        variables = [f"{k}={v}" for k, v in self.bare_machine("libdw.so.1").items()]
-        run = self.trace("env", *variables, "PATH=/nowhere", PROGRAMS / "sites-optimized")
+        env = {**self.bare_machine("libdw.so.1"), "PATH": "/nowhere"}
+        run = self.trace(PROGRAMS / "sites-optimized", env=env)
         self.assertTrue(any("neither libdw" in warning for warning in run.report["warnings"]))
         self.check_lines(self.dump(self.recording_of(run)))

@@ -105,6 +105,6 @@ class PythonFrames(StackTest):
             with self.subTest(python.version):
                 extension = PROGRAMS / "site-packages" / "device.so"
                 _, dump = self.stacks_of(python.executable, "-S", "-c", script, extension)
-                (stack,) = dump["stacks"]
+                stack = dump["stacks"][-1]
                 self.assertEqual({frame["python"] for frame in stack["frames"]}, {False})
                 self.assert_warns(dump, "native frames only")

@@ -142,6 +142,8 @@ static void pytorch_operations_read_naturally(void **state)
     CHECK_OPERATION("Tensor.cpu", TORCH("at::_ops::to_dtype_layout::call"), SCRIPT("x.cpu()"));
     CHECK_OPERATION("Tensor.cpu", TORCH("at::_ops::to_dtype_layout::call"),
                     TORCH("torch::autograd::THPVariable_cpu"), SCRIPT(NULL));
+    CHECK_OPERATION("torch.cuda.synchronize", PYTHON("synchronize", SITE "torch/cuda/__init__.py"),
+                    SCRIPT(NULL));
     CHECK_OPERATION("print(tensor)", TORCH("at::_ops::item::call"),
                     PYTHON("_str", SITE "torch/_tensor_str.py"),
                     PYTHON("__repr__", SITE "torch/_tensor.py"), SCRIPT("print(x)"));
