@@ -2,11 +2,14 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "analyzer/symbols/files.h"
 
 #define READ_AHEAD ((size_t)128 * 1024)
 #define BUFFER_SIZE ((size_t)2 * 1024 * 1024) /* twice the largest blob that is ever written */
+#define HUGE_PAGE ((size_t)2 * 1024 * 1024)
+#define MOST_RESERVED (UINT32_C(1) << 28)
 
 struct scan {
     struct tc_reader *reader;
@@ -108,14 +111,47 @@ static void read_chunks_of(struct scan *scan, enum tc_chunk_type type)
     }
 }
 
+/*
+ * Faulting in small pages takes as long as all the parsing. Room that stays unused is only address
+ * space, and without it the array grows as any other does.
+ */
+static void *reserve_huge_pages(uint32_t *capacity, uint64_t file_size, size_t item_size)
+{
+    uint32_t count = (uint32_t)TC_MIN(file_size / sizeof(union tc_record), MOST_RESERVED);
+    size_t size = count * item_size;
+    char *items = size >= 4 * HUGE_PAGE ? malloc(size) : NULL;
+
+    if (!items)
+        return NULL;
+    size_t skipped = -(uintptr_t)items % HUGE_PAGE;
+    (void)madvise(items + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    *capacity = count;
+    return items;
+}
+
+static void *trim(void *items, uint32_t count, uint32_t *capacity, size_t item_size)
+{
+    void *trimmed = count + 1 < *capacity ? realloc(items, (count + 1) * item_size) : NULL;
+
+    if (!trimmed)
+        return items;
+    *capacity = count + 1;
+    return trimmed;
+}
+
 uint64_t tc_read_chunks(struct tc_reader *reader, int file, uint64_t size)
 {
+    struct tc_trace *trace = reader->trace;
     struct scan scan = {reader, file, size, .buffer = malloc(TC_MIN(size + 1, BUFFER_SIZE))};
 
+    trace->calls.at = reserve_huge_pages(&trace->calls.capacity, size, sizeof(struct tc_call));
+    trace->ops.at = reserve_huge_pages(&trace->ops.capacity, size, sizeof(struct tc_op));
     if (tc_reader_got(reader, scan.buffer)) {
         read_chunks_of(&scan, TC_CHUNK_BLOBS);
         read_chunks_of(&scan, TC_CHUNK_RECORDS);
     }
+    trace->calls.at = trim(trace->calls.at, trace->calls.count, &trace->calls.capacity, sizeof(struct tc_call));
+    trace->ops.at = trim(trace->ops.at, trace->ops.count, &trace->ops.capacity, sizeof(struct tc_op));
     free(scan.buffer);
     return scan.damaged_at;
 }

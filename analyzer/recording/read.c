@@ -62,7 +62,7 @@ static void end_unfinished_calls(struct tc_reader *reader)
     struct tc_trace *trace = reader->trace;
     int64_t last_ns = TC_MAX(reader->last_ns, tc_recorded_time(reader->header.alive_ns));
 
-    for (uint32_t i = 0; i < trace->calls.count; i++)
+    for (uint32_t i = 0; reader->has_unfinished_calls && i < trace->calls.count; i++)
         if (trace->calls.at[i].flags & TC_CALL_UNFINISHED)
             trace->calls.at[i].end_ns = reader->last_ns = last_ns;
 }

@@ -57,6 +57,7 @@ struct tc_reader {
     struct tc_map named_by_user;
     TC_ARRAY(struct tc_loose_op) loose_ops;
     uint64_t nameless_calls;
+    bool has_unfinished_calls;
 
     TC_ARRAY(struct tc_open_range) ranges;
     uint32_t free_range;

@@ -59,6 +59,7 @@ static void read_call(struct tc_reader *reader, const struct tc_call_record *rec
         call.direction = up_to(record->transfer.direction, TC_HOST_TO_HOST);
     }
     reader->last_ns = TC_MAX(reader->last_ns, TC_MAX(call.start_ns, call.end_ns));
+    reader->has_unfinished_calls |= record->end_ns == 0;
     tc_handles_note_call(&reader->handles, record, &call);
     tc_trace_add_call(reader->trace, &call);
 }
@@ -164,15 +165,9 @@ static void read_device(struct tc_reader *reader, const struct tc_device_record 
             trace, &(struct tc_device){record->device, tc_reader_text(reader, record->name)});
 }
 
-void tc_read_record(struct tc_reader *reader, const union tc_record *record)
+static void read_rarer_record(struct tc_reader *reader, const union tc_record *record)
 {
     switch (record->type) {
-    case TC_RECORD_CALL:
-        read_call(reader, &record->call);
-        break;
-    case TC_RECORD_OP:
-        read_op(reader, &record->op);
-        break;
     case TC_RECORD_SPAN:
         read_span(reader, &record->span);
         break;
@@ -197,6 +192,16 @@ void tc_read_record(struct tc_reader *reader, const union tc_record *record)
     default:
         break;
     }
+}
+
+void tc_read_record(struct tc_reader *reader, const union tc_record *record)
+{
+    if (record->type == TC_RECORD_CALL)
+        read_call(reader, &record->call);
+    else if (record->type == TC_RECORD_OP)
+        read_op(reader, &record->op);
+    else
+        read_rarer_record(reader, record);
 }
 
 /* Maps the correlation id of each loose operation to its call, or to one past the last. */
