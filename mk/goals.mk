@@ -11,27 +11,38 @@ They need no GPU and no driver. Install NVIDIA's cuda-toolkit package, which inc
 endef
 export CUDA_ADVICE
 
-all: $(ALL)
+all: product $(if $(HAVE_CUDA),example-packages) $(ALL)
 	scripts/deps.sh check stacks || echo "tracecp: without them, reports name no source lines" >&2
 ifeq ($(HAVE_CUDA),)
 	echo "Built $(BUILD)/libtracecp.so and $(BUILD)/tracecp."; echo "$$CUDA_ADVICE"
 endif
 
+.PHONY: example-packages
+example-packages:
+	scripts/deps.sh check examples python
+
 product: $(BUILD)/libtracecp.so $(BUILD)/tracecp
 test-builds: $(ALL) $(TEST_BUILDS)
 
+define HELP
+make               the library, the command, the examples and the simulator
+make deps          get the packages that those need
+make demo          trace an example and print its report
+make test          lint and test; TESTS="unit cli" picks areas or files
+make test-gpu      the known-answer suite on a GPU; DEVICE=sim rehearses it
+make test-torch    real PyTorch on the simulator
+make test-install  install in each way, and trace with the result
+make fuzz          fuzz the readers; FUZZ=NAME picks one, FUZZ_SECONDS limits it
+make bench         the benchmarks; BENCH=NAME picks one
+make lint, format  check or rewrite the sources; FILES=... limits them
+make install       PREFIX=/usr/local, DESTDIR, BUNDLE=1; make uninstall undoes it
+make dist          the source archive and the wheel, in dist/
+V=1 shows the commands.
+endef
+
+help: export HELP := $(HELP)
 help:
-	@echo 'make             the library, the command, the examples and the simulator'
-	@echo 'make deps        get the packages that those need'
-	@echo 'make demo        trace an example and print its report'
-	@echo 'make test        lint and test; TESTS="unit cli" picks areas or files'
-	@echo 'make test-gpu    the known-answer suite on a GPU; DEVICE=sim rehearses it'
-	@echo 'make test-install  install in each way, and trace with the result'
-	@echo 'make bench       the benchmarks; BENCH=NAME picks one'
-	@echo 'make lint        check the sources; FILES=... limits it, and make format too'
-	@echo 'make install     PREFIX=/usr/local, DESTDIR, BUNDLE=1; make uninstall undoes it'
-	@echo 'make dist        the source archive and the wheel, in dist/'
-	@echo 'V=1 shows the commands.'
+	@echo "$$HELP"
 
 clean:
 	rm -rf $(BUILD) dist
@@ -50,11 +61,11 @@ scripts/deps.sh fetch speed || [ -z "$(STRICT)" ]
 endef
 
 deps:
-	$(call fetch,$(if $(HAVE_CUDA),examples))
+	$(call fetch,$(if $(HAVE_CUDA),examples python))
 
 DEMO_PROGRAM = $(BUILD)/examples/readback
 demo: need-cuda
-	$(call fetch,examples)
+	$(call fetch,examples python)
 	$(MAKE) $(PARALLEL) product $(DEMO_PROGRAM) $(SIMULATOR_BUILDS)
 	rm -rf $(BUILD)/demo
 	if scripts/has-gpu.sh; then \
