@@ -95,16 +95,16 @@ lint-and-test:
 	{ [ $$lint = 0 ] || { echo "The tests passed, but lint failed: see above." >&2; false; }; }
 
 # Fetches nothing: machines with GPUs are often cut off from the network.
-DEVICE ?= gpu
+SUITE_DEVICE := $(or $(DEVICE),gpu)
 gpu-test-builds: $(BUILD)/libtracecp.so $(GPU_TEST_BUILDS) \
-	$(if $(filter sim,$(DEVICE)),$(SIMULATOR_BUILDS) $(SIM_TEST_BUILDS))
+	$(if $(filter sim,$(SUITE_DEVICE)),$(SIMULATOR_BUILDS) $(SIM_TEST_BUILDS))
 
 test-gpu: need-cuda
-	$(if $(filter gpu sim,$(DEVICE)),,$(error DEVICE is '$(DEVICE)', and must be gpu or sim))
-	[ $(DEVICE) = sim ] || scripts/has-gpu.sh || { echo "tracecp: no NVIDIA GPU here;" \
+	$(if $(filter gpu sim,$(SUITE_DEVICE)),,$(error DEVICE is '$(SUITE_DEVICE)', and must be gpu or sim))
+	[ $(SUITE_DEVICE) = sim ] || scripts/has-gpu.sh || { echo "tracecp: no NVIDIA GPU here;" \
 		"'make test-gpu DEVICE=sim' runs the same suite on the simulator" >&2; exit 1; }
 	$(MAKE) $(PARALLEL) gpu-test-builds \
 		$$(scripts/deps.sh check command 2>/dev/null && echo $(BUILD)/tracecp)
 	scripts/deps.sh check stacks || echo "tracecp: the tests of source lines need them" >&2
-	echo "The known-answer suite, on the $(if $(filter sim,$(DEVICE)),simulator,GPU):"
-	TRACECP_TEST_DEVICE=$(DEVICE) $(RUN_TESTS) --jobs 1 $(wildcard tests/known_answer tests/torch)
+	echo "The known-answer suite, on the $(if $(filter sim,$(SUITE_DEVICE)),simulator,GPU):"
+	TRACECP_TEST_DEVICE=$(SUITE_DEVICE) $(RUN_TESTS) --jobs 1 $(wildcard tests/known_answer tests/torch)
