@@ -1,5 +1,8 @@
 #include "cli/import/decimal.h"
 
+#include <endian.h>
+#include <string.h>
+
 #define MAX_DIGITS 36
 #define EXPONENT_CAP INT64_C(1000000000)
 
@@ -89,12 +92,30 @@ enum tc_decimal_status tc_decimal_parse(const char *text, size_t length, int pla
     return rounded ? TC_DECIMAL_ROUNDED : TC_DECIMAL_EXACT;
 }
 
+/* Whether there are eight digits. They are summed in pairs, then fours, in one word. */
+static bool read_eight_digits(const char *at, uint64_t *value)
+{
+    const uint64_t ones = UINT64_C(0x0101010101010101);
+    uint64_t word;
+
+    memcpy(&word, at, sizeof word);
+    word = le64toh(word) ^ ones * '0';
+    if ((word | (word + ones * 6)) & ones * 0xf0)
+        return false;
+    word = (word * 10 + (word >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+    word = (word * 100 + (word >> 16)) & UINT64_C(0x0000ffff0000ffff);
+    *value = (word * 10000 + (word >> 32)) & UINT32_MAX;
+    return true;
+}
+
 /* The usual spelling: digits, and perhaps a fraction that needs no rounding. */
 static bool parse_plain(const char *at, const char *end, int places, int64_t *value)
 {
     const char *start = at;
     uint64_t sum = 0;
 
+    for (uint64_t eight; end - at >= 8 && read_eight_digits(at, &eight); at += 8)
+        sum = sum * 100000000 + eight;
     for (; at < end && is_digit(*at); at++)
         sum = sum * 10 + (uint64_t)(*at - '0');
     if (at == start || at - start + places > 19)

@@ -3,9 +3,11 @@
 #include <inttypes.h>
 #include <yajl/yajl_parse.h>
 
+#include "analyzer/util/array.h"
 #include "cli/import/source.h"
 
 #define MAX_TOKEN ((uint64_t)TC_JSON_MAX_TOKEN_MIB << 20)
+#define MAX_EXCERPT 16
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static bool refuse_long_token(struct tc_json_stream *stream)
@@ -132,6 +134,16 @@ static size_t misplaced_token(const struct tc_json_stream *stream, struct tc_tex
     return at;
 }
 
+static int excerpt_length(struct tc_text piece, size_t start)
+{
+    size_t end = start;
+
+    while (end < piece.length && end - start < MAX_EXCERPT &&
+           (end == start || !strchr("\r\n", piece.at[end])))
+        end++;
+    return (int)(end - start);
+}
+
 static bool refuse_syntax(struct tc_json_stream *stream, struct tc_text piece)
 {
     size_t at = yajl_get_bytes_consumed(stream->parser);
@@ -146,8 +158,9 @@ static bool refuse_syntax(struct tc_json_stream *stream, struct tc_text piece)
     cause = colon ? colon + 2 : cause;
     size_t length = strcspn(cause, "\n");
     length -= length > 0 && cause[length - 1] == '.';
-    tc_fail(stream->error, "%s: not valid JSON at byte %" PRIu64 ": %.*s", stream->path,
-            stream->offset + at, (int)length, cause);
+    at = TC_MIN(at, piece.length);
+    tc_fail(stream->error, "%s: not valid JSON at byte %" PRIu64 " ('%.*s'): %.*s", stream->path,
+            stream->offset + at, excerpt_length(piece, at), piece.at + at, (int)length, cause);
     if (message)
         yajl_free_error(stream->parser, message);
     return false;

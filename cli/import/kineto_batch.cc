@@ -7,6 +7,8 @@ extern "C" {
 #include "cli/import/kineto_batch.h"
 }
 
+#define INLINE inline __attribute__((always_inline))
+
 namespace json = simdjson::ondemand;
 
 static_assert(TC_BATCH_PADDING > simdjson::SIMDJSON_PADDING, "the bracket and the padding fit");
@@ -22,15 +24,39 @@ namespace
 // The containers around an event's values: the document, "traceEvents" and the event.
 constexpr int EVENT_DEPTH = 3;
 
-const char *skip_digits(const char *at)
+// Short loops over bytes cost a missed branch each, so text is searched 16 bytes at a time.
+// The padding makes that safe at its end.
+using Bytes = unsigned char __attribute__((vector_size(16)));
+
+template <typename Test> const char *find(const char *at, Test test)
 {
-    while (*at >= '0' && *at <= '9')
-        at++;
-    return at;
+    static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the first byte is the lowest");
+    for (;; at += sizeof(Bytes)) {
+        Bytes bytes;
+        uint64_t halves[2];
+
+        memcpy(&bytes, at, sizeof bytes);
+        auto matches = test(bytes);
+        memcpy(halves, &matches, sizeof halves);
+        if (halves[0])
+            return at + __builtin_ctzll(halves[0]) / 8;
+        if (halves[1])
+            return at + 8 + __builtin_ctzll(halves[1]) / 8;
+    }
+}
+
+INLINE const char *skip_digits(const char *at)
+{
+    return find(at, [](Bytes bytes) { return Bytes(bytes - '0') > 9; });
+}
+
+INLINE const char *find_quote_or_escape(const char *at)
+{
+    return find(at, [](Bytes bytes) { return (bytes == '"') | (bytes == '\\'); });
 }
 
 // simdjson checks only the values that it converts, and it would convert to a double.
-bool read_number(std::string_view token, tc_text &text)
+INLINE bool read_number(std::string_view token, tc_text &text)
 {
     const char *digits = token.data() + (token[0] == '-');
     const char *at = *digits == '0' ? digits + 1 : skip_digits(digits);
@@ -52,12 +78,13 @@ tc_text trimmed(std::string_view token)
     return text;
 }
 
-bool read_string(json::value &value, std::string_view token, tc_text &text)
+INLINE bool read_string(json::value &value, std::string_view token, tc_text &text)
 {
     std::string_view unescaped;
 
-    text = {token.data() + 1, trimmed(token).length - 2};
-    if (!memchr(text.at, '\\', text.length))
+    text.at = token.data() + 1;
+    text.length = size_t(find_quote_or_escape(text.at) - text.at);
+    if (text.at[text.length] == '"')
         return true;
     if (value.get_string().get(unescaped))
         return false;
@@ -66,14 +93,11 @@ bool read_string(json::value &value, std::string_view token, tc_text &text)
 }
 
 // Keys with escapes are too rare to be worth reading here.
-bool read_key(json::field &field, tc_text &key)
+INLINE bool read_key(json::field &field, tc_text &key)
 {
-    const char *at = key.at = field.key().raw();
-
-    while (*at != '"' && *at != '\\')
-        at++;
-    key.length = size_t(at - key.at);
-    return *at == '"';
+    key.at = field.key().raw();
+    key.length = size_t(find_quote_or_escape(key.at) - key.at);
+    return key.at[key.length] == '"';
 }
 
 int no_field(tc_text)
@@ -84,8 +108,7 @@ int no_field(tc_text)
 bool read_container(json::value &value, bool is_object, int field, int depth,
                     tc_kineto_event &event);
 
-inline __attribute__((always_inline)) bool read_value(json::value &value, int field, int depth,
-                                                      tc_kineto_event &event)
+INLINE bool read_value(json::value &value, int field, int depth, tc_kineto_event &event)
 {
     std::string_view token = value.raw_json_token();
     tc_text text;

@@ -11,6 +11,7 @@
 #include "analyzer/util/array.h"
 #include "cli/import/kineto_batch.h"
 #include "cli/import/kineto_import.h"
+#include "cli/import/non_finite.h"
 #include "cli/import/source.h"
 
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
@@ -32,9 +33,10 @@ struct pipeline {
     uint64_t chunks_read;
     bool at_end;
 
-    pthread_mutex_t adding; /* guards the next three */
+    pthread_mutex_t adding; /* guards the next four */
     pthread_cond_t turn_changed;
     struct tc_kineto_document *document;
+    struct tc_quoting quoting;
     uint64_t chunks_added;
 
     atomic_bool failed;
@@ -96,8 +98,9 @@ static bool take_chunk(struct pipeline *pipeline, struct chunk *chunk)
     return more;
 }
 
-static bool add_chunk(struct tc_kineto_document *document, const struct chunk *chunk)
+static bool add_chunk(struct pipeline *pipeline, struct chunk *chunk)
 {
+    struct tc_kineto_document *document = pipeline->document;
     struct tc_json_stream *stream = &document->stream;
 
     if (!chunk->readable) {
@@ -106,8 +109,10 @@ static bool add_chunk(struct tc_kineto_document *document, const struct chunk *c
     }
     if (document->kineto->builder.trace->out_of_memory)
         return tc_fail(stream->error, "%s: out of memory", stream->path);
-    if (!chunk->events || !document->event_depth || document->event_end != stream->offset)
+    if (!chunk->events || !document->event_depth || document->event_end != stream->offset) {
+        tc_blank_non_finite(&pipeline->quoting, chunk->text, chunk->length);
         return tc_json_stream_feed(stream, chunk->text, chunk->length);
+    }
     for (size_t i = 0; i < chunk->event_count; i++)
         tc_kineto_add_event(document->kineto, &chunk->events[i]);
     tc_json_stream_skip(stream, chunk->length);
@@ -115,12 +120,12 @@ static bool add_chunk(struct tc_kineto_document *document, const struct chunk *c
     return true;
 }
 
-static void add_in_turn(struct pipeline *pipeline, const struct chunk *chunk)
+static void add_in_turn(struct pipeline *pipeline, struct chunk *chunk)
 {
     pthread_mutex_lock(&pipeline->adding);
     while (pipeline->chunks_added != chunk->number)
         pthread_cond_wait(&pipeline->turn_changed, &pipeline->adding);
-    if (!pipeline->failed && !add_chunk(pipeline->document, chunk))
+    if (!pipeline->failed && !add_chunk(pipeline, chunk))
         pipeline->failed = true;
     pipeline->chunks_added++;
     pthread_mutex_unlock(&pipeline->adding);

@@ -182,7 +182,7 @@ class EventListTest(ImporterTest):
             "event 2 at byte": [event("a"), 7],
             "not an event list": {"items": []},
             "tracecp report": {"traceEvents": []},
-            "not valid JSON at byte 14": '[{"start_ms": NaN}]',
+            "not valid JSON at byte 14 ('NaN}]')": '[{"start_ms": NaN}]',
             "cut short at byte 200": EXAMPLE.read_text()[:200],
             "the file is empty": "",
             "limit of 64 levels": '{"x":' + "[" * 100_000,

@@ -69,9 +69,22 @@ class JsonTest(ImporterTest):
             with self.subTest(value=ascii(value)):
                 self.assertEqual(self.read_both_ways(with_argument(value)[0]).returncode, 0)
 
+    def test_numbers_that_json_lacks_are_absent_values(self):
+        for value in ["inf", "-inf", "nan", "-nan", "NaN", "[Infinity,-Infinity]"]:
+            with self.subTest(value):
+                (loaded,) = json.loads(self.read_both_ways(with_argument(value)[0]).stdout)
+                self.assertEqual((len(loaded["calls"]), loaded["warnings"]), (1500, []))
+        trace, name = training_loop(1), '\\", inf, \\'
+        trace.operator(name, 0, 1)
+        trace.operator("no length", 0, float("nan"))
+        loaded = self.load(self.file(trace.text()))
+        self.assertEqual(loaded["spans"][-1]["name"], name)
+        self.assertRegex(loaded["warnings"][0], "left out.*: 1.$")
+
     def test_bad_values_are_refused_where_they_are(self):
         for value in [
-            "NaN",
+            "Nope",
+            "infinite",
             "01",
             "1.",
             "-",
@@ -91,11 +104,11 @@ class JsonTest(ImporterTest):
                 self.assertIn(found - offset, range(len(value) + 2))
 
     def test_header_that_starts_in_the_middle(self):
-        self.assert_refused(self.file('{\n    {\n "id": 6'), "not valid JSON at byte 6:")
+        self.assert_refused(self.file('{\n    {\n "id": 6'), "not valid JSON at byte 6 ('{')")
 
     def test_two_traces_in_one_file(self):
         text = training_loop().text()
-        self.assert_refused(self.file(text + text), f"at byte {len(text)}:")
+        self.assert_refused(self.file(text + text), f"at byte {len(text)} ")
 
     def test_random_damage_reads_the_same_both_ways(self):
         rng, data = random.Random(1), json.dumps(training_loop(100).document()).encode()
