@@ -22,7 +22,14 @@ CUDA_12_SUFFIXES = {
     "cudaStreamGetCaptureInfo_v12030": "_v3",
 }
 # These work before cuInit.
-NEED_NO_INIT = ("cuInit", "cuDriverGetVersion", "cuGetError", "cuGetProcAddress", "cuGetExport")
+NEED_NO_INIT = (
+    "cuInit",
+    "cuDriverGetVersion",
+    "cuGetError",
+    "cuGetProcAddress",
+    "cuGetExport",
+    "cuLogs",
+)
 
 
 class Headers:

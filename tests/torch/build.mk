@@ -3,7 +3,7 @@
 SEPARATE_TEST_AREAS += torch
 TORCH_VENV := .deps/torch
 TORCH_INTERPRETER = $(or $(TORCH_PYTHON),$(abspath $(TORCH_VENV))/bin/python)
-TORCH_ON_GPU = $(filter gpu,$(DEVICE))
+TORCH_ON_GPU = $(and $(filter-out file,$(origin DEVICE)),$(filter gpu,$(DEVICE)))
 
 $(TORCH_VENV)/installed:
 	@echo "Installing PyTorch (several GB) in $(@D). TORCH_PYTHON=... uses one that you have."

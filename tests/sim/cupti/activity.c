@@ -15,7 +15,14 @@ static _Atomic uint64_t kinds;
 static _Atomic uint8_t api_choices[2][CUPTI_DRIVER_TRACE_CBID_SIZE]; /* driver, runtime */
 static atomic_bool some_calls_chosen[2];
 static atomic_bool system_thread_ids, zeroed_buffers;
-static _Atomic uint64_t clock_offset;
+
+/* The client's clock, as a line through one pair of readings. */
+struct clock_line {
+    uint64_t ours, theirs;
+    double rate;
+    const struct clock_line *replaced; /* kept, since another thread may be reading it */
+};
+static _Atomic(const struct clock_line *) client_clock;
 
 bool sim_kind_enabled(CUpti_ActivityKind kind)
 {
@@ -58,17 +65,48 @@ uint32_t sim_thread_id(void)
 
 uint64_t sim_client_time(uint64_t time)
 {
-    return time + clock_offset;
+    const struct clock_line *line = client_clock;
+    return line->theirs + (uint64_t)(int64_t)((double)(int64_t)(time - line->ours) * line->rate);
+}
+
+static uint64_t real_time(void)
+{
+    return sim_read_clock(CLOCK_REALTIME);
+}
+
+/* Reads both clocks, trying again if something came between them. */
+static struct clock_line read_both(CUpti_TimestampCallbackFunc clock)
+{
+    for (uint64_t allowed = 500;; allowed += 100) {
+        uint64_t before = sim_now();
+        uint64_t theirs = clock();
+        uint64_t after = sim_now();
+        if (theirs >= before && theirs <= after)
+            return (struct clock_line){theirs, theirs, 1};
+        if (after - before <= allowed)
+            return (struct clock_line){after, theirs, 1};
+    }
+}
+
+/* torch.profiler's clock counts processor cycles. */
+static double measure_rate(CUpti_TimestampCallbackFunc clock, const struct clock_line *first)
+{
+    nanosleep(&(struct timespec){0, 5000000}, NULL);
+    struct clock_line second = read_both(clock);
+    double rate = (double)(second.theirs - first->theirs) / (double)(second.ours - first->ours);
+    return rate > 0.999 && rate < 1.001 ? 1 : rate;
 }
 
 void sim_use_clock(CUpti_TimestampCallbackFunc clock)
 {
+    struct clock_line *line = sim_allocate(sizeof *line);
     sim_driver->count_callbacks(1);
-    uint64_t before = sim_now();
-    uint64_t theirs = clock ? clock() : sim_read_clock(CLOCK_REALTIME);
-    uint64_t after = sim_now();
+    *line = read_both(clock ? clock : real_time);
+    if (clock && line->ours != line->theirs)
+        line->rate = measure_rate(clock, line);
     sim_driver->count_callbacks(-1);
-    clock_offset = theirs >= before && theirs <= after ? 0 : theirs - after;
+    line->replaced = client_clock;
+    client_clock = line;
 }
 
 SIM_EXPORT CUptiResult

@@ -1,6 +1,6 @@
 /* Joins the driver, and plays the mishaps that the switches ask for. */
 #include <pthread.h>
-#include <stdlib.h>
+#include <string.h>
 
 #include "tests/sim/cupti/internal.h"
 
@@ -101,10 +101,17 @@ bool sim_cupti_enter(const char *function, void *caller)
     if (forked)
         sim_violation("%s was called in a forked child", function);
     pthread_once(&once, attach);
-    bool tracer = sim_is_tracer(caller);
-    if (tracer)
-        sim_check_call(function);
-    return tracer;
+    if (!sim_is_tracer(caller))
+        return false;
+    /* Looking at the stack and the locks is too slow for calls that are made often. */
+    bool frequent =
+        strstr(function, "Get") || strstr(function, "EnableCallback") || strstr(function, "Api");
+    if (!frequent && !strstr(function, "Flush") && sim_called_for_another_client())
+        return false;
+    if (!frequent && sim_holds_static_mutex(caller))
+        sim_violation("%s was called with a lock held", function);
+    sim_check_call(function);
+    return true;
 }
 
 SIM_EXPORT CUptiResult cuptiGetVersion(uint32_t *version)

@@ -1,8 +1,11 @@
 /* Who is calling. The rules bind the tracer, not other clients such as torch.profiler. */
 #include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 #include <unwind.h>
 
 #include "tests/sim/cupti/internal.h"
@@ -17,6 +20,11 @@ __attribute__((constructor)) static void remember_environment(void)
     injected = sim_copy_text(injection ? injection : "");
 }
 
+static bool is_system_file(const char *path)
+{
+    return strstr(path, "libc.so") || strstr(path, "libcupti.so") || strstr(path, "libcuda.so");
+}
+
 static bool is_tracers_file(const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -24,7 +32,7 @@ static bool is_tracers_file(const char *path)
     if (!strstr(name, ".so"))
         return false;
     /* A handler that ends in a tail call seems to call from whoever ran it. */
-    if (strstr(name, "libc.so") || strstr(name, "libcupti.so") || strstr(name, "libcuda.so"))
+    if (is_system_file(name))
         return *preloaded || *injected;
     return strstr(preloaded, name) || strstr(injected, name);
 }
@@ -41,35 +49,50 @@ bool sim_is_tracer(void *address)
     return last_answer;
 }
 
+enum verdict {
+    GO_ON,
+    FOUND,
+    GIVE_UP
+};
+
 struct search {
-    bool (*matches)(const Dl_info *frame);
-    bool found;
+    enum verdict (*judge)(const Dl_info *frame);
+    enum verdict verdict;
 };
 
 static _Unwind_Reason_Code visit(struct _Unwind_Context *frame, void *argument)
 {
     struct search *search = argument;
     Dl_info info;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    search->found = dladdr((void *)(_Unwind_GetIP(frame) - 1), &info) && search->matches(&info);
-    return search->found ? _URC_END_OF_STACK : _URC_NO_REASON;
+    if (dladdr((void *)(_Unwind_GetIP(frame) - 1), &info)) // NOLINT(performance-no-int-to-ptr)
+        search->verdict = search->judge(&info);
+    return search->verdict == GO_ON ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-static bool stack_has(bool (*matches)(const Dl_info *frame))
+static bool stack_has(enum verdict (*judge)(const Dl_info *frame))
 {
-    struct search search = {matches, false};
+    struct search search = {judge, GO_ON};
     _Unwind_Backtrace(visit, &search);
-    return search.found;
+    return search.verdict == FOUND;
 }
 
-static bool in_loader(const Dl_info *frame)
+static enum verdict in_loader(const Dl_info *frame)
 {
-    return (uintptr_t)frame->dli_fbase == getauxval(AT_BASE);
+    return (uintptr_t)frame->dli_fbase == getauxval(AT_BASE) ? FOUND : GO_ON;
 }
 
-static bool in_exit(const Dl_info *frame)
+static enum verdict in_exit(const Dl_info *frame)
 {
-    return frame->dli_sname && strcmp(frame->dli_sname, "exit") == 0;
+    return frame->dli_sname && strcmp(frame->dli_sname, "exit") == 0 ? FOUND : GO_ON;
+}
+
+static enum verdict in_interposer(const Dl_info *frame)
+{
+    if (strstr(frame->dli_fname, "libcupti.so"))
+        return GO_ON;
+    if (!is_tracers_file(frame->dli_fname))
+        return GIVE_UP;
+    return frame->dli_sname && strncmp(frame->dli_sname, "cupti", 5) == 0 ? FOUND : GO_ON;
 }
 
 bool sim_called_by_loader(void)
@@ -80,4 +103,47 @@ bool sim_called_by_loader(void)
 bool sim_called_by_exit(void)
 {
     return stack_has(in_exit);
+}
+
+bool sim_called_for_another_client(void)
+{
+    return stack_has(in_interposer);
+}
+
+/* glibc keeps the owner in the mutex. This reads memory that other threads are writing. */
+__attribute__((no_sanitize("thread", "address"))) static bool has_held_mutex(uintptr_t start,
+                                                                             uintptr_t end)
+{
+    pid_t self = gettid();
+    for (uintptr_t at = (start + 7) & ~7UL; at + sizeof(pthread_mutex_t) <= end; at += 8) {
+        const struct __pthread_mutex_s *m = (void *)at; // NOLINT(performance-no-int-to-ptr)
+        if (m->__owner == self && (m->__lock == 1 || m->__lock == 2) && m->__nusers - 1 < 16 &&
+            m->__count < 16 && (m->__kind & 0x7c) == 0 && !m->__list.__prev && !m->__list.__next)
+            return true;
+    }
+    return false;
+}
+
+static int search_module(struct dl_phdr_info *module, SIM_UNUSED size_t size, void *address)
+{
+    bool contains = false;
+    for (int pass = 0; pass < 2; pass++) {
+        for (const ElfW(Phdr) *s = module->dlpi_phdr; s < module->dlpi_phdr + module->dlpi_phnum;
+             s++) {
+            uintptr_t start = module->dlpi_addr + s->p_vaddr;
+            if (s->p_type != PT_LOAD)
+                continue;
+            contains |= (uintptr_t)address - start < s->p_memsz;
+            if (pass && contains && s->p_flags & PF_W && has_held_mutex(start, start + s->p_memsz))
+                return 1;
+        }
+    }
+    return 0;
+}
+
+bool sim_holds_static_mutex(void *caller)
+{
+    Dl_info info;
+    bool own_frame = dladdr(caller, &info) && !is_system_file(info.dli_fname);
+    return own_frame && dl_iterate_phdr(search_module, caller);
 }

@@ -38,6 +38,9 @@ bool sim_cupti_enter(const char *function, void *caller);
 bool sim_is_tracer(void *address);
 bool sim_called_by_loader(void);
 bool sim_called_by_exit(void);
+/* From inside a CUPTI function that the tracer interposes. */
+bool sim_called_for_another_client(void);
+bool sim_holds_static_mutex(void *caller);
 
 /* rules.c. Only the tracer's calls come here. */
 void sim_check_call(const char *function);

@@ -114,7 +114,9 @@ void sim_check_clock(void)
 
 void sim_check_attribute(const char *name, int attribute, uint8_t value)
 {
-    REQUIRE(!tracer.has_buffers, "%s was called after the buffer callbacks were registered", name);
+    bool has_stopped = tracer.kinds && !sim_kind_enabled(KIND(CONCURRENT_KERNEL));
+    REQUIRE(!tracer.has_buffers || has_stopped,
+            "%s was called after the buffer callbacks were registered", name);
     if (attribute == SIM_THREAD_ID_ATTRIBUTE)
         tracer.system_thread_ids = value == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM;
     if (attribute == CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER)

@@ -114,6 +114,17 @@ DRIVER_CALL(cuGetErrorString)
     return *p->pStr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
+/* This driver has no messages to log. */
+DRIVER_CALL(cuLogsRegisterCallback)
+{
+    return CUDA_SUCCESS;
+}
+
+DRIVER_CALL(cuLogsUnregisterCallback)
+{
+    return CUDA_SUCCESS;
+}
+
 /* The undocumented tables. Without them NVIDIA's own libraries refuse this driver. */
 DRIVER_CALL(cuGetExportTable)
 {
