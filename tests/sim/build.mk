@@ -90,3 +90,36 @@ $(SIM_STATIC_RUNTIME): $(subst /sim/shared/,/sim/static/,$(call sim_objects,runt
 	objcopy --redefine-syms=$(SIM_GENERATED)/renames $(SIM_GENERATED)/cudart_static.o
 	rm -f $@
 	$(AR) rcs $@ $(SIM_GENERATED)/cudart_static.o
+
+# What the simulator's own tests run.
+SIM_PROGRAMS := $(BUILD)/tests/sim
+SIM_PROBE_OBJECT := $(BUILD)/obj/sim/probe.o
+SIM_NVCC = $(NVCC) -Wno-deprecated-gpu-targets
+TEST_BUILDS += sim-test-builds
+
+.PHONY: sim-test-builds sim-under-tsan
+sim-test-builds: $(SIM_TARGETS) sim-under-tsan \
+	$(addprefix $(SIM_PROGRAMS)/,probe probe-static probe-tsan client.so)
+
+$(SIM_PROBE_OBJECT): tests/sim/programs/probe.cu
+	@mkdir -p $(@D) $(SIM_PROGRAMS)
+	@$(call say,NVCC,$@)
+	$(SIM_NVCC) -c $< -o $@
+
+# An RPATH, which LD_LIBRARY_PATH cannot override.
+$(SIM_PROGRAMS)/probe $(SIM_PROGRAMS)/probe-tsan: $(SIM_PROBE_OBJECT)
+	$(SIM_NVCC) --no-device-link -cudart shared $(if $(filter %-tsan,$@),-Xcompiler -fsanitize=thread) \
+		-Xlinker --disable-new-dtags,-rpath,$(CUDA_HOME)/lib64 $< -o $@
+
+$(SIM_PROGRAMS)/probe-static: $(SIM_PROBE_OBJECT) $(SIM_STATIC_RUNTIME)
+	$(SIM_NVCC) --no-device-link -cudart none $< $(SIM_STATIC_LDLIBS) -o $@
+
+$(SIM_PROGRAMS)/client.so: $(BUILD)/obj/sim/shared/programs/client.o
+	@mkdir -p $(@D)
+	$(CC) -shared -pthread $(LDFLAGS) $< -ldl -o $@
+
+# For TRACECP_TEST_BUILD=$(BUILD)/sim-tsan. An audit module cannot be instrumented.
+sim-under-tsan: $(SIM_DIR)/loader.so
+	$(MAKE) BUILD=$(BUILD)/sim-tsan CFLAGS='-O1 -g1 -fsanitize=thread' SIM_STRIP= \
+		$(addprefix $(BUILD)/sim-tsan/sim/,libcuda.so.1 libcudart.so.13 libcupti.so.13)
+	cp -p $< $(BUILD)/sim-tsan/sim/
