@@ -1,6 +1,8 @@
 """From a call in C or C++ to its source line, however the program was built."""
 
+import re
 import shutil
+import sys
 from pathlib import Path
 
 from tests.stacks.harness import PROGRAMS, SOURCES, StackTest, line_of, without
@@ -54,7 +56,8 @@ class Lines(StackTest):
 
     def bare_machine(self, *sonames):
         """The library is copied, away from any private copies of what it opens."""
-        folder = self.scratch()
+        folder = self.scratch() / "bin"
+        folder.mkdir()
         return {**without(folder, *sonames), "LD_PRELOAD": shutil.copy(LIBRARY, folder)}
 
     def test_without_libunwind_and_libdw_it_gives_the_same_lines(self):
@@ -72,3 +75,17 @@ class Lines(StackTest):
         run = self.trace(PROGRAMS / "sites-optimized", env=env)
         self.assertTrue(any("neither libdw" in warning for warning in run.report["warnings"]))
         self.check_lines(self.dump(self.recording_of(run)))
+
+    def test_a_private_copy_of_libdw_is_found_beside_the_library(self):
+        installed = "import ctypes; ctypes.CDLL('libdw.so.1'); print(open('/proc/self/maps').read())"
+        found = re.search(r"/.*/libdw[-.].*", capture([sys.executable, "-c", installed]).stdout)
+        if not found:
+            self.skipTest("libdw is not installed")
+        for folder in "deps", "tracecp", "../lib/tracecp":
+            with self.subTest(folder):
+                env = {**self.bare_machine("libdw.so.1"), "PATH": "/nowhere"}
+                private = Path(env["LD_PRELOAD"]).parent / folder
+                private.mkdir(parents=True)
+                shutil.copy(found[0], private / "libdw.so.1")
+                run = self.trace(PROGRAMS / "sites-optimized", env=env)
+                self.assertIn(b"sites.cc", Path(f"{self.recording_of(run)}.symbols").read_bytes())
