@@ -53,13 +53,14 @@ static const struct {
 };
 
 /* ATen joins an operator and its overload with "_". Overloads that start with a capital aside: */
-static const char *const overloads[] = {"_dtype_layout", "_dtype", "_device",  "_other",
-                                        "_self_int",     "_self",  "_dim",     "_out",
-                                        "_int",          "_names", "_default", "_start_step", "_memory_format"};
+static const char *const overloads[] = {
+    "_dtype_layout", "_dtype", "_device", "_other",   "_self_int",   "_self",         "_dim",
+    "_out",          "_int",   "_names",  "_default", "_start_step", "_memory_format"};
 
 static bool is_of_torch_cuda(const char *file)
 {
-    return tc_ends_with(file, "torch/cuda/__init__.py") || tc_ends_with(file, "torch/cuda/memory.py");
+    return tc_ends_with(file, "torch/cuda/__init__.py") ||
+           tc_ends_with(file, "torch/cuda/memory.py");
 }
 
 void tc_operation_observe(struct tc_operation_clues *clues, const struct tc_frame_view *frame,

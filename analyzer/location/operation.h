@@ -6,11 +6,11 @@
 
 /* Starts zeroed. */
 struct tc_operation_clues {
-    const char *aten;    /* the outermost at::_ops::X::call, from X on */
-    const char *library; /* the outermost function of Thrust, cuBLAS and the like */
-    const char *source;  /* the innermost Python line */
+    const char *aten;       /* the outermost at::_ops::X::call, from X on */
+    const char *library;    /* the outermost function of Thrust, cuBLAS and the like */
+    const char *source;     /* the innermost Python line */
     const char *torch_cuda; /* the outermost Python function, if it is of torch.cuda */
-    unsigned signs;      /* the telling frames that were seen */
+    unsigned signs;         /* the telling frames that were seen */
     bool reached_python;
 };
 

@@ -66,7 +66,8 @@ static const struct rule native_rules[] = {
 };
 
 static const struct rule python_rules[] = {
-    {TC_OWNER_PYTORCH, FILE_HAS, ANY_OF("-packages/torch/", "/torchinductor_", "<eval_with_key>")},
+    {TC_OWNER_PYTORCH, FILE_HAS,
+     ANY_OF("-packages/torch/", "/pytorch/torch/", "/torchinductor_", "<eval_with_key>")},
     {TC_OWNER_PYTORCH, IMPORTED_AS, ANY_OF("torch")},
     {TC_OWNER_PYTORCH, FUNCTION_STARTS, ANY_OF("nn.Module: ")},
 

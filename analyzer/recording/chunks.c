@@ -150,8 +150,10 @@ uint64_t tc_read_chunks(struct tc_reader *reader, int file, uint64_t size)
         read_chunks_of(&scan, TC_CHUNK_BLOBS);
         read_chunks_of(&scan, TC_CHUNK_RECORDS);
     }
-    trace->calls.at = trim(trace->calls.at, trace->calls.count, &trace->calls.capacity, sizeof(struct tc_call));
-    trace->ops.at = trim(trace->ops.at, trace->ops.count, &trace->ops.capacity, sizeof(struct tc_op));
+    trace->calls.at =
+        trim(trace->calls.at, trace->calls.count, &trace->calls.capacity, sizeof(struct tc_call));
+    trace->ops.at =
+        trim(trace->ops.at, trace->ops.count, &trace->ops.capacity, sizeof(struct tc_op));
     free(scan.buffer);
     return scan.damaged_at;
 }

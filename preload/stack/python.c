@@ -84,7 +84,8 @@ static bool peek(const char *address, void *copy, size_t size)
 
 static bool peek_frame(const char *frame, char copy[TC_PY_FRAME_SIZE])
 {
-    return peek(frame, copy, (size_t)TC_MAX(layout->frame_instruction + 8, layout->frame_owner + 1));
+    return peek(frame, copy,
+                (size_t)TC_MAX(layout->frame_instruction + 8, layout->frame_owner + 1));
 }
 
 static const char *follow(const char *object, int offset, bool is_own)

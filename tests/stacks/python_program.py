@@ -50,7 +50,7 @@ class Model:
         return self.größe_学
 
     @property
-    def größe_学(self):  # noqa: N802, PLC2401
+    def größe_学(self):
         return noted()()
 
 

@@ -30,7 +30,9 @@ class Lines(StackTest):
                 ],
             )
         self.assertEqual(Path(first["user"]["file"]).resolve(), SOURCES / "sites.cc")
-        self.assertEqual(first["user"]["source"], "calls += 1 + cudaDeviceSynchronize(); // inlined")
+        self.assertEqual(
+            first["user"]["source"], "calls += 1 + cudaDeviceSynchronize(); // inlined"
+        )
         self.assertEqual(in_lambda["user"]["line"], line_of("sites.cc", "lambda"))
         self.assertEqual(dump["warnings"], [])
 
@@ -77,7 +79,9 @@ class Lines(StackTest):
         self.check_lines(self.dump(self.recording_of(run)))
 
     def test_a_private_copy_of_libdw_is_found_beside_the_library(self):
-        installed = "import ctypes; ctypes.CDLL('libdw.so.1'); print(open('/proc/self/maps').read())"
+        installed = (
+            "import ctypes; ctypes.CDLL('libdw.so.1'); print(open('/proc/self/maps').read())"
+        )
         found = re.search(r"/.*/libdw[-.].*", capture([sys.executable, "-c", installed]).stdout)
         if not found:
             self.skipTest("libdw is not installed")

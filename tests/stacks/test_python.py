@@ -23,7 +23,9 @@ Python = collections.namedtuple("Python", "executable include version")
 
 def find_pythons():
     fetched = sorted(ROOT.glob(".deps/python-*/bin/python"))
-    installed = [f"{folder}/python{v}" for folder in ("/usr/bin", "/usr/local/bin") for v in SUPPORTED]
+    installed = [
+        f"{folder}/python{v}" for folder in ("/usr/bin", "/usr/local/bin") for v in SUPPORTED
+    ]
     found = {}
     for candidate in filter(shutil.which, [*installed, sys.executable, *fetched]):
         done = capture([candidate, "-c", DESCRIBE])
@@ -71,7 +73,9 @@ class PythonFrames(StackTest):
                 check = self.scratch() / "check"
                 compiler = os.environ.get("CC", "cc").split()
                 source = ["-x", "c", SOURCES / "layout_check.c.in"]
-                built = capture([*compiler, f"-I{python.include}", f"-I{ROOT}", *source, "-o", check])
+                built = capture(
+                    [*compiler, f"-I{python.include}", f"-I{ROOT}", *source, "-o", check]
+                )
                 self.assertEqual(built.returncode, 0, built.stderr)
                 self.assertRegex(capture([check]).stdout, r"^checked 2\d\n$")
 

@@ -65,7 +65,7 @@ static void check(struct answer expected, const struct frame *frames, size_t cou
 }
 
 /* The frames are innermost first. */
-#define CHECK(user, library, operation, in_pytorch, ...)                                    \
+#define CHECK(user, library, operation, in_pytorch, ...)                                        \
     check((struct answer){user, library, operation, in_pytorch}, (struct frame[]){__VA_ARGS__}, \
           sizeof((struct frame[]){__VA_ARGS__}) / sizeof(struct frame))
 #define CHECK_OPERATION(operation, ...) CHECK("step", "step", operation, true, __VA_ARGS__)

@@ -16,7 +16,7 @@
 #include "analyzer/util/array.h"
 #include "preload/stack/libunwind_api.h"
 
-#define SAME_FUNCTION(result, name, ...)                                                         \
+#define SAME_FUNCTION(result, name, ...)                                                        \
     _Static_assert(__builtin_types_compatible_p(__typeof__(dwarf_##name), result(__VA_ARGS__)), \
                    "dwarf_" #name);
 TC_LIBDW_FUNCTIONS(SAME_FUNCTION)
