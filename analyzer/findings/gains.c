@@ -1,0 +1,88 @@
+/* What each site costs alone, and once the others are gone. */
+#include "analyzer/findings/findings.h"
+#include "analyzer/util/sort.h"
+
+#define FEWEST_SITES_REPLAYED 32
+/* Edges visited, over all passes: about a quarter of a second. */
+#define WORK_BUDGET 30000000
+#define WORTHWHILE_SHARE 50 /* one part in */
+#define SHORTEST_WORTHWHILE_NS (50 * TC_US)
+
+int64_t tc_worthwhile_ns(const struct tc_report *report)
+{
+    return TC_MAX(tc_report_net_ns(report) / WORTHWHILE_SHARE, SHORTEST_WORTHWHILE_NS);
+}
+
+size_t tc_affordable_replays(const struct tc_analysis *analysis)
+{
+    size_t pass = analysis->graph.edges.count + (size_t)TC_LANES * analysis->report->findings.count;
+
+    return WORK_BUDGET / pass * TC_LANES;
+}
+
+static bool only(const struct tc_scenario *scenario, uint32_t site, const void *context)
+{
+    (void)context;
+    return site == scenario->a;
+}
+
+static bool all_but(const struct tc_scenario *scenario, uint32_t site, const void *context)
+{
+    (void)context;
+    return site != scenario->a;
+}
+
+static int most_blocked_first(const void *left, const void *right, void *findings)
+{
+    const struct tc_finding *a = (struct tc_finding *)findings + *(const uint32_t *)left;
+    const struct tc_finding *b = (struct tc_finding *)findings + *(const uint32_t *)right;
+
+    return a->blocked_ns != b->blocked_ns ? TC_ORDER(b->blocked_ns, a->blocked_ns)
+                                          : tc_compare_text(a->site, b->site);
+}
+
+static void window_to_gain(int64_t *gain, int64_t *gain_low, int64_t window)
+{
+    *gain_low = window - (*gain_low == TC_UNKNOWN ? *gain : *gain_low);
+    *gain = window - *gain;
+}
+
+void tc_estimate_gains(struct tc_analysis *analysis)
+{
+    struct tc_report *report = analysis->report;
+    struct tc_finding *findings = report->findings.at;
+    bool has_range = analysis->graph.waits_on_outside;
+    size_t count =
+        TC_MAX(tc_affordable_replays(analysis) / (has_range ? 3 : 2), FEWEST_SITES_REPLAYED);
+    uint32_t *order = TC_NEW(&analysis->scratch, uint32_t, report->findings.count);
+    TC_ARRAY(struct tc_scenario) replays = {0};
+
+    count = TC_MIN(count, report->findings.count);
+    for (uint32_t i = 0; i < report->findings.count; i++)
+        order[i] = i;
+    tc_sort(order, report->findings.count, sizeof *order, most_blocked_first, findings);
+
+#define REPLAY(is_fixed, site, outside_stays, result) \
+    TC_APPEND(&analysis->scratch, replays,            \
+              (struct tc_scenario){is_fixed, site, 0, outside_stays, result})
+    REPLAY(all_but, TC_NONE, false, &report->joint_gain_ns);
+    if (has_range)
+        REPLAY(all_but, TC_NONE, true, &report->joint_gain_low_ns);
+    for (size_t i = 0; i < count; i++) {
+        REPLAY(only, order[i], false, &findings[order[i]].gain_ns);
+        REPLAY(all_but, order[i], false, &findings[order[i]].potential_ns);
+        if (has_range)
+            REPLAY(only, order[i], true, &findings[order[i]].gain_low_ns);
+    }
+    tc_replay_scenarios(analysis, replays.at, replays.count, NULL);
+
+    for (size_t i = 0; i < count; i++) {
+        struct tc_finding *finding = &findings[order[i]];
+        finding->potential_ns -= report->joint_gain_ns;
+        window_to_gain(&finding->gain_ns, &finding->gain_low_ns, report->window_ns);
+    }
+    window_to_gain(&report->joint_gain_ns, &report->joint_gain_low_ns, report->window_ns);
+    tc_warn_count(analysis, (int64_t)(report->findings.count - count),
+                  "Sites that blocked least and were not replayed, so their gains are unknown");
+    tc_pool_clear(&analysis->scratch);
+}

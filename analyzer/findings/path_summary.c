@@ -1,0 +1,109 @@
+/* Adds up the path: by category, by name, and over a steady step. */
+#include "analyzer/findings/findings.h"
+#include "analyzer/util/sort.h"
+
+#define MOST_SEGMENTS 1000
+#define MOST_TOP_ITEMS 25
+#define ADDRESS_BITS 56
+
+struct summary {
+    struct tc_analysis *analysis;
+    struct tc_map *item_numbers;
+    TC_ARRAY(struct item {
+        struct tc_path_item shown;
+        uint32_t row; /* among the operations */
+    })
+    items;
+};
+
+static struct item *item_for(struct summary *summary, const struct tc_piece *piece)
+{
+    struct tc_analysis *analysis = summary->analysis;
+    const struct tc_segment *segment = &piece->segment;
+    /* Names are interned or constant, so the address stands for the text. */
+    uint64_t key = (uintptr_t)segment->name ^
+                   (uint64_t)((piece->kind & 15) << 4 | segment->category) << ADDRESS_BITS;
+    uint32_t number = tc_pool_number(&analysis->scratch, summary->item_numbers, key);
+
+    if (number == summary->items.count) {
+        struct item item = {{tc_pool_text(analysis->report->pool, segment->name), segment->category,
+                             .total_ns = TC_UNKNOWN},
+                            TC_NONE};
+        if (piece->text != TC_NONE)
+            item.row = (uint32_t)(tc_operation_row(analysis, piece->kind, piece->text) -
+                                  analysis->report->operations.at);
+        TC_APPEND(&analysis->scratch, summary->items, item);
+    }
+    return &summary->items.at[number];
+}
+
+static void add_piece(const struct tc_piece *piece, void *context)
+{
+    struct summary *summary = context;
+    struct tc_report *report = summary->analysis->report;
+    struct tc_segment segment = piece->segment;
+    struct item *item = item_for(summary, piece);
+
+    report->by_category[segment.category] += segment.end_ns - segment.start_ns;
+    item->shown.on_path_ns += segment.end_ns - segment.start_ns;
+    item->shown.count++;
+    if (report->segments_total++ < MOST_SEGMENTS) {
+        segment.name = item->shown.name;
+        TC_APPEND(report->pool, report->segments, segment);
+    }
+    segment.start_ns = TC_MAX(segment.start_ns, report->steps.steady_from_ns);
+    segment.end_ns = TC_MIN(segment.end_ns, report->steps.steady_to_ns);
+    report->steps.by_category[segment.category] += TC_MAX(segment.end_ns - segment.start_ns, 0);
+}
+
+static int longest_item_first(const void *left, const void *right, void *context)
+{
+    const struct tc_path_item *a = left, *b = right;
+
+    (void)context;
+    if (a->on_path_ns != b->on_path_ns)
+        return TC_ORDER(b->on_path_ns, a->on_path_ns);
+    return a->category != b->category ? TC_ORDER(a->category, b->category)
+                                      : tc_compare_text(a->name, b->name);
+}
+
+static int longest_operation_first(const void *left, const void *right, void *context)
+{
+    const struct tc_operation *a = left, *b = right;
+    int by_name = tc_compare_text(a->name, b->name);
+
+    (void)context;
+    if (a->on_path_ns != b->on_path_ns)
+        return TC_ORDER(b->on_path_ns, a->on_path_ns);
+    if (a->total_ns != b->total_ns)
+        return TC_ORDER(b->total_ns, a->total_ns);
+    by_name = by_name ? by_name : tc_compare_text(a->kind, b->kind);
+    return by_name ? by_name : tc_compare_text(a->type, b->type);
+}
+
+void tc_summarize_path(struct tc_analysis *analysis)
+{
+    struct tc_report *report = analysis->report;
+    struct summary summary = {.analysis = analysis,
+                              .item_numbers = tc_pool_map(&analysis->scratch)};
+    uint32_t steady_steps = report->steps.duration_count - report->steps.warmup_count;
+
+    tc_visit_pieces(analysis, add_piece, &summary);
+    for (int i = 0; steady_steps > 0 && i < TC_CATEGORY_COUNT; i++)
+        report->steps.by_category[i] /= steady_steps;
+    for (uint32_t i = 0; i < summary.items.count; i++) {
+        struct item *item = &summary.items.at[i];
+        if (item->row == TC_NONE)
+            continue;
+        report->operations.at[item->row].on_path_ns += item->shown.on_path_ns;
+        item->shown.total_ns = report->operations.at[item->row].total_ns;
+        item->shown.count = report->operations.at[item->row].count;
+    }
+    tc_sort(summary.items.at, summary.items.count, sizeof *summary.items.at, longest_item_first,
+            NULL);
+    for (uint32_t i = 0; i < TC_MIN(summary.items.count, MOST_TOP_ITEMS); i++)
+        TC_APPEND(report->pool, report->top, summary.items.at[i].shown);
+    tc_sort(report->operations.at, report->operations.count, sizeof *report->operations.at,
+            longest_operation_first, NULL);
+    tc_pool_clear(&analysis->scratch);
+}

@@ -1,0 +1,121 @@
+/* Orders the fixes by gain, and the findings by their fixes. */
+#include "analyzer/findings/findings.h"
+#include "analyzer/util/sort.h"
+
+struct candidate {
+    uint32_t index, leader;
+    struct tc_finding finding;
+};
+
+struct group {
+    struct tc_fix fix;
+    const struct tc_finding *most_blocked;
+};
+
+static bool in_group(const struct tc_scenario *scenario, uint32_t site, const void *leaders)
+{
+    return ((const uint32_t *)leaders)[site] == scenario->a;
+}
+
+static int by_blocked_time(const struct tc_finding *a, const struct tc_finding *b)
+{
+    return a->blocked_ns != b->blocked_ns ? TC_ORDER(b->blocked_ns, a->blocked_ns)
+                                          : tc_compare_text(a->site, b->site);
+}
+
+static int most_valuable_first(const void *left, const void *right, void *context)
+{
+    const struct candidate *a = left, *b = right;
+    const struct group *of_a = (struct group *)context + a->leader,
+                       *of_b = (struct group *)context + b->leader;
+
+    if (of_a == of_b)
+        return by_blocked_time(&a->finding, &b->finding);
+    if (a->finding.accepted != b->finding.accepted)
+        return a->finding.accepted ? 1 : -1;
+    if (of_a->fix.gain_ns != of_b->fix.gain_ns)
+        return TC_ORDER(of_b->fix.gain_ns, of_a->fix.gain_ns);
+    return by_blocked_time(of_a->most_blocked, of_b->most_blocked);
+}
+
+/* By leader. */
+static struct group *value_groups(struct tc_analysis *analysis, const uint32_t *leaders)
+{
+    const struct tc_report *report = analysis->report;
+    struct group *groups = TC_NEW(&analysis->scratch, struct group, report->findings.count);
+    TC_ARRAY(struct tc_scenario) replays = {0};
+
+    for (uint32_t i = 0; i < report->findings.count; i++) {
+        const struct tc_finding *finding = &report->findings.at[i];
+        struct group *group = &groups[leaders[i]];
+
+        if (group->fix.count++ == 0 || by_blocked_time(finding, group->most_blocked) < 0)
+            group->most_blocked = finding;
+        group->fix.gain_ns = finding->gain_ns;
+        group->fix.gain_low_ns = finding->gain_low_ns;
+        for (int low = 0; group->fix.count == 2 && low < 2; low++)
+            TC_APPEND(&analysis->scratch, replays,
+                      (struct tc_scenario){in_group, leaders[i], 0, low,
+                                           low ? &group->fix.gain_low_ns : &group->fix.gain_ns});
+    }
+    tc_replay_scenarios(analysis, replays.at, replays.count, leaders);
+    for (uint32_t i = 0; i < replays.count; i++)
+        *replays.at[i].window_ns = report->window_ns - *replays.at[i].window_ns;
+    return groups;
+}
+
+/* A free that never met pending work, and would not even with the rest fixed, is just a free. */
+static bool is_harmless(const struct tc_report *report, const struct candidate *candidate,
+                        const struct group *group)
+{
+    const struct tc_finding *finding = &candidate->finding;
+    int64_t cost = finding->potential_ns == TC_UNKNOWN
+                       ? finding->blocked_ns
+                       : TC_MAX(finding->potential_ns, finding->gain_ns);
+
+    return finding->kind == TC_IMPLICIT_SYNC && finding->idle_count == finding->count &&
+           !finding->unfinished && group->fix.count == 1 && cost < tc_worthwhile_ns(report) / 2;
+}
+
+static void renumber_sites(struct tc_analysis *analysis, const uint32_t *new_index)
+{
+    for (uint32_t i = 0; i < analysis->trace->calls.count; i++) {
+        struct tc_call_facts *facts = &analysis->facts[i];
+        if (facts->site != TC_NONE)
+            facts->site = new_index[facts->site];
+    }
+}
+
+void tc_rank_fixes(struct tc_analysis *analysis, const uint32_t *leaders)
+{
+    struct tc_report *report = analysis->report;
+    uint32_t count = report->findings.count, last_leader = TC_NONE;
+    struct group *groups = value_groups(analysis, leaders);
+    struct candidate *ranked = TC_NEW(&analysis->scratch, struct candidate, count);
+    uint32_t *new_index = tc_pool_indexes(&analysis->scratch, count);
+
+    for (uint32_t i = 0; i < count; i++)
+        ranked[i] = (struct candidate){i, leaders[i], report->findings.at[i]};
+    tc_sort(ranked, count, sizeof *ranked, most_valuable_first, groups);
+
+    report->findings.count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        struct tc_finding *finding = &ranked[i].finding;
+        struct tc_fix fix = groups[ranked[i].leader].fix;
+
+        if (is_harmless(report, &ranked[i], &groups[ranked[i].leader]))
+            continue;
+        if (ranked[i].leader != last_leader) {
+            fix.first = report->findings.count;
+            fix.worth_fixing = fix.gain_ns >= tc_worthwhile_ns(report);
+            TC_APPEND(report->pool, report->fixes, fix);
+        }
+        last_leader = ranked[i].leader;
+        finding->fix = report->fixes.count - 1;
+        finding->needs_group = fix.count > 1 && finding->gain_ns < finding->potential_ns / 2;
+        new_index[ranked[i].index] = report->findings.count;
+        report->findings.at[report->findings.count++] = *finding;
+    }
+    renumber_sites(analysis, new_index);
+    tc_pool_clear(&analysis->scratch);
+}

@@ -1,0 +1,235 @@
+/* Decides which waits come from the same place in the program, and describes that place. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "analyzer/findings/findings.h"
+#include "analyzer/location/owner.h"
+#include "tracecp/location.h"
+
+/* All that a site can depend on. Equal circumstances are looked up, not worked out again. */
+struct circumstances {
+    uint32_t stack, api, operation, range;
+    uint32_t kind, direction;
+};
+
+struct tc_site_index {
+    struct tc_analysis *analysis;
+    struct tc_interner *circumstances, *sites;
+    TC_ARRAY(uint32_t) site_of_circumstances;
+};
+
+struct tc_site_index *tc_site_index_new(struct tc_analysis *analysis)
+{
+    struct tc_site_index *index = TC_NEW(&analysis->scratch, struct tc_site_index, 1);
+
+    index->analysis = analysis;
+    index->circumstances = tc_pool_interner(&analysis->scratch);
+    index->sites = tc_pool_interner(&analysis->scratch);
+    return index;
+}
+
+const char *tc_without_numbers(struct tc_pool *pool, const char *name)
+{
+    char *plain = TC_NEW(pool, char, strlen(name) + 1);
+    size_t length = 0;
+
+    /* Digits inside a word, as in "all2all", belong to the name. */
+    while (*name) {
+        size_t digits = strspn(name, "0123456789");
+        char next = (char)(name[digits] | 32);
+
+        if (digits > 0 && (next < 'a' || next > 'z')) {
+            plain[length++] = '*';
+        } else {
+            digits = TC_MAX(digits, 1);
+            memcpy(plain + length, name, digits);
+            length += digits;
+        }
+        name += digits;
+    }
+    return plain;
+}
+
+uint32_t tc_enclosing_operator(const struct tc_analysis *analysis, uint32_t call)
+{
+    const struct tc_span *spans = analysis->trace->spans.at;
+    uint32_t found = TC_NONE;
+
+    for (uint32_t at = analysis->facts[call].span; at != TC_NONE; at = analysis->span_parents[at]) {
+        const char *name = tc_text(analysis, spans[at].name);
+
+        if (spans[at].kind != TC_SPAN_OPERATOR) {
+            if (found != TC_NONE)
+                break;
+        } else if (found == TC_NONE) {
+            found = at;
+        } else if (strncmp(name, "aten::", 6) != 0) {
+            break;
+        } else if (strcmp(name, "aten::is_nonzero") != 0) { /* which only wraps aten::item */
+            found = at;
+        }
+    }
+    return found;
+}
+
+static uint32_t enclosing_range(const struct tc_analysis *analysis, uint32_t call)
+{
+    uint32_t at = analysis->facts[call].span;
+
+    while (at != TC_NONE && analysis->trace->spans.at[at].kind != TC_SPAN_RANGE)
+        at = analysis->span_parents[at];
+    return at == TC_NONE ? TC_NONE : analysis->trace->spans.at[at].name;
+}
+
+struct tc_place tc_place_of(const struct tc_analysis *analysis, uint32_t index)
+{
+    if (index == TC_NONE)
+        return (struct tc_place){0};
+    const struct tc_frame *frame = &analysis->trace->frames.at[index];
+    bool is_definition = frame->flags & TC_FRAME_DEFINITION_LINE;
+
+    struct tc_place place = {
+        .function = tc_keep_text(analysis, frame->function),
+        .file = tc_keep_text(analysis, frame->file),
+        .module = tc_keep_text(analysis, frame->module),
+        .source = is_definition ? NULL : tc_keep_text(analysis, frame->source),
+        .offset = frame->offset,
+        .line = is_definition ? 0 : frame->line,
+        .definition_line = is_definition ? frame->line : 0,
+    };
+
+    place.is_users =
+        tc_owner_of(&(struct tc_frame_view){place.function, place.file, place.module, place.source,
+                                            frame->line, frame->flags & TC_FRAME_PYTHON}) ==
+        TC_OWNER_USER;
+    return place;
+}
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+static const char *frame_key(struct tc_analysis *analysis, uint32_t index)
+{
+    if (index == TC_NONE)
+        return "";
+    const struct tc_frame *frame = &analysis->trace->frames.at[index];
+    if (frame->line == 0)
+        return tc_pool_format(&analysis->scratch, "%s+%" PRIx64 " %s",
+                              or_empty(tc_text(analysis, frame->module)), frame->offset,
+                              or_empty(tc_text(analysis, frame->function)));
+    return tc_pool_format(&analysis->scratch, "%s:%" PRIu32,
+                          or_empty(tc_text(analysis, frame->file)), frame->line);
+}
+
+static uint64_t stack_digest(const struct tc_analysis *analysis, uint32_t stack)
+{
+    const struct tc_trace *trace = analysis->trace;
+    uint64_t digest = 0;
+
+    for (; stack != TC_NONE; stack = trace->stacks.at[stack].caller) {
+        const struct tc_frame *frame = &trace->frames.at[trace->stacks.at[stack].frame];
+        digest = (digest + frame->offset + frame->line + 1) * UINT64_C(0x9e3779b97f4a7c15);
+    }
+    return digest;
+}
+
+static const char *site_key(struct tc_analysis *analysis, const struct circumstances *seen,
+                            const struct tc_location *location)
+{
+    struct tc_pool *pool = &analysis->scratch;
+    const struct tc_frame *user =
+        location->user_frame == TC_NONE ? NULL : &analysis->trace->frames.at[location->user_frame];
+    const char *called =
+        tc_text(analysis, seen->operation != TC_NONE ? seen->operation : seen->api);
+    const char *where;
+
+    if (user && (user->line != 0 || user->function != TC_NONE))
+        where = tc_pool_format(pool, "%s|%s|%s", frame_key(analysis, location->user_frame),
+                               frame_key(analysis, location->library_frame),
+                               user->flags & TC_FRAME_DEFINITION_LINE ? called : "");
+    else
+        where =
+            tc_pool_format(pool, "%s|%s|%" PRIx64, called,
+                           seen->stack == TC_NONE
+                               ? tc_without_numbers(pool, or_empty(tc_text(analysis, seen->range)))
+                               : "",
+                           stack_digest(analysis, seen->stack));
+    return tc_pool_format(pool, "%s|%s|%s", tc_finding_kind_name(seen->kind),
+                          or_empty(tc_direction_name(seen->direction)), where);
+}
+
+static void copy_stack(const struct tc_analysis *analysis, struct tc_finding *finding,
+                       uint32_t stack)
+{
+    const struct tc_stack *stacks = analysis->trace->stacks.at;
+    uint32_t depth = 0;
+
+    for (uint32_t at = stack; at != TC_NONE; at = stacks[at].caller)
+        depth++;
+    finding->stack = TC_NEW(analysis->report->pool, struct tc_place, depth);
+    for (uint32_t at = stack; at != TC_NONE; at = stacks[at].caller)
+        finding->stack[finding->stack_depth++] = tc_place_of(analysis, stacks[at].frame);
+}
+
+static void add_finding(struct tc_analysis *analysis, const struct circumstances *seen,
+                        const struct tc_location *location, const char *key, uint32_t call)
+{
+    struct tc_report *report = analysis->report;
+    uint32_t op = analysis->facts[call].op;
+    const char *range = tc_text(analysis, seen->range);
+    struct tc_finding finding = {
+        .kind = seen->kind,
+        .direction = seen->direction,
+        .site = tc_pool_text(report->pool, key),
+        .api = tc_keep_text(analysis, seen->api),
+        .operation = tc_keep_text(analysis, seen->operation != TC_NONE ? seen->operation
+                                                                       : location->operation),
+        .range = range ? tc_without_numbers(report->pool, range) : NULL,
+        .place = tc_place_of(analysis, location->user_frame),
+        .gain_ns = TC_UNKNOWN,
+        .gain_low_ns = TC_UNKNOWN,
+        .potential_ns = TC_UNKNOWN,
+        .enclosing_ns = TC_UNKNOWN,
+        .in_pytorch = location->in_pytorch || report->source == TC_SOURCE_KINETO,
+        .pageable = op != TC_NONE && analysis->trace->ops.at[op].memory == TC_MEMORY_PAGEABLE,
+    };
+
+    if (location->library_frame != location->user_frame)
+        finding.library = tc_place_of(analysis, location->library_frame);
+    copy_stack(analysis, &finding, seen->stack);
+    finding.accepted = analysis->options->accept &&
+                       analysis->options->accept(&finding, analysis->options->context);
+    TC_APPEND(report->pool, report->findings, finding);
+}
+
+uint32_t tc_site_of(struct tc_site_index *index, const struct tc_occurrence *occurrence)
+{
+    struct tc_analysis *analysis = index->analysis;
+    const struct tc_trace *trace = analysis->trace;
+    const struct tc_call *call = &trace->calls.at[occurrence->call];
+    const struct tc_call *last =
+        occurrence->sync == TC_NONE ? call : &trace->calls.at[occurrence->sync];
+    uint32_t span = tc_enclosing_operator(analysis, occurrence->call);
+    struct circumstances seen = {
+        .stack = call->stack != TC_NONE ? call->stack : last->stack,
+        .api = last->name,
+        .operation = span == TC_NONE ? TC_NONE : trace->spans.at[span].name,
+        .range = enclosing_range(analysis, occurrence->call),
+        .kind = occurrence->kind,
+        .direction = tc_role_copies(call->role) ? call->direction : TC_DIRECTION_UNKNOWN,
+    };
+    uint32_t number = tc_pool_intern(&analysis->scratch, index->circumstances, &seen, sizeof seen);
+
+    if (number == index->site_of_circumstances.count) {
+        struct tc_location location = tc_locate(analysis->trace, seen.stack);
+        const char *key = site_key(analysis, &seen, &location);
+        uint32_t site = tc_pool_intern(&analysis->scratch, index->sites, key, strlen(key));
+
+        if (site == analysis->report->findings.count)
+            add_finding(analysis, &seen, &location, key, occurrence->call);
+        TC_APPEND(&analysis->scratch, index->site_of_circumstances, site);
+    }
+    return index->site_of_circumstances.at[number];
+}

@@ -1,0 +1,107 @@
+/*
+ * Times the steps as measured, and as they would be if the host cost nothing. A step is done when
+ * the device has done all that was submitted in it: the host alone may be many steps ahead.
+ */
+#include <string.h>
+
+#include "analyzer/findings/findings.h"
+#include "analyzer/util/sort.h"
+
+struct progress {
+    const struct tc_analysis *analysis;
+    int64_t *done_ns; /* by mark */
+    uint32_t marks_passed;
+    int64_t latest_ns;
+};
+
+static void reach(uint32_t node, int64_t time, void *context)
+{
+    struct progress *progress = context;
+    const struct tc_analysis *analysis = progress->analysis;
+    enum tc_node_kind kind = tc_node_kind(&analysis->graph, node);
+
+    if (kind == TC_NODE_OP_END)
+        progress->latest_ns = TC_MAX(progress->latest_ns, time);
+    if (kind != TC_NODE_CALL_START && kind != TC_NODE_MARK)
+        return;
+    int64_t now = kind == TC_NODE_MARK ? INT64_MAX : tc_node_time(analysis, node);
+    while (progress->marks_passed < analysis->step_marks.count &&
+           analysis->step_marks.at[progress->marks_passed] <= now)
+        progress->done_ns[progress->marks_passed++] = progress->latest_ns;
+}
+
+static int64_t delay_with_free_host(uint32_t node, const struct tc_edge *edge, void *context)
+{
+    const struct tc_analysis *analysis = ((const struct progress *)context)->analysis;
+    int64_t delay = tc_edge_delay(edge);
+
+    switch (tc_edge_kind(edge)) {
+    case TC_EDGE_RUN:
+    case TC_EDGE_EARLIER:
+        return delay;
+    case TC_EDGE_STREAM:
+    case TC_EDGE_GRAPH:
+    case TC_EDGE_INFERRED_WAIT: {
+        uint32_t call = tc_node_call(analysis, node);
+        bool within_graph = call != TC_NONE && call == tc_node_call(analysis, edge->source);
+        return within_graph ? delay : TC_MIN(delay, analysis->graph.typical_gap_ns);
+    }
+    default:
+        return TC_MIN(delay, 0);
+    }
+}
+
+static int64_t median_step(struct tc_pool *pool, const int64_t *done, uint32_t first,
+                           uint32_t count)
+{
+    int64_t *lengths = TC_NEW(pool, int64_t, count - first);
+
+    for (uint32_t i = first; i < count; i++)
+        lengths[i - first] = done[i + 1] - done[i];
+    return tc_median(lengths, count - first);
+}
+
+static void time_steps(struct tc_analysis *analysis, const int64_t *floor_done)
+{
+    struct tc_steps *steps = &analysis->report->steps;
+    uint32_t count = analysis->step_marks.count - 1;
+    int64_t *done = TC_NEW(&analysis->scratch, int64_t, count + 1);
+    struct progress measured = {.analysis = analysis, .done_ns = done};
+
+    for (uint32_t node = 1; node < analysis->graph.nodes.count; node++)
+        reach(node, tc_node_time(analysis, node), &measured);
+    for (uint32_t i = 0; i <= count; i++)
+        done[i] = TC_MAX(done[i], analysis->step_marks.at[i]);
+    steps->durations_ns = TC_NEW(analysis->report->pool, int64_t, count);
+    steps->duration_count = count;
+    for (uint32_t i = 0; i < count; i++)
+        steps->durations_ns[i] = done[i + 1] - done[i];
+
+    int64_t usual = median_step(&analysis->scratch, done, 0, count);
+    while (steps->durations_ns[steps->warmup_count] > usual + usual / 2)
+        steps->warmup_count++;
+    steps->warmup_ns = done[steps->warmup_count] - done[0];
+    steps->steady_from_ns = done[steps->warmup_count];
+    steps->steady_to_ns = done[count];
+    steps->step_ns = median_step(&analysis->scratch, done, steps->warmup_count, count);
+    steps->floor_ns = TC_UNKNOWN;
+    if (analysis->report->floor_ns != TC_UNKNOWN)
+        steps->floor_ns =
+            TC_MIN(median_step(&analysis->scratch, floor_done, steps->warmup_count, count),
+                   steps->step_ns);
+}
+
+void tc_measure_steps(struct tc_analysis *analysis)
+{
+    struct progress floor = {.analysis = analysis,
+                             .done_ns =
+                                 TC_NEW(&analysis->scratch, int64_t, analysis->step_marks.count)};
+
+    if (tc_has_device_evidence(analysis) && analysis->report->device_until_ns == TC_UNKNOWN)
+        analysis->report->floor_ns = tc_replay_with(
+            &analysis->graph, (struct tc_replay_hooks){delay_with_free_host, reach, &floor},
+            TC_NEW(&analysis->scratch, int64_t, analysis->graph.slot_count));
+    if (analysis->step_marks.count > 1)
+        time_steps(analysis, floor.done_ns);
+    tc_pool_clear(&analysis->scratch);
+}

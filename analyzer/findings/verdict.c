@@ -1,0 +1,176 @@
+/* One sentence on what bounds the run. The thresholds were fitted to nine real traces. */
+#include "analyzer/findings/findings.h"
+#include "analyzer/report/places.h"
+#include "analyzer/util/format.h"
+#include "analyzer/util/sort.h"
+#include "tracecp/location.h"
+
+#define LONG_GAP_NS (5 * TC_MS)
+#define DEVICE_PERCENT 50
+#define HOST_CODE_PERCENT 40
+#define SYNCS_PERCENT 20
+
+/* Long gaps in one span, or with no span before one stack. */
+struct culprit {
+    int64_t ns;
+    uint32_t span_name, next_call;
+};
+
+/* The innermost span that holds most of a gap, and is more than a built-in such as acquire. */
+static uint32_t span_of_gap(const struct tc_analysis *analysis, uint32_t thread, int64_t from,
+                            int64_t to)
+{
+    int64_t middle = from + (to - from) / 2;
+    const struct tc_stretch *inner = tc_stretch_after(&analysis->innermost, thread, middle);
+
+    for (uint32_t at = inner && inner->start_ns <= middle ? inner->tag : TC_NONE; at != TC_NONE;
+         at = analysis->span_parents[at]) {
+        const struct tc_span *span = &analysis->trace->spans.at[at];
+        if (TC_MIN(span->end_ns, to) - TC_MAX(span->start_ns, from) > (to - from) / 2 &&
+            tc_text(analysis, span->name)[0] != '<')
+            return span->name;
+    }
+    return TC_NONE;
+}
+
+static const char *describe(struct tc_analysis *analysis, const struct culprit *culprit)
+{
+    struct tc_pool *pool = analysis->report->pool;
+
+    if (culprit->span_name != TC_NONE)
+        return tc_pool_format(pool, "in %s",
+                              tc_short_name(tc_text(analysis, culprit->span_name), 70).text);
+    if (culprit->next_call == TC_NONE)
+        return "after the last CUDA call";
+
+    const struct tc_call *call = &analysis->trace->calls.at[culprit->next_call];
+    uint32_t op = analysis->facts[culprit->next_call].op;
+    struct tc_place place =
+        tc_place_of(analysis, tc_locate(analysis->trace, call->stack).user_frame);
+    if (place.line)
+        return tc_pool_format(pool, "before %s", tc_place_name(&place, 60).text);
+    if (op != TC_NONE && call->role == TC_ROLE_LAUNCH)
+        return tc_pool_format(
+            pool, "before the launch of %s",
+            tc_short_name(tc_text(analysis, analysis->trace->ops.at[op].name), 50).text);
+    return tc_pool_format(pool, "before %s", tc_text(analysis, call->name));
+}
+
+/* Returns the time in long gaps, and the culprit with most of it. */
+static int64_t find_long_gaps(struct tc_analysis *analysis, struct culprit *worst)
+{
+    const struct tc_graph *graph = &analysis->graph;
+    struct tc_map *numbers = tc_pool_map(&analysis->scratch);
+    TC_ARRAY(struct culprit) culprits = {0};
+    int64_t total = 0;
+
+    for (uint32_t i = 1; i < analysis->path.count; i++) {
+        int64_t from = analysis->path.at[i - 1].time_ns, to = analysis->path.at[i].time_ns;
+        uint32_t node = analysis->path.at[i].node;
+
+        if (to - from <= LONG_GAP_NS || (tc_node_kind(graph, node) != TC_NODE_CALL_START &&
+                                         tc_node_kind(graph, node) != TC_NODE_MARK))
+            continue;
+        uint32_t call = tc_node_call(analysis, node);
+        const struct tc_call *next = call == TC_NONE ? NULL : &analysis->trace->calls.at[call];
+        uint32_t thread = next ? next->thread : graph->last_thread;
+        int64_t length = to - from - tc_stretches_cover(&analysis->one_offs, thread, from, to);
+        uint32_t name = span_of_gap(analysis, thread, from, to);
+        uint64_t key =
+            name != TC_NONE || !next ? tc_pair(TC_NONE, name) : tc_pair(next->name, next->stack);
+        uint32_t number = tc_pool_number(&analysis->scratch, numbers, key);
+
+        if (number == culprits.count)
+            TC_APPEND(&analysis->scratch, culprits, (struct culprit){0, name, call});
+        total += length;
+        culprits.at[number].ns += length;
+        if (culprits.at[number].ns > worst->ns)
+            *worst = culprits.at[number];
+    }
+    tc_pool_clear(&analysis->scratch);
+    return total;
+}
+
+static bool reaches(int64_t part, int64_t whole, int percent)
+{
+    return part > 0 && part >= whole / 100 * percent;
+}
+
+static void decide(struct tc_analysis *analysis)
+{
+    struct tc_report *report = analysis->report;
+    const int64_t *on_path = report->by_category;
+    int64_t net = tc_report_net_ns(report), communication = on_path[TC_CATEGORY_COMMUNICATION];
+    int64_t gpu =
+        on_path[TC_CATEGORY_KERNEL] + on_path[TC_CATEGORY_MEMSET] + on_path[TC_CATEGORY_DEVICE_GAP];
+    int64_t copies = on_path[TC_CATEGORY_MEMCPY];
+    struct culprit culprit = {0};
+    int64_t long_gaps = find_long_gaps(analysis, &culprit);
+
+    if (reaches(gpu + copies + communication, net, DEVICE_PERCENT)) {
+        report->verdict.evidence_ns = TC_MAX(gpu, TC_MAX(copies, communication));
+        report->verdict.bound = report->verdict.evidence_ns == gpu      ? TC_BOUND_GPU
+                                : report->verdict.evidence_ns == copies ? TC_BOUND_COPIES
+                                                                        : TC_BOUND_COMMUNICATION;
+    } else if (reaches(long_gaps, net, HOST_CODE_PERCENT)) {
+        report->verdict.bound = TC_BOUND_HOST_CODE;
+        report->verdict.evidence_ns = long_gaps;
+        report->verdict.culprit = describe(analysis, &culprit);
+    } else if (reaches(report->joint_gain_ns, net, SYNCS_PERCENT)) {
+        report->verdict.bound = TC_BOUND_SYNCS;
+        report->verdict.evidence_ns = report->joint_gain_ns;
+    } else {
+        report->verdict.bound = TC_BOUND_LAUNCHES;
+        report->verdict.evidence_ns = net - gpu - copies - communication;
+    }
+}
+
+static const char *cause(const struct tc_report *report)
+{
+    struct tc_number share = tc_percent(report->verdict.evidence_ns, tc_report_net_ns(report));
+    struct tc_pool *pool = report->pool;
+
+    switch (report->verdict.bound) {
+    case TC_BOUND_GPU:
+        return tc_pool_format(pool, "the GPU: its work is %s of the critical path", share.text);
+    case TC_BOUND_COPIES:
+        return tc_pool_format(pool, "copies: they are %s of the critical path", share.text);
+    case TC_BOUND_COMMUNICATION:
+        return tc_pool_format(pool, "communication: collectives are %s of the critical path",
+                              share.text);
+    case TC_BOUND_HOST_CODE:
+        return tc_pool_format(
+            pool,
+            "host code: long gaps between CUDA calls are %s of the critical path, most of "
+            "all %s",
+            share.text, report->verdict.culprit);
+    case TC_BOUND_SYNCS:
+        return tc_pool_format(pool, "syncs: without the host's waits the run is up to %s shorter",
+                              share.text);
+    default:
+        return tc_pool_format(
+            pool, "the host's launches: issuing the work is %s of the critical path", share.text);
+    }
+}
+
+void tc_give_verdict(struct tc_analysis *analysis)
+{
+    struct tc_report *report = analysis->report;
+    int64_t net = tc_report_net_ns(report);
+
+    if (!tc_has_device_evidence(analysis)) {
+        report->verdict.text = report->counts.api_calls
+                                   ? "No verdict: the trace has CUDA calls but no GPU events."
+                                   : "No verdict: the trace has no GPU events.";
+        return;
+    }
+    decide(analysis);
+    bool syncs_matter =
+        report->verdict.bound != TC_BOUND_SYNCS && reaches(report->joint_gain_ns, net, 10);
+    report->verdict.text = tc_pool_format(
+        report->pool, "Bound by %s%s.", cause(report),
+        syncs_matter ? tc_pool_format(report->pool,
+                                      "; yet without the host's waits the run is up to %s shorter",
+                                      tc_percent(report->joint_gain_ns, net).text)
+                     : "");
+}

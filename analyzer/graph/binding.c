@@ -1,0 +1,171 @@
+/*
+ * A node's binding edge is the one whose source time plus typical delay is latest: the one whose
+ * measured delay exceeds the typical by least. Typical is this trace's median among binding edges.
+ */
+#include "analyzer/prepare/prepare.h"
+#include "analyzer/util/sort.h"
+
+#define MOST_SAMPLES 4096
+#define FEWEST_SAMPLES 5
+/* A median further than this from what real GPUs show is of something else, such as start-up. */
+#define LARGEST_RATIO 10
+#define SHORTEST_ONE_OFF_NS (10 * TC_US)
+
+enum {
+    CALL_CLASSES = TC_EDGE_KIND_COUNT, /* a call's own time goes by its role */
+    CLASS_COUNT = CALL_CLASSES + TC_ROLE_COUNT
+};
+
+/* Medians from V100 to B200, under a profiler. Kinds that are not listed take no time. */
+static const int64_t usual_ns[CLASS_COUNT] = {
+    [TC_EDGE_HAND_OFF] = 50000,
+    [TC_EDGE_LAUNCH] = 8200,
+    [TC_EDGE_STREAM] = 1000,
+    [TC_EDGE_INFERRED_WAIT] = 1000,
+    [TC_EDGE_GRAPH] = 1000,
+    [TC_EDGE_SYNC] = 7000,
+    [TC_EDGE_BACK_PRESSURE] = 7000,
+    [CALL_CLASSES + TC_ROLE_LAUNCH] = 7000,
+    [CALL_CLASSES + TC_ROLE_GRAPH_LAUNCH] = 7000,
+    [CALL_CLASSES + TC_ROLE_HOST_FUNCTION] = 7000,
+    [CALL_CLASSES + TC_ROLE_COPY_ASYNC] = 3000,
+    [CALL_CLASSES + TC_ROLE_PREFETCH] = 3000,
+    [CALL_CLASSES + TC_ROLE_MEMSET] = 3000,
+    [CALL_CLASSES + TC_ROLE_MEMSET_ASYNC] = 3000,
+    [CALL_CLASSES + TC_ROLE_DEVICE_SYNC] = 4500,
+    [CALL_CLASSES + TC_ROLE_STREAM_SYNC] = 1000,
+    [CALL_CLASSES + TC_ROLE_EVENT_SYNC] = 1000,
+    [CALL_CLASSES + TC_ROLE_STREAM_QUERY] = 1000,
+    [CALL_CLASSES + TC_ROLE_EVENT_QUERY] = 1000,
+    [CALL_CLASSES + TC_ROLE_FREE] = 4000,
+};
+
+struct samples {
+    int64_t values[MOST_SAMPLES];
+    uint32_t count, stride, seen;
+};
+
+struct binder {
+    struct tc_analysis *analysis;
+    int64_t typical_ns[CLASS_COUNT];
+    struct samples samples[CLASS_COUNT];
+};
+
+static size_t class_of(const struct tc_analysis *analysis, uint32_t node,
+                       const struct tc_edge *edge)
+{
+    if (tc_edge_kind(edge) != TC_EDGE_CALL)
+        return tc_edge_kind(edge);
+    enum tc_role role = analysis->trace->calls.at[tc_node_subject(&analysis->graph, node)].role;
+    return CALL_CLASSES + (size_t)(role == TC_ROLE_COPY ? TC_ROLE_COPY_ASYNC : role);
+}
+
+/* Start-up and overhead inside a call are there whether it waits or not. */
+static int64_t one_off_part(const struct tc_analysis *analysis, uint32_t node,
+                            const struct tc_edge *edge)
+{
+    enum tc_edge_kind kind = tc_edge_kind(edge);
+
+    if (tc_edge_delay(edge) < SHORTEST_ONE_OFF_NS ||
+        (kind != TC_EDGE_CALL && kind != TC_EDGE_LAUNCH))
+        return 0;
+    uint32_t index = tc_node_call(analysis, node);
+    if (index == TC_NONE)
+        return 0;
+    const struct tc_call *call = &analysis->trace->calls.at[index];
+    return tc_stretches_cover(&analysis->one_offs, call->thread, call->start_ns,
+                              TC_MIN(call->end_ns, call->start_ns + tc_edge_delay(edge)));
+}
+
+static int64_t expected_delay(const struct binder *binder, uint32_t node,
+                              const struct tc_edge *edge)
+{
+    const struct tc_analysis *analysis = binder->analysis;
+
+    if (tc_edge_kind(edge) == TC_EDGE_OUTSIDE || tc_edge_kind(edge) == TC_EDGE_STAGING)
+        return tc_edge_delay(edge);
+    if (tc_node_kind(&analysis->graph, node) == TC_NODE_JOIN)
+        return 0;
+    return binder->typical_ns[class_of(analysis, node, edge)] + one_off_part(analysis, node, edge);
+}
+
+static struct tc_edge *binding_edge(const struct binder *binder, uint32_t node)
+{
+    const struct tc_graph *graph = &binder->analysis->graph;
+    struct tc_edge *best = tc_edges_begin(graph, node), *end = tc_edges_end(graph, node);
+    int64_t least = INT64_MAX;
+
+    if (end - best == 1)
+        return best;
+    for (struct tc_edge *edge = best; edge < end; edge++) {
+        if (tc_edge_bits(edge) & TC_EDGE_NEVER_BINDS)
+            continue;
+        int64_t excess = tc_edge_delay(edge) - expected_delay(binder, node, edge);
+        /* Of equals the later node wins, which does not depend on the order of the input. */
+        if (excess < least || (excess == least && edge->source > best->source)) {
+            least = excess;
+            best = edge;
+        }
+    }
+    return best;
+}
+
+/* Keeps an even spread: when full, it drops every other one and halves its rate. */
+static void sample(struct samples *samples, int64_t value)
+{
+    if (samples->seen++ & samples->stride)
+        return;
+    if (samples->count == MOST_SAMPLES) {
+        samples->count /= 2;
+        for (size_t i = 0; i < samples->count; i++)
+            samples->values[i] = samples->values[2 * i];
+        samples->stride = samples->stride * 2 + 1;
+    }
+    samples->values[samples->count++] = value;
+}
+
+static void learn_typical_delays(struct binder *binder)
+{
+    const struct tc_analysis *analysis = binder->analysis;
+
+    for (size_t i = 0; i < CLASS_COUNT; i++)
+        binder->typical_ns[i] = usual_ns[i];
+    for (uint32_t node = 1; node < analysis->graph.nodes.count; node++) {
+        enum tc_node_kind kind = tc_node_kind(&analysis->graph, node);
+        if (kind == TC_NODE_JOIN || kind == TC_NODE_OP_END)
+            continue;
+        const struct tc_edge *edge = binding_edge(binder, node);
+        sample(&binder->samples[class_of(analysis, node, edge)], tc_edge_delay(edge));
+    }
+    for (size_t i = 0; i < CLASS_COUNT; i++) {
+        struct samples *samples = &binder->samples[i];
+        if (samples->count < FEWEST_SAMPLES)
+            continue;
+        int64_t median = tc_median(samples->values, samples->count);
+        if (median <= usual_ns[i] * LARGEST_RATIO)
+            binder->typical_ns[i] = TC_MAX(median, 0);
+    }
+}
+
+void tc_bind_edges(struct tc_analysis *analysis)
+{
+    struct tc_graph *graph = &analysis->graph;
+    struct binder *binder = TC_NEW(&analysis->pool, struct binder, 1);
+
+    binder->analysis = analysis;
+    learn_typical_delays(binder);
+    for (uint32_t node = 1; node < graph->nodes.count; node++) {
+        struct tc_edge *first = tc_edges_begin(graph, node), *end = tc_edges_end(graph, node);
+        struct tc_edge *binding = binding_edge(binder, node), kept = *binding;
+
+        *binding = *first;
+        *first = kept;
+        for (struct tc_edge *edge = first + 1; edge < end; edge++) {
+            int64_t expected = expected_delay(binder, node, edge);
+            if (expected < tc_edge_delay(edge))
+                *edge = tc_make_edge(edge->source, expected, tc_edge_bits(edge));
+        }
+    }
+    graph->typical_gap_ns = binder->typical_ns[TC_EDGE_STREAM];
+    tc_pool_release(&analysis->pool, binder);
+}

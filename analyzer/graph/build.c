@@ -1,0 +1,150 @@
+/* Walks through the host's calls in time order, and adds the nodes that each one causes. */
+#include "analyzer/graph/builder.h"
+
+struct walk {
+    struct tc_builder builder;
+    struct tc_submission_order order;
+    TC_ARRAY(uint32_t) open_calls; /* the one that returns first is last */
+};
+
+static void add_ops(struct walk *walk, uint32_t place)
+{
+    struct tc_builder *builder = &walk->builder;
+
+    for (uint32_t op = walk->order.first[place]; op != TC_NONE; op = walk->order.next[op]) {
+        struct tc_point end = tc_add_op(builder, op);
+        uint32_t call = builder->analysis->op_calls[op];
+
+        if (call == TC_NONE)
+            continue;
+        struct tc_builder_thread *thread = &builder->threads[builder->trace->calls.at[call].thread];
+        if (thread->call == call && end.time_ns >= thread->wait.own_op.time_ns)
+            thread->wait.own_op = end;
+    }
+}
+
+static void add_returns_until(struct walk *walk, int64_t time)
+{
+    struct tc_builder *builder = &walk->builder;
+
+    while (walk->open_calls.count > 0) {
+        uint32_t index = walk->open_calls.at[walk->open_calls.count - 1];
+        const struct tc_call *call = &builder->trace->calls.at[index];
+        struct tc_builder_thread *thread = &builder->threads[call->thread];
+
+        if (call->end_ns > time)
+            return;
+        walk->open_calls.count--;
+        builder->last_host = thread->last = tc_add_return(builder, index);
+        thread->call = TC_NONE;
+        tc_note_return(builder, call->thread);
+    }
+}
+
+static void await_return(struct walk *walk, uint32_t index)
+{
+    const struct tc_call *calls = walk->builder.trace->calls.at;
+    uint32_t place = walk->open_calls.count;
+
+    TC_APPEND(walk->builder.pool, walk->open_calls, index);
+    for (; place > 0 && calls[walk->open_calls.at[place - 1]].end_ns <= calls[index].end_ns;
+         place--)
+        walk->open_calls.at[place] = walk->open_calls.at[place - 1];
+    walk->open_calls.at[place] = index;
+}
+
+static void add_call(struct walk *walk, uint32_t index)
+{
+    struct tc_builder *builder = &walk->builder;
+    const struct tc_call *call = &builder->trace->calls.at[index];
+    struct tc_builder_thread *thread = &builder->threads[call->thread];
+    struct tc_point known_work = {0};
+
+    add_returns_until(walk, call->start_ns);
+    /* What comes after the device's records may have waited for it unseen: gains stop here. */
+    if (!thread->passed_horizon && !tc_device_covers(builder->analysis, call->end_ns)) {
+        thread->passed_horizon = true;
+        known_work = tc_context_work(builder, TC_NONE);
+    }
+    struct tc_point start = tc_add_node(builder, TC_NODE_CALL_START, index, call->start_ns);
+    tc_add_arrival(builder, call->thread);
+    if (known_work.node != 0)
+        tc_add_edge(builder, known_work, TC_EDGE_JOIN | TC_EDGE_NEVER_BINDS);
+    builder->last_host = thread->last = start;
+    builder->call_starts[index] = start.node;
+    thread->call = index;
+
+    tc_begin_wait(builder, index);
+    tc_order_streams(builder, call);
+    if (call->stream != TC_NONE && tc_role_submits(call->role))
+        thread->last_stream = call->stream;
+    await_return(walk, index);
+}
+
+/* Only the thread that called last gets its trailing time: an idle one's spans hold nothing up. */
+static void add_thread_end(struct tc_builder *builder)
+{
+    const struct tc_trace *trace = builder->trace;
+    struct tc_graph *graph = builder->graph;
+    int64_t end = builder->last_host.time_ns;
+
+    graph->last_thread = trace->spans.count > 0 ? trace->spans.at[0].thread : TC_NONE;
+    if (builder->last_host.node == 0)
+        return;
+    graph->last_thread = trace->calls.at[tc_node_subject(graph, builder->last_host.node)].thread;
+    for (uint32_t i = 0; i < trace->spans.count; i++)
+        if (trace->spans.at[i].thread == graph->last_thread)
+            end = TC_MAX(end, trace->spans.at[i].end_ns);
+    builder->threads[graph->last_thread].last = tc_add_node(builder, TC_NODE_MARK, 0, end);
+    tc_add_edge(builder, builder->last_host, TC_EDGE_THREAD);
+}
+
+static void add_window_end(struct tc_builder *builder)
+{
+    add_thread_end(builder);
+    struct tc_point device = tc_context_work(builder, TC_NONE);
+
+    tc_add_node(builder, TC_NODE_MARK, 0, builder->analysis->report->window_ns);
+    tc_add_edge(builder, device, TC_EDGE_JOIN);
+    for (uint32_t i = 0; i < builder->trace->threads.count; i++)
+        if (builder->threads[i].last.node != 0)
+            tc_add_edge(builder, builder->threads[i].last, TC_EDGE_JOIN);
+}
+
+static void build(struct tc_analysis *analysis, struct tc_pool *pool)
+{
+    struct tc_trace *trace = analysis->trace;
+    struct walk walk = {.builder = {analysis, trace, &analysis->graph, pool}};
+    struct tc_builder *builder = &walk.builder;
+
+    builder->threads = TC_NEW(pool, struct tc_builder_thread, trace->threads.count);
+    for (uint32_t i = 0; i < trace->threads.count; i++)
+        builder->threads[i] = (struct tc_builder_thread){.call = TC_NONE,
+                                                         .last_stream = TC_NONE,
+                                                         .next_recent = TC_NONE,
+                                                         .previous_recent = TC_NONE};
+    builder->call_starts = TC_NEW(pool, uint32_t, trace->calls.count);
+    walk.order = tc_order_submissions(builder);
+    tc_device_init(builder);
+    tc_waits_init(builder);
+    tc_turns_init(builder);
+
+    tc_add_node(builder, TC_NODE_MARK, 0, 0);
+    add_ops(&walk, 0);
+    for (uint32_t i = 0; i < trace->calls.count; i++) {
+        if (analysis->takes_part[trace->calls.at[i].thread])
+            add_call(&walk, i);
+        add_ops(&walk, i + 1);
+    }
+    add_returns_until(&walk, INT64_MAX);
+    add_window_end(builder);
+    tc_warn_of_waits(builder);
+    tc_warn_of_turns(builder);
+}
+
+void tc_build_graph(struct tc_analysis *analysis)
+{
+    build(analysis, &analysis->scratch);
+    tc_pool_clear(&analysis->scratch);
+    tc_stretches_seal(&analysis->one_offs);
+}

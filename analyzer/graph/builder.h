@@ -1,0 +1,130 @@
+/* What the parts of the graph's construction share. build.c drives them. */
+#ifndef TRACECP_GRAPH_BUILDER_H
+#define TRACECP_GRAPH_BUILDER_H
+
+#include "analyzer/prepare/prepare.h"
+
+/* A call that only may wait did not, if it returned earlier than this before the work's end. */
+#define TC_CLOCK_SLACK_NS (20 * TC_US)
+
+/* A node with its measured time. All zero is "nothing", as node 0 is the window's start. */
+struct tc_point {
+    int64_t time_ns;
+    uint32_t node;
+    uint32_t stream; /* that it lies on, for a device point */
+};
+
+/* What the call that a thread is in depends on. */
+struct tc_wait {
+    struct tc_point earlier_work;
+    struct tc_point own_op;
+    struct tc_point queue_head;
+    uint8_t style; /* enum wait_style, in waits.c */
+    bool must;
+};
+
+struct tc_builder_thread {
+    struct tc_point last; /* its latest node */
+    uint32_t call;        /* that it is in */
+    uint32_t last_stream; /* that it submitted to */
+    uint32_t next_recent, previous_recent;
+    uint32_t final_call;
+    bool passed_horizon;
+    struct tc_wait wait;
+};
+
+struct tc_builder {
+    struct tc_analysis *analysis;
+    struct tc_trace *trace;
+    struct tc_graph *graph;
+    struct tc_pool *pool; /* for what is needed only while building */
+
+    struct tc_builder_thread *threads;
+    uint32_t *call_starts; /* nodes, by call */
+    struct tc_point last_host;
+    int64_t node_time_ns; /* of the node that edges are being added to */
+
+    struct tc_device_state *device;
+    struct tc_wait_state *waits;
+    struct tc_turn_state *turns;
+};
+
+static inline struct tc_point tc_add_node(struct tc_builder *builder, enum tc_node_kind kind,
+                                          uint32_t subject, int64_t time)
+{
+    struct tc_graph *graph = builder->graph;
+    struct tc_pool *pool = &builder->analysis->pool;
+
+    if (kind <= TC_NODE_JOIN) {
+        subject = graph->times.count;
+        TC_APPEND(pool, graph->times, time);
+    }
+    TC_APPEND(pool, graph->nodes,
+              (struct tc_node){(uint32_t)kind << TC_SUBJECT_BITS | subject, graph->edges.count});
+    builder->node_time_ns = time;
+    return (struct tc_point){time, graph->nodes.count - 1, TC_NONE};
+}
+
+/* To the node added last. */
+static inline void tc_add_edge(struct tc_builder *builder, struct tc_point from, unsigned kind)
+{
+    TC_APPEND(&builder->analysis->pool, builder->graph->edges,
+              tc_make_edge(from.node, builder->node_time_ns - from.time_ns, kind));
+}
+
+/* An edge that falls back to its typical delay once its site is fixed. */
+static inline void tc_add_shortened_edge(struct tc_builder *builder, struct tc_point from,
+                                         enum tc_edge_kind kind)
+{
+    tc_add_edge(builder, from, kind | TC_EDGE_GOES_WITH_FIX);
+    tc_add_edge(builder, from, kind | TC_EDGE_NEVER_BINDS);
+}
+
+static inline void tc_add_outside_edge(struct tc_builder *builder)
+{
+    tc_add_edge(builder, (struct tc_point){0}, TC_EDGE_OUTSIDE | TC_EDGE_NEVER_BINDS);
+    builder->graph->waits_on_outside = true;
+}
+
+/* submission_order.c: lists of operations, each to be added right after one call's start. */
+struct tc_submission_order {
+    uint32_t *first; /* by call plus one; first[0] comes before any call */
+    uint32_t *next;  /* by operation */
+};
+struct tc_submission_order tc_order_submissions(struct tc_builder *builder);
+
+/* device.c: what each stream, event and context has been given so far. */
+void tc_device_init(struct tc_builder *builder);
+struct tc_point tc_join(struct tc_builder *builder, struct tc_point a, struct tc_point b,
+                        enum tc_edge_kind kind_of_b);
+/* All that the stream's next operation would have to wait for. */
+struct tc_point tc_stream_work(struct tc_builder *builder, uint32_t stream);
+/* Of the stream's context; of every context for TC_NONE. */
+struct tc_point tc_context_work(struct tc_builder *builder, uint32_t stream);
+struct tc_point tc_event_work(struct tc_builder *builder, uint32_t event);
+struct tc_point tc_queue_head(const struct tc_builder *builder, uint32_t stream);
+void tc_order_streams(struct tc_builder *builder, const struct tc_call *call);
+struct tc_point tc_add_op(struct tc_builder *builder, uint32_t op);
+
+/* inferred_waits.c: for traces that do not say which stream waited for which event. */
+struct tc_inferred_waits *tc_inferred_waits_new(struct tc_builder *builder);
+void tc_note_stream_end(struct tc_builder *builder, struct tc_inferred_waits *waits,
+                        struct tc_point end);
+void tc_note_unknown_wait(struct tc_inferred_waits *waits);
+void tc_add_inferred_waits(struct tc_builder *builder, struct tc_inferred_waits *waits,
+                           const struct tc_op *op);
+
+/* waits.c: what a call's return depends on. */
+void tc_waits_init(struct tc_builder *builder);
+void tc_begin_wait(struct tc_builder *builder, uint32_t call);
+struct tc_point tc_add_return(struct tc_builder *builder, uint32_t call);
+void tc_warn_of_waits(struct tc_builder *builder);
+
+/* turns.c: threads that hand the work to each other. */
+void tc_turns_init(struct tc_builder *builder);
+/* Adds the edges by which a thread gets to the node added last. */
+void tc_add_arrival(struct tc_builder *builder, uint32_t thread);
+void tc_note_return(struct tc_builder *builder, uint32_t thread);
+void tc_warn_of_turns(struct tc_builder *builder);
+
+#endif

@@ -1,0 +1,269 @@
+/* The walk back from the window's end along binding edges, and its division into segments. */
+#include "analyzer/state.h"
+
+#define NEIGHBOURS_SEARCHED 64
+#define SHORTEST_NAMED_GAP_NS (20 * TC_US)
+
+static const struct {
+    const char *reason, *name;
+    enum tc_category category;
+} edges[TC_EDGE_KIND_COUNT] = {
+    [TC_EDGE_THREAD] = {"thread_order", "host code", TC_CATEGORY_HOST},
+    [TC_EDGE_HAND_OFF] = {"inferred_hand_off", "host code", TC_CATEGORY_HOST},
+    [TC_EDGE_CALL] = {"thread_order", NULL, TC_CATEGORY_API},
+    [TC_EDGE_STAGING] = {"thread_order", "staging of pageable memory", TC_CATEGORY_MEMCPY},
+    [TC_EDGE_LAUNCH] = {"launch", "launch latency", TC_CATEGORY_LAUNCH_LATENCY},
+    [TC_EDGE_STREAM] = {"stream_order", "gap between operations", TC_CATEGORY_DEVICE_GAP},
+    [TC_EDGE_DEFAULT_STREAM] = {"default_stream"},
+    [TC_EDGE_EVENT_WAIT] = {"event_wait"},
+    [TC_EDGE_INFERRED_WAIT] = {"inferred_event_wait", "gap between operations",
+                               TC_CATEGORY_DEVICE_GAP},
+    [TC_EDGE_GRAPH] = {"graph_order", "gap between operations", TC_CATEGORY_DEVICE_GAP},
+    [TC_EDGE_SYNC] = {"sync", "sync latency", TC_CATEGORY_SYNC_LATENCY},
+    [TC_EDGE_BACK_PRESSURE] = {"back_pressure", "full launch queue", TC_CATEGORY_SYNC_LATENCY},
+    [TC_EDGE_EARLIER] = {"earlier_launch", "work launched before the window",
+                         TC_CATEGORY_DEVICE_GAP},
+    [TC_EDGE_JOIN] = {"thread_order", "host code", TC_CATEGORY_HOST},
+};
+
+void tc_find_path(struct tc_analysis *analysis)
+{
+    const struct tc_graph *graph = &analysis->graph;
+    int64_t time = analysis->report->window_ns;
+    uint32_t length = 1, node = graph->nodes.count - 1;
+
+    for (uint32_t at = node; at != 0; at = tc_edges_begin(graph, at)->source)
+        length++;
+    analysis->path.at = TC_NEW(&analysis->pool, struct tc_path_point, length);
+    analysis->path.count = analysis->path.capacity = length;
+    /* Where neighbours overlap, the later one has the time that they share. */
+    for (; node != 0; node = tc_edges_begin(graph, node)->source) {
+        time = TC_MIN(time, tc_node_time(analysis, node));
+        analysis->path.at[--length] = (struct tc_path_point){time, node};
+    }
+}
+
+struct walker {
+    const struct tc_analysis *analysis;
+    tc_piece_visitor *visit;
+    void *context;
+    const char *reason; /* of a join, for what follows it */
+};
+
+static void emit(const struct walker *walker, struct tc_piece *piece)
+{
+    const struct tc_analysis *analysis = walker->analysis;
+    struct tc_segment *segment = &piece->segment;
+
+    if (segment->stream != TC_NONE)
+        segment->resource = analysis->stream_labels[segment->stream];
+    else
+        segment->resource =
+            segment->thread == TC_NONE ? "host" : analysis->thread_labels[segment->thread];
+    if (segment->end_ns > segment->start_ns)
+        walker->visit(piece, walker->context);
+}
+
+static void name_after_span(const struct tc_analysis *analysis, struct tc_piece *piece,
+                            uint32_t span)
+{
+    piece->kind = analysis->trace->spans.at[span].kind;
+    piece->text = analysis->trace->spans.at[span].name;
+    piece->segment.name = tc_text(analysis, piece->text);
+}
+
+static void emit_by_span(const struct walker *walker, struct tc_piece whole, uint32_t thread)
+{
+    const struct tc_analysis *analysis = walker->analysis;
+    enum tc_category category = whole.segment.category;
+
+    if (category != TC_CATEGORY_HOST && category < TC_CATEGORY_STARTUP) {
+        emit(walker, &whole);
+        return;
+    }
+    for (int64_t at = whole.segment.start_ns; at < whole.segment.end_ns;) {
+        const struct tc_stretch *inner = tc_stretch_after(&analysis->innermost, thread, at);
+        struct tc_piece piece = whole;
+        bool is_inside = inner && inner->start_ns <= at;
+
+        piece.segment.start_ns = at;
+        if (inner)
+            piece.segment.end_ns =
+                TC_MIN(piece.segment.end_ns, is_inside ? inner->end_ns : inner->start_ns);
+        if (is_inside && (category == TC_CATEGORY_HOST ||
+                          analysis->trace->spans.at[inner->tag].kind >= TC_SPAN_OVERHEAD))
+            name_after_span(analysis, &piece, inner->tag);
+        emit(walker, &piece);
+        at = piece.segment.end_ns;
+        whole.segment.exposed_wait_ns = 0;
+    }
+}
+
+/* `call` is what a one-off stretch is named after, if no span names it. */
+static void emit_by_thread(const struct walker *walker, struct tc_piece whole, uint32_t thread,
+                           uint32_t call)
+{
+    const struct tc_analysis *analysis = walker->analysis;
+
+    for (int64_t at = whole.segment.start_ns; at < whole.segment.end_ns;) {
+        const struct tc_stretch *one_off = tc_stretch_after(&analysis->one_offs, thread, at);
+        struct tc_piece piece = whole;
+        bool is_inside = one_off && one_off->start_ns <= at;
+
+        piece.segment.start_ns = at;
+        if (one_off)
+            piece.segment.end_ns =
+                TC_MIN(piece.segment.end_ns, is_inside ? one_off->end_ns : one_off->start_ns);
+        if (is_inside) {
+            piece.segment.category = (enum tc_category)one_off->tag;
+            piece.segment.thread = thread;
+            piece.segment.stream = TC_NONE;
+        }
+        if (is_inside && call != TC_NONE) {
+            piece.kind = TC_OPERATION_CALL;
+            piece.text = analysis->trace->calls.at[call].name;
+            piece.segment.name = tc_text(analysis, piece.text);
+        }
+        emit_by_span(walker, piece, thread);
+        at = piece.segment.end_ns;
+        whole.segment.exposed_wait_ns = 0;
+    }
+}
+
+static bool is_contended(const struct tc_trace *trace, uint32_t index, int64_t time)
+{
+    const struct tc_op *op = &trace->ops.at[index];
+
+    for (uint32_t back = 1; back <= TC_MIN(index, NEIGHBOURS_SEARCHED); back++) {
+        const struct tc_op *other = op - back;
+        if (other->stream != op->stream && other->kind == op->kind && other->start_ns <= time &&
+            other->end_ns > time &&
+            trace->streams.at[other->stream].device == trace->streams.at[op->stream].device)
+            return true;
+    }
+    return false;
+}
+
+static void explain_gap(const struct tc_analysis *analysis, struct tc_segment *gap, uint32_t op)
+{
+    const struct tc_trace *trace = analysis->trace;
+    uint32_t call = analysis->op_calls[op];
+    int64_t length = gap->end_ns - gap->start_ns, middle = gap->start_ns + length / 2;
+    bool is_submitted = call == TC_NONE || trace->calls.at[call].end_ns <= middle;
+    bool is_ordinary = length < SHORTEST_NAMED_GAP_NS;
+
+    if (!is_submitted || (is_ordinary && gap->category == TC_CATEGORY_LAUNCH_LATENCY))
+        return;
+    if (!is_ordinary && is_contended(trace, op, middle))
+        gap->name = "contention with another stream";
+    else if (call != TC_NONE && trace->calls.at[call].role == TC_ROLE_GRAPH_LAUNCH)
+        gap->name = "untraced graph time";
+    else
+        return;
+    gap->category = TC_CATEGORY_DEVICE_GAP;
+}
+
+static int64_t wait_before(const struct tc_analysis *analysis, uint32_t node)
+{
+    const struct tc_graph *graph = &analysis->graph;
+    int64_t ready = 0;
+
+    for (const struct tc_edge *edge = tc_edges_begin(graph, node); edge < tc_edges_end(graph, node);
+         edge++)
+        ready = TC_MAX(ready, tc_node_time(analysis, edge->source));
+    return TC_MAX(tc_node_time(analysis, node) - ready, 0);
+}
+
+static void walk_on_device(struct walker *walker, struct tc_piece piece, enum tc_edge_kind kind)
+{
+    const struct tc_analysis *analysis = walker->analysis;
+    uint32_t index = tc_node_subject(&analysis->graph, piece.node),
+             call = analysis->op_calls[index];
+    const struct tc_op *op = &analysis->trace->ops.at[index];
+
+    piece.segment.stream = op->stream;
+    if (kind == TC_EDGE_RUN) {
+        piece.kind = TC_OPERATION_DEVICE + op->kind;
+        piece.text = op->name;
+        piece.segment.name = tc_text(analysis, op->name);
+        piece.segment.category = tc_op_category(analysis, index);
+        piece.segment.exposed_wait_ns = wait_before(analysis, piece.node - 1);
+        emit(walker, &piece);
+        return;
+    }
+    explain_gap(analysis, &piece.segment, index);
+    walker->reason = piece.segment.edge;
+    if (call == TC_NONE)
+        emit(walker, &piece);
+    else
+        emit_by_thread(walker, piece, analysis->trace->calls.at[call].thread, call);
+}
+
+static void walk_on_host(struct walker *walker, struct tc_piece piece, enum tc_edge_kind kind)
+{
+    const struct tc_analysis *analysis = walker->analysis;
+    const struct tc_graph *graph = &analysis->graph;
+    uint32_t call = tc_node_call(analysis, piece.node);
+    bool is_return = tc_node_kind(graph, piece.node) == TC_NODE_CALL_END;
+
+    piece.segment.thread =
+        call == TC_NONE ? graph->last_thread : analysis->trace->calls.at[call].thread;
+    if (kind == TC_EDGE_CALL) {
+        piece.kind = TC_OPERATION_CALL;
+        piece.text = analysis->trace->calls.at[call].name;
+        piece.segment.name = tc_text(analysis, piece.text);
+        piece.segment.exposed_wait_ns =
+            wait_before(analysis, tc_edges_begin(graph, piece.node)->source);
+    }
+    emit_by_thread(walker, piece, piece.segment.thread, is_return ? call : TC_NONE);
+}
+
+void tc_visit_pieces(const struct tc_analysis *analysis, tc_piece_visitor *visit, void *context)
+{
+    const struct tc_graph *graph = &analysis->graph;
+    struct walker walker = {analysis, visit, context, NULL};
+
+    for (uint32_t i = 1; i < analysis->path.count; i++) {
+        const struct tc_path_point *point = &analysis->path.at[i];
+        enum tc_edge_kind kind = tc_edge_kind(tc_edges_begin(graph, point->node));
+        enum tc_node_kind node_kind = tc_node_kind(graph, point->node);
+        struct tc_piece piece = {
+            .segment = {point[-1].time_ns, point->time_ns, .name = edges[kind].name,
+                        .edge = walker.reason ? walker.reason : edges[kind].reason,
+                        .thread = TC_NONE, .stream = TC_NONE, .category = edges[kind].category},
+            .node = point->node,
+            .kind = TC_NONE,
+            .text = TC_NONE,
+        };
+
+        if (node_kind == TC_NODE_JOIN) {
+            walker.reason = kind == TC_EDGE_JOIN ? walker.reason : edges[kind].reason;
+            continue;
+        }
+        walker.reason = NULL;
+        if (node_kind >= TC_NODE_OP_START) {
+            walk_on_device(&walker, piece, kind);
+        } else {
+            piece.segment.edge = kind == TC_EDGE_STAGING ? piece.segment.edge : edges[kind].reason;
+            walk_on_host(&walker, piece, kind);
+        }
+    }
+}
+
+struct public_visitor {
+    void (*visit)(const struct tc_segment *segment, void *context);
+    void *context;
+};
+
+static void visit_segment(const struct tc_piece *piece, void *context)
+{
+    const struct public_visitor *visitor = context;
+
+    visitor->visit(&piece->segment, visitor->context);
+}
+
+void tc_visit_path(const struct tc_analysis *analysis,
+                   void (*visit)(const struct tc_segment *segment, void *context), void *context)
+{
+    tc_visit_pieces(analysis, visit_segment, &(struct public_visitor){visit, context});
+}

@@ -1,0 +1,172 @@
+#include "analyzer/graph/replay.h"
+
+#include <stdlib.h>
+
+/* Doubles are exact over any window, and unlike 64-bit integers every processor has their max. */
+#define NEVER (-1e300)
+
+struct lanes {
+    _Alignas(16) double at[TC_LANES];
+};
+
+void tc_assign_slots(struct tc_analysis *analysis)
+{
+    struct tc_graph *graph = &analysis->graph;
+    TC_ARRAY(uint32_t) unused = {0};
+
+    /* Backwards, a node needs a slot from its last use until it is itself reached. */
+    graph->slots = tc_pool_indexes(&analysis->pool, graph->nodes.count);
+    graph->slots[0] = 0;
+    graph->slot_count = 2;
+    for (uint32_t node = graph->nodes.count - 1; node > 0; node--) {
+        const struct tc_edge *end = tc_edges_end(graph, node);
+
+        if (graph->slots[node] == TC_NONE)
+            graph->slots[node] = 1;
+        else
+            TC_APPEND(&analysis->pool, unused, graph->slots[node]);
+        for (const struct tc_edge *edge = tc_edges_begin(graph, node); edge < end; edge++)
+            if (graph->slots[edge->source] == TC_NONE)
+                graph->slots[edge->source] =
+                    unused.count ? unused.at[--unused.count] : graph->slot_count++;
+    }
+    tc_pool_release(&analysis->pool, unused.at);
+}
+
+/* The site whose fix removes this edge, if any. */
+static uint32_t removing_site(const struct tc_analysis *analysis, uint32_t node,
+                              const struct tc_edge *edge)
+{
+    if (!(tc_edge_bits(edge) & TC_EDGE_GOES_WITH_FIX))
+        return TC_NONE;
+    const struct tc_call_facts *facts = &analysis->facts[tc_node_call(analysis, node)];
+    return facts->flags & TC_FACT_FIXABLE ? facts->site : TC_NONE;
+}
+
+/* `absence` adds 0 to the lanes that have an edge and NEVER to the others; it goes by site. */
+static struct lanes run_lanes(const struct tc_analysis *analysis, struct lanes *times,
+                              const struct lanes *absence, const struct lanes *outside_absence)
+{
+    const struct tc_graph *graph = &analysis->graph;
+    static const struct lanes present = {{0}};
+    struct lanes time = present;
+
+    times[0] = present;
+    for (uint32_t node = 1; node < graph->nodes.count; node++) {
+        const struct tc_edge *end = tc_edges_end(graph, node);
+
+#pragma GCC unroll 16
+        for (int lane = 0; lane < TC_LANES; lane++)
+            time.at[lane] = NEVER;
+        for (const struct tc_edge *edge = tc_edges_begin(graph, node); edge < end; edge++) {
+            const struct lanes *source = &times[graph->slots[edge->source]];
+            uint32_t site = removing_site(analysis, node, edge);
+            const struct lanes *absent = site != TC_NONE ? &absence[site] : &present;
+            double delay = (double)tc_edge_delay(edge);
+
+            if (tc_edge_kind(edge) == TC_EDGE_OUTSIDE)
+                absent = outside_absence;
+            for (int lane = 0; lane < TC_LANES; lane++) {
+                double arrival = source->at[lane] + delay + absent->at[lane];
+                time.at[lane] = arrival > time.at[lane] ? arrival : time.at[lane];
+            }
+        }
+        times[graph->slots[node]] = time;
+    }
+    return time;
+}
+
+void tc_replay_scenarios(struct tc_analysis *analysis, const struct tc_scenario *scenarios,
+                         size_t count, const void *context)
+{
+    uint32_t sites = analysis->report->findings.count;
+    struct lanes *times = TC_NEW(&analysis->pool, struct lanes, analysis->graph.slot_count);
+    struct lanes *absence = TC_NEW(&analysis->pool, struct lanes, sites);
+
+    for (size_t first = 0; first < count; first += TC_LANES) {
+        size_t used = TC_MIN(count - first, TC_LANES);
+        struct lanes outside_absence = {{0}};
+
+        for (size_t lane = 0; lane < used; lane++) {
+            const struct tc_scenario *scenario = &scenarios[first + lane];
+            outside_absence.at[lane] = scenario->outside_stays ? 0 : NEVER;
+            for (uint32_t site = 0; site < sites; site++)
+                absence[site].at[lane] = scenario->is_fixed(scenario, site, context) ? NEVER : 0;
+        }
+        struct lanes end = run_lanes(analysis, times, absence, &outside_absence);
+        for (size_t lane = 0; lane < used; lane++)
+            *scenarios[first + lane].window_ns = (int64_t)TC_MAX(end.at[lane], 0);
+    }
+    tc_pool_release(&analysis->pool, times);
+    tc_pool_release(&analysis->pool, absence);
+}
+
+int64_t tc_replay_with(const struct tc_graph *graph, struct tc_replay_hooks hooks, int64_t *times)
+{
+    int64_t time = 0;
+
+    times[0] = 0;
+    for (uint32_t node = 1; node < graph->nodes.count; node++) {
+        const struct tc_edge *end = tc_edges_end(graph, node);
+
+        time = -TC_TIME_LIMIT;
+        for (const struct tc_edge *edge = tc_edges_begin(graph, node); edge < end; edge++) {
+            int64_t delay = tc_edge_kind(edge) == TC_EDGE_OUTSIDE
+                                ? TC_UNKNOWN
+                                : hooks.delay(node, edge, hooks.context);
+            if (delay != TC_UNKNOWN)
+                time = TC_MAX(time, times[graph->slots[edge->source]] + delay);
+        }
+        time = TC_MIN(time, TC_TIME_LIMIT);
+        times[graph->slots[node]] = time;
+        if (hooks.reach)
+            hooks.reach(node, time, hooks.context);
+    }
+    return TC_MAX(time, 0);
+}
+
+struct timeline {
+    const struct tc_analysis *analysis;
+    const bool *fixed;
+    struct tc_interval *calls, *ops;
+};
+
+static int64_t delay_unless_fixed(uint32_t node, const struct tc_edge *edge, void *context)
+{
+    const struct timeline *timeline = context;
+    uint32_t site = removing_site(timeline->analysis, node, edge);
+
+    return site != TC_NONE && timeline->fixed && timeline->fixed[site] ? TC_UNKNOWN
+                                                                       : tc_edge_delay(edge);
+}
+
+static void record_time(uint32_t node, int64_t time, void *context)
+{
+    const struct timeline *timeline = context;
+    enum tc_node_kind kind = tc_node_kind(&timeline->analysis->graph, node);
+    struct tc_interval *events = kind >= TC_NODE_OP_START ? timeline->ops : timeline->calls;
+
+    if (kind < TC_NODE_CALL_START || !events)
+        return;
+    struct tc_interval *event = &events[tc_node_subject(&timeline->analysis->graph, node)];
+    *(kind == TC_NODE_CALL_START || kind == TC_NODE_OP_START ? &event->start_ns : &event->end_ns) =
+        time;
+}
+
+int64_t tc_replay(const struct tc_analysis *analysis, const bool *fixed, struct tc_interval *calls,
+                  struct tc_interval *ops)
+{
+    const struct tc_trace *trace = analysis->trace;
+    struct timeline timeline = {analysis, fixed, calls, ops};
+    int64_t *times = calloc(analysis->graph.slot_count, sizeof *times);
+
+    if (!times)
+        return TC_UNKNOWN;
+    for (uint32_t i = 0; calls && i < trace->calls.count; i++)
+        calls[i] = (struct tc_interval){trace->calls.at[i].start_ns, trace->calls.at[i].end_ns};
+    int64_t window =
+        tc_replay_with(&analysis->graph,
+                       (struct tc_replay_hooks){delay_unless_fixed, record_time, &timeline}, times);
+    free(times);
+    return window;
+}

@@ -1,0 +1,264 @@
+/* When a call blocks the host, and on what. */
+#include "analyzer/graph/builder.h"
+
+/* Pageable uploads of up to 83 KB were seen to return at once, and from 19 MB to wait. */
+#define LARGEST_BUFFERED_UPLOAD (128U << 10)
+#define SLOW_CALL_NS (100 * TC_US)
+/* Ordinary allocations were seen to take up to 10 ms. */
+#define STARTUP_NS (25 * TC_MS)
+#define FIRST_USE_NS TC_MS
+#define MOST_STARTUPS_OF_A_CALL 4
+
+enum wait_style {
+    WAIT_NONE,
+    WAIT_EARLIER_WORK,
+    WAIT_OWN_OP,
+    WAIT_THEN_STAGE, /* for earlier work; then it copies to a staging buffer */
+    WAIT_DRAIN       /* for earlier work, once, and not by the user's choice */
+};
+
+struct tc_wait_state {
+    bool launches_block;
+    bool has_submitted;
+    uint8_t *startups;  /* by text: of a call's name, or whether a kernel has been launched */
+    bool *first_launch; /* by thread */
+    int64_t inferred, early;
+};
+
+static const struct tc_op *op_of(const struct tc_builder *builder, uint32_t call)
+{
+    uint32_t op = builder->analysis->facts[call].op;
+
+    return op == TC_NONE ? NULL : &builder->trace->ops.at[op];
+}
+
+/* As under CUDA_LAUNCH_BLOCKING=1. Short kernels can end before their launch returns anyway. */
+static bool do_launches_block(const struct tc_builder *builder)
+{
+    int64_t long_kernels = 0, awaited = 0;
+
+    for (uint32_t i = 0; i < builder->trace->calls.count; i++) {
+        const struct tc_call *call = &builder->trace->calls.at[i];
+        const struct tc_op *op = op_of(builder, i);
+
+        if (call->role == TC_ROLE_LAUNCH && op && op->end_ns - op->start_ns >= SLOW_CALL_NS) {
+            long_kernels++;
+            awaited += op->end_ns <= call->end_ns + TC_CLOCK_SLACK_NS;
+        }
+    }
+    return awaited >= 3 && awaited * 10 >= long_kernels * 9;
+}
+
+void tc_waits_init(struct tc_builder *builder)
+{
+    builder->waits = TC_NEW(builder->pool, struct tc_wait_state, 1);
+    builder->waits->launches_block = do_launches_block(builder);
+    builder->waits->startups = TC_NEW(builder->pool, uint8_t, tc_trace_text_count(builder->trace));
+    builder->waits->first_launch = TC_NEW(builder->pool, bool, builder->trace->threads.count);
+}
+
+static bool ends_during(struct tc_point work, const struct tc_call *call)
+{
+    return work.time_ns > call->start_ns && work.time_ns <= call->end_ns + TC_CLOCK_SLACK_NS &&
+           call->end_ns - call->start_ns > SLOW_CALL_NS;
+}
+
+static void decide_for_copy(struct tc_wait *wait, const struct tc_call *call,
+                            const struct tc_op *op)
+{
+    bool is_async = call->role == TC_ROLE_COPY_ASYNC;
+    enum tc_memory memory = op ? op->memory : TC_MEMORY_UNKNOWN;
+
+    if (call->direction == TC_DEVICE_TO_DEVICE || (is_async && memory != TC_MEMORY_PAGEABLE))
+        return;
+    if (!op) {
+        wait->style = WAIT_EARLIER_WORK;
+    } else if (call->direction == TC_HOST_TO_DEVICE && memory != TC_MEMORY_PINNED) {
+        if (!is_async || op->bytes > LARGEST_BUFFERED_UPLOAD ||
+            ends_during(wait->earlier_work, call))
+            wait->style = WAIT_THEN_STAGE;
+    } else {
+        wait->style = WAIT_OWN_OP;
+        wait->must = call->direction == TC_DEVICE_TO_HOST || call->direction == TC_HOST_TO_DEVICE;
+    }
+}
+
+static void decide_for_sync(struct tc_builder *builder, struct tc_wait *wait,
+                            const struct tc_call *call, uint32_t stream)
+{
+    bool on_event = call->role == TC_ROLE_EVENT_SYNC || call->role == TC_ROLE_EVENT_QUERY;
+    bool is_known = on_event ? call->event != TC_NONE : call->stream != TC_NONE;
+
+    if (call->role == TC_ROLE_DEVICE_SYNC)
+        wait->earlier_work = tc_context_work(builder, stream);
+    else if (on_event && is_known)
+        wait->earlier_work = tc_event_work(builder, call->event);
+    else
+        wait->earlier_work = tc_stream_work(builder, stream);
+    builder->waits->inferred += !is_known && call->role != TC_ROLE_DEVICE_SYNC;
+    wait->style = WAIT_EARLIER_WORK;
+    wait->must = is_known && !(call->flags & (TC_CALL_FAILED | TC_CALL_UNFINISHED));
+}
+
+static void decide_for_launch(struct tc_builder *builder, struct tc_wait *wait,
+                              const struct tc_call *call, const struct tc_op *op)
+{
+    struct tc_wait_state *state = builder->waits;
+
+    state->first_launch[call->thread] = op && !state->startups[op->name];
+    if (op)
+        state->startups[op->name] = 1;
+    if (state->launches_block && op) {
+        wait->style = WAIT_OWN_OP;
+    } else if (state->first_launch[call->thread]) {
+        wait->earlier_work = tc_context_work(builder, call->stream);
+        wait->style = ends_during(wait->earlier_work, call) ? WAIT_DRAIN : WAIT_NONE;
+    }
+}
+
+void tc_begin_wait(struct tc_builder *builder, uint32_t index)
+{
+    const struct tc_call *call = &builder->trace->calls.at[index];
+    struct tc_call_facts *facts = &builder->analysis->facts[index];
+    struct tc_builder_thread *thread = &builder->threads[call->thread];
+    struct tc_wait *wait = &thread->wait;
+    const struct tc_op *op = op_of(builder, index);
+    uint32_t stream = call->stream != TC_NONE ? call->stream : thread->last_stream;
+
+    *wait = (struct tc_wait){0};
+    if (tc_role_syncs(call->role) || facts->flags & TC_FACT_POLLS) {
+        decide_for_sync(builder, wait, call, stream);
+    } else if (call->flags & (TC_CALL_FAILED | TC_CALL_CAPTURED)) {
+        return;
+    } else if (tc_role_copies(call->role)) {
+        wait->earlier_work = tc_stream_work(builder, stream);
+        decide_for_copy(wait, call, op);
+    } else if (call->role == TC_ROLE_MEMSET && op && op->memory == TC_MEMORY_PINNED) {
+        *wait = (struct tc_wait){tc_stream_work(builder, stream), .style = WAIT_OWN_OP};
+    } else if (call->role == TC_ROLE_LAUNCH) {
+        decide_for_launch(builder, wait, call, op);
+    } else if (call->role == TC_ROLE_FREE) {
+        *wait = (struct tc_wait){tc_context_work(builder, stream), .style = WAIT_EARLIER_WORK};
+    } else if (call->role >= TC_ROLE_SETUP) {
+        wait->earlier_work = tc_context_work(builder, stream);
+        wait->style = ends_during(wait->earlier_work, call) ? WAIT_DRAIN : WAIT_NONE;
+    }
+    if (wait->style == WAIT_THEN_STAGE)
+        facts->flags |= TC_FACT_STAGES;
+    if (wait->earlier_work.time_ns > call->start_ns && (wait->style || tc_role_copies(call->role)))
+        facts->flags |= TC_FACT_FOUND_BUSY;
+    if (op && call->stream != TC_NONE)
+        wait->queue_head = tc_queue_head(builder, call->stream);
+}
+
+static bool could_have_waited(struct tc_point work, const struct tc_call *call)
+{
+    return work.node != 0 && work.time_ns <= call->end_ns + TC_CLOCK_SLACK_NS;
+}
+
+/* One-off work hides in ordinary calls, and other tools' traces do not mark it. */
+static bool is_startup(struct tc_builder *builder, const struct tc_call *call, int64_t own_ns)
+{
+    struct tc_wait_state *state = builder->waits;
+
+    if (call->role == TC_ROLE_SETUP)
+        return true;
+    if (own_ns < FIRST_USE_NS || call->flags & TC_CALL_UNFINISHED ||
+        !tc_device_covers(builder->analysis, call->end_ns))
+        return false;
+    if (call->role == TC_ROLE_LAUNCH)
+        return state->first_launch[call->thread];
+    bool may_be_blocked = tc_role_syncs(call->role) || tc_role_queries(call->role) ||
+                          tc_role_submits(call->role) || call->role == TC_ROLE_EVENT_RECORD ||
+                          call->role == TC_ROLE_STREAM_WAIT;
+    if (!state->has_submitted && state->startups[call->name] == 0 && !may_be_blocked)
+        own_ns = STARTUP_NS;
+    if (own_ns < STARTUP_NS || may_be_blocked ||
+        state->startups[call->name] == MOST_STARTUPS_OF_A_CALL)
+        return false;
+    state->startups[call->name]++;
+    return true;
+}
+
+static void note_startup(struct tc_builder *builder, uint32_t index, int64_t free_from_ns)
+{
+    struct tc_analysis *analysis = builder->analysis;
+    const struct tc_call *call = &builder->trace->calls.at[index];
+    const struct tc_op *op = op_of(builder, index);
+    struct tc_stretch own = {TC_MAX(call->start_ns, free_from_ns), call->end_ns, call->thread,
+                             TC_CATEGORY_STARTUP};
+
+    if (is_startup(builder, call, own.end_ns - own.start_ns)) {
+        analysis->facts[index].flags |= TC_FACT_STARTUP;
+        TC_APPEND(&analysis->pool, analysis->one_offs.list, own);
+    } else if (op && !builder->waits->has_submitted && op->start_ns - own.start_ns > STARTUP_NS &&
+               analysis->facts[index].op == 0) {
+        own.end_ns = TC_MIN(own.end_ns, op->start_ns);
+        TC_APPEND(&analysis->pool, analysis->one_offs.list, own);
+    }
+    builder->waits->has_submitted |= tc_call_submits(call);
+}
+
+static struct tc_point awaited_work(struct tc_builder *builder, const struct tc_call *call)
+{
+    const struct tc_wait *wait = &builder->threads[call->thread].wait;
+    struct tc_point work = wait->style == WAIT_OWN_OP ? wait->own_op : wait->earlier_work;
+
+    if (wait->style == WAIT_NONE || work.node == 0)
+        return (struct tc_point){0};
+    if (could_have_waited(work, call))
+        return work;
+    builder->waits->early += wait->must;
+    return wait->must ? work : (struct tc_point){0};
+}
+
+/* Whether the user could stop this call from waiting, and a report should say so. */
+static bool is_blocking(const struct tc_wait *wait, const struct tc_call *call,
+                        struct tc_point work)
+{
+    if (wait->style == WAIT_NONE || wait->style == WAIT_DRAIN)
+        return false;
+    if (call->role == TC_ROLE_FREE)
+        return work.node != 0 || wait->earlier_work.node == 0;
+    return wait->style != WAIT_OWN_OP || work.node != 0;
+}
+
+struct tc_point tc_add_return(struct tc_builder *builder, uint32_t index)
+{
+    const struct tc_call *call = &builder->trace->calls.at[index];
+    struct tc_builder_thread *thread = &builder->threads[call->thread];
+    const struct tc_wait *wait = &thread->wait;
+    struct tc_point start = thread->last, work = awaited_work(builder, call);
+    struct tc_point head =
+        could_have_waited(wait->queue_head, call) ? wait->queue_head : (struct tc_point){0};
+
+    note_startup(builder, index, TC_MAX(work.time_ns, head.time_ns));
+    if (is_blocking(wait, call, work))
+        builder->analysis->facts[index].flags |= TC_FACT_WAITS;
+    if (wait->style == WAIT_THEN_STAGE)
+        work = tc_join(builder, start, work, TC_EDGE_SYNC);
+
+    struct tc_point end = tc_add_node(builder, TC_NODE_CALL_END, index, call->end_ns);
+    if (wait->style == WAIT_THEN_STAGE)
+        tc_add_edge(builder, work, TC_EDGE_STAGING | TC_EDGE_GOES_WITH_FIX);
+    else if (work.node != 0)
+        tc_add_edge(builder, work, TC_EDGE_SYNC | TC_EDGE_GOES_WITH_FIX);
+    bool only_waits =
+        wait->style == WAIT_THEN_STAGE || (wait->style == WAIT_OWN_OP && work.node != 0);
+    tc_add_edge(builder, start, only_waits ? TC_EDGE_CALL | TC_EDGE_NEVER_BINDS : TC_EDGE_CALL);
+    if (head.node != 0)
+        tc_add_edge(builder, head, TC_EDGE_BACK_PRESSURE);
+    return end;
+}
+
+void tc_warn_of_waits(struct tc_builder *builder)
+{
+    if (!tc_has_device_evidence(builder->analysis))
+        return;
+    tc_warn_count(builder->analysis, builder->waits->inferred,
+                  "Syncs whose stream the trace does not give, inferred to be the one that their "
+                  "thread used last");
+    tc_warn_count(builder->analysis, builder->waits->early,
+                  "Syncs that return before their work ends, by the device's clock; the "
+                  "dependency was kept");
+}

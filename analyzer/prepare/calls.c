@@ -1,0 +1,95 @@
+/* Sorts the calls, and leaves only outermost ones, which do not overlap on a thread. */
+#include <string.h>
+
+#include "analyzer/prepare/prepare.h"
+#include "analyzer/util/sort.h"
+
+static int break_tie(const void *left, const void *right, void *context)
+{
+    const struct tc_call *a = left, *b = right;
+    const struct tc_trace *trace = context;
+
+    if (a->thread != b->thread)
+        return TC_ORDER(trace->threads.at[a->thread].id, trace->threads.at[b->thread].id);
+    if ((a->flags ^ b->flags) & TC_CALL_NESTED)
+        return a->flags & TC_CALL_NESTED ? 1 : -1;
+    /* Ids rise with time, so they order the calls that a coarse clock cannot. */
+    if (a->correlation != b->correlation)
+        return TC_ORDER(a->correlation, b->correlation);
+    if (a->end_ns != b->end_ns)
+        return a->correlation ? TC_ORDER(b->end_ns, a->end_ns) : TC_ORDER(a->end_ns, b->end_ns);
+    return tc_compare_text(tc_trace_text(trace, b->name), tc_trace_text(trace, a->name));
+}
+
+static bool is_inside(const struct tc_call *inner, const struct tc_call *outer)
+{
+    bool related = inner->flags & TC_CALL_NESTED ||
+                   (inner->correlation != 0 && inner->correlation == outer->correlation);
+
+    if (related && inner->end_ns <= outer->end_ns)
+        return true;
+    return outer->end_ns - inner->start_ns > TC_ROUNDING_NS &&
+           inner->end_ns <= outer->end_ns + TC_ROUNDING_NS;
+}
+
+static void lend(struct tc_call *outer, const struct tc_call *inner)
+{
+    bool says_more = inner->role != TC_ROLE_UNKNOWN && inner->role != TC_ROLE_INERT;
+
+    if (outer->role == TC_ROLE_UNKNOWN && says_more)
+        outer->role = inner->role;
+    if (outer->stream == TC_NONE)
+        outer->stream = inner->stream;
+    if (outer->event == TC_NONE)
+        outer->event = inner->event;
+    if (outer->stack == TC_NONE)
+        outer->stack = inner->stack;
+    if (outer->direction == TC_DIRECTION_UNKNOWN)
+        outer->direction = inner->direction;
+    if (outer->bytes == 0)
+        outer->bytes = inner->bytes;
+    if (outer->correlation == 0)
+        outer->correlation = inner->correlation;
+}
+
+static void fold(struct tc_analysis *analysis, uint32_t into, struct tc_call inner)
+{
+    struct tc_call *outer = &analysis->trace->calls.at[into];
+    struct tc_span span = {inner.start_ns, TC_MIN(inner.end_ns, outer->end_ns), inner.name,
+                           inner.thread, TC_SPAN_INNER_CALL};
+
+    lend(outer, &inner);
+    if (inner.correlation != 0 && inner.correlation != outer->correlation)
+        TC_APPEND(&analysis->pool, analysis->lent_ids,
+                  (struct tc_lent_id){inner.correlation, into});
+    tc_trace_add_span(analysis->trace, &span);
+}
+
+void tc_order_calls(struct tc_analysis *analysis)
+{
+    struct tc_trace *trace = analysis->trace;
+    struct tc_call *calls = trace->calls.at;
+    uint32_t *latest = tc_pool_indexes(&analysis->pool, trace->threads.count);
+    uint32_t kept = 0;
+    int64_t crossing = 0;
+
+    tc_sort_by_time(&analysis->pool, calls, trace->calls.count, sizeof *calls, break_tie, trace);
+    for (uint32_t i = 0; i < trace->calls.count; i++) {
+        struct tc_call call = calls[i];
+        uint32_t before = latest[call.thread];
+
+        if (before != TC_NONE && is_inside(&call, &calls[before])) {
+            fold(analysis, before, call);
+            continue;
+        }
+        if (before != TC_NONE && calls[before].end_ns > call.start_ns) {
+            crossing += calls[before].end_ns - call.start_ns > TC_ROUNDING_NS;
+            calls[before].end_ns = call.start_ns;
+        }
+        latest[call.thread] = kept;
+        calls[kept++] = call;
+    }
+    trace->calls.count = kept;
+    tc_pool_release(&analysis->pool, latest);
+    tc_warn_count(analysis, crossing, "Calls that cross the next one on their thread, cut short");
+}

@@ -1,0 +1,98 @@
+/* Brings the device's clock into line: no operation starts before the call that submits it. */
+#include "analyzer/prepare/prepare.h"
+#include "analyzer/util/format.h"
+#include "analyzer/util/sort.h"
+
+/* Earlier than this, the id is wrong rather than the clock. */
+#define LARGEST_DRIFT_NS (100 * TC_MS)
+
+static int64_t earliness(const struct tc_analysis *analysis, uint32_t op)
+{
+    const struct tc_trace *trace = analysis->trace;
+    uint32_t call = analysis->op_calls[op];
+
+    return call == TC_NONE ? 0 : trace->calls.at[call].start_ns - trace->ops.at[op].start_ns;
+}
+
+static void delay(struct tc_op *op, int64_t by)
+{
+    op->start_ns += by;
+    op->end_ns += by;
+}
+
+/* Where most operations are early, the whole clock is off. */
+static bool remove_offset(struct tc_analysis *analysis)
+{
+    struct tc_trace *trace = analysis->trace;
+    TC_ARRAY(int64_t) early = {0};
+    uint32_t joined = 0;
+
+    for (uint32_t i = 0; i < trace->ops.count; i++) {
+        joined += analysis->op_calls[i] != TC_NONE;
+        if (earliness(analysis, i) > 0)
+            TC_APPEND(&analysis->pool, early, earliness(analysis, i));
+    }
+    bool is_off = early.count > joined / 2;
+    if (is_off) {
+        int64_t offset = tc_median(early.at, early.count);
+        for (uint32_t i = 0; i < trace->ops.count; i++)
+            delay(&trace->ops.at[i], offset);
+        tc_trace_warn(trace,
+                      "Device operations that start before their launch: %s. The device's clock "
+                      "was moved by %s.",
+                      tc_count(early.count).text, tc_duration(offset).text);
+    }
+    tc_pool_release(&analysis->pool, early.at);
+    return is_off;
+}
+
+/* Moves each early operation to its launch, and those behind it as far as it pushes them. */
+static bool remove_drift(struct tc_analysis *analysis)
+{
+    struct tc_trace *trace = analysis->trace;
+    struct pushed {
+        int64_t by, old_end;
+    } *streams = TC_NEW(&analysis->pool, struct pushed, trace->streams.count);
+    int64_t early = 0, largest = 0, disowned = 0;
+
+    for (uint32_t i = 0; i < trace->ops.count; i++) {
+        struct tc_op *op = &trace->ops.at[i];
+        struct pushed *pushed = &streams[op->stream];
+        int64_t own = earliness(analysis, i);
+
+        if (own > LARGEST_DRIFT_NS) {
+            op->correlation = 0;
+            disowned++;
+            own = 0;
+        }
+        early += own > 0;
+        largest = TC_MAX(largest, own);
+        int64_t inherited = pushed->by - TC_MAX(op->start_ns - pushed->old_end, 0);
+        *pushed = (struct pushed){TC_MAX(TC_MAX(own, inherited), 0), op->end_ns};
+        delay(op, pushed->by);
+    }
+    tc_pool_release(&analysis->pool, streams);
+    if (early)
+        tc_trace_warn(trace,
+                      "Device operations that start before their launch, moved to it (by at most "
+                      "%s): %s.",
+                      tc_duration(largest).text, tc_count(early).text);
+    tc_warn_count(analysis, disowned,
+                  "Device operations that start long before their launch, whose id was ignored");
+    return early || disowned;
+}
+
+void tc_align_and_join(struct tc_analysis *analysis)
+{
+    analysis->op_calls = TC_NEW(&analysis->pool, uint32_t, analysis->trace->ops.count);
+    tc_sort_ops(analysis);
+    tc_warn_count(
+        analysis, tc_join_ops(analysis),
+        "Calls with a repeated correlation id; each operation went to the latest before it");
+    if (remove_offset(analysis))
+        tc_join_ops(analysis);
+    if (remove_drift(analysis)) {
+        tc_sort_ops(analysis);
+        tc_join_ops(analysis);
+    }
+}

@@ -1,0 +1,198 @@
+/* Finds the call that submitted each device operation, by correlation id alone. */
+#include "analyzer/prepare/prepare.h"
+#include "analyzer/util/sort.h"
+
+/*
+ * Ids mostly count up, so buckets are taken in order rather than scattered by a hash: on ten
+ * million events that is the difference between streaming through memory and missing the cache.
+ * An entry is a call's index, or the number of calls plus the index of a lent id.
+ */
+struct index {
+    const struct tc_analysis *analysis;
+    uint32_t *buckets, *next;
+    uint32_t bits;
+    int64_t repeated;
+};
+
+static struct tc_lent_id entry_at(const struct index *index, uint32_t entry)
+{
+    const struct tc_trace *trace = index->analysis->trace;
+
+    if (entry < trace->calls.count)
+        return (struct tc_lent_id){trace->calls.at[entry].correlation, entry};
+    return index->analysis->lent_ids.at[entry - trace->calls.count];
+}
+
+static uint32_t *link_to(const struct index *index, uint32_t id)
+{
+    uint32_t spread = id + (id >> index->bits) * UINT32_C(0x9e3779b1);
+    uint32_t *link = &index->buckets[spread & ((UINT32_C(1) << index->bits) - 1)];
+
+    while (*link != TC_NONE && entry_at(index, *link).correlation != id)
+        link = &index->next[*link];
+    return link;
+}
+
+static void insert(struct index *index, uint32_t entry)
+{
+    const struct tc_call *calls = index->analysis->trace->calls.at;
+    struct tc_lent_id id = entry_at(index, entry);
+    enum tc_role role = calls[id.call].role;
+
+    if (id.correlation == 0 || role == TC_ROLE_INERT || tc_role_queries(role))
+        return;
+    uint32_t *link = link_to(index, id.correlation);
+    if (*link != TC_NONE) {
+        uint32_t rival = entry_at(index, *link).call;
+        index->repeated += rival != id.call;
+        if (tc_role_submits(calls[rival].role) && !tc_role_submits(role))
+            return;
+    }
+    index->next[entry] = *link == TC_NONE ? TC_NONE : index->next[*link];
+    *link = entry;
+}
+
+static uint32_t find_call(const struct index *index, uint32_t id)
+{
+    uint32_t entry = *link_to(index, id);
+
+    return entry == TC_NONE ? TC_NONE : entry_at(index, entry).call;
+}
+
+int64_t tc_join_ops(struct tc_analysis *analysis)
+{
+    const struct tc_trace *trace = analysis->trace;
+    uint32_t entries = trace->calls.count + analysis->lent_ids.count, inserted = 0;
+    struct index index = {analysis, .bits = 4};
+
+    while (UINT32_C(1) << index.bits < entries)
+        index.bits++;
+    index.buckets = tc_pool_indexes(&analysis->pool, (size_t)1 << index.bits);
+    index.next = TC_NEW(&analysis->pool, uint32_t, entries);
+    for (uint32_t entry = trace->calls.count; entry < entries; entry++)
+        insert(&index, entry);
+
+    /* Where an id repeats, the latest call before the operation is its own. */
+    for (uint32_t i = 0; i < trace->ops.count; i++) {
+        const struct tc_op *op = &trace->ops.at[i];
+        while (inserted < trace->calls.count && trace->calls.at[inserted].start_ns <= op->start_ns)
+            insert(&index, inserted++);
+        analysis->op_calls[i] = find_call(&index, op->correlation);
+    }
+    while (inserted < trace->calls.count)
+        insert(&index, inserted++);
+    for (uint32_t i = 0; i < trace->ops.count; i++)
+        if (analysis->op_calls[i] == TC_NONE)
+            analysis->op_calls[i] = find_call(&index, trace->ops.at[i].correlation);
+
+    tc_pool_release(&analysis->pool, index.buckets);
+    tc_pool_release(&analysis->pool, index.next);
+    return index.repeated;
+}
+
+static int break_tie(const void *left, const void *right, void *context)
+{
+    const struct tc_op *a = left, *b = right;
+    const struct tc_trace *trace = context;
+    const struct tc_stream *on_a = &trace->streams.at[a->stream],
+                           *on_b = &trace->streams.at[b->stream];
+
+    if (a->correlation != b->correlation)
+        return TC_ORDER(a->correlation, b->correlation);
+    if (a->end_ns != b->end_ns)
+        return TC_ORDER(a->end_ns, b->end_ns);
+    if (a->stream != b->stream)
+        return TC_ORDER(tc_pair(on_a->device, on_a->id), tc_pair(on_b->device, on_b->id));
+    return tc_compare_text(tc_trace_text(trace, a->name), tc_trace_text(trace, b->name));
+}
+
+void tc_sort_ops(struct tc_analysis *analysis)
+{
+    struct tc_trace *trace = analysis->trace;
+
+    tc_sort_by_time(&analysis->pool, trace->ops.at, trace->ops.count, sizeof *trace->ops.at,
+                    break_tie, trace);
+}
+
+static enum tc_role role_that_submits(enum tc_op_kind kind)
+{
+    static const enum tc_role roles[] = {
+        [TC_OP_KERNEL] = TC_ROLE_LAUNCH,
+        [TC_OP_MEMCPY] = TC_ROLE_COPY_ASYNC,
+        [TC_OP_MEMSET] = TC_ROLE_MEMSET_ASYNC,
+        [TC_OP_GRAPH] = TC_ROLE_GRAPH_LAUNCH,
+        [TC_OP_HOST_FUNCTION] = TC_ROLE_HOST_FUNCTION,
+    };
+
+    return roles[kind];
+}
+
+static void warn_of_unknown_calls(struct tc_analysis *analysis)
+{
+    const struct tc_trace *trace = analysis->trace;
+    uint32_t example = TC_NONE;
+    int64_t count = 0;
+
+    for (uint32_t i = 0; i < trace->calls.count; i++)
+        if (trace->calls.at[i].role == TC_ROLE_UNKNOWN && count++ == 0)
+            example = trace->calls.at[i].name;
+    if (count)
+        tc_warn_count(analysis, count,
+                      tc_pool_format(&analysis->pool,
+                                     "Calls that tracecp does not know (such as %s), taken not to "
+                                     "wait for the device",
+                                     tc_text(analysis, example)));
+}
+
+static bool has_a_record(const struct tc_call *call)
+{
+    /* Profilers leave out many memsets, and a graph may be empty. */
+    return tc_call_submits(call) && (call->role == TC_ROLE_LAUNCH || tc_role_copies(call->role));
+}
+
+void tc_link_calls(struct tc_analysis *analysis)
+{
+    struct tc_trace *trace = analysis->trace;
+    int64_t without_call = 0, without_id = 0, without_op = 0;
+
+    warn_of_unknown_calls(analysis);
+    analysis->facts = TC_NEW(&analysis->pool, struct tc_call_facts, trace->calls.count);
+    for (uint32_t i = 0; i < trace->calls.count; i++)
+        analysis->facts[i] = (struct tc_call_facts){TC_NONE, TC_NONE, TC_NONE, 0};
+    for (uint32_t i = 0; i < trace->ops.count; i++) {
+        const struct tc_op *op = &trace->ops.at[i];
+        uint32_t owner = analysis->op_calls[i];
+
+        if (owner == TC_NONE) {
+            *(op->correlation ? &without_call : &without_id) += 1;
+        } else if (analysis->facts[owner].op == TC_NONE) {
+            struct tc_call *call = &trace->calls.at[owner];
+            analysis->facts[owner].op = i;
+            if (call->role == TC_ROLE_UNKNOWN)
+                call->role = (uint8_t)role_that_submits(op->kind);
+            if (op->kind == TC_OP_MEMCPY && tc_role_copies(call->role)) {
+                call->direction = op->direction;
+                call->bytes = (uint32_t)TC_MIN(op->bytes, UINT32_MAX);
+            }
+        }
+    }
+
+    analysis->takes_part = TC_NEW(&analysis->pool, bool, trace->threads.count);
+    for (uint32_t i = 0; i < trace->calls.count; i++) {
+        const struct tc_call *call = &trace->calls.at[i];
+        bool has_op = analysis->facts[i].op != TC_NONE;
+
+        without_op += !has_op && has_a_record(call) && tc_device_covers(analysis, call->start_ns);
+        /* A thread that only queries is a watchdog: nothing waits for it. */
+        if (has_op || !(tc_role_queries(call->role) || call->role <= TC_ROLE_INERT ||
+                        call->role == TC_ROLE_EVENT_DESTROY))
+            analysis->takes_part[call->thread] = true;
+    }
+    tc_warn_count(analysis, without_call,
+                  "Device operations whose call lies outside the window or was not recorded");
+    tc_warn_count(analysis, without_id, "Device operations with a zero id, joined to no call");
+    if (tc_has_device_evidence(analysis))
+        tc_warn_count(analysis, without_op,
+                      "Launches and copies whose device operation lies outside the window or was "
+                      "not recorded");
+}

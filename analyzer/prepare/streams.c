@@ -1,0 +1,67 @@
+/* The host names streams by handle and the device by number: rewrites calls to the device's. */
+#include "analyzer/prepare/prepare.h"
+
+/* A graph may run on streams of the driver's choosing, which says nothing of its handle. */
+static uint32_t stream_that_ran(const struct tc_analysis *analysis, uint32_t call)
+{
+    const struct tc_trace *trace = analysis->trace;
+    const struct tc_call *submitted = &trace->calls.at[call];
+    uint32_t op = analysis->facts[call].op;
+
+    if (op == TC_NONE || !tc_role_submits(submitted->role) ||
+        (submitted->role == TC_ROLE_GRAPH_LAUNCH && submitted->stream != TC_NONE))
+        return TC_NONE;
+    return trace->ops.at[op].stream;
+}
+
+static void inherit(struct tc_stream *numbered, const struct tc_stream *named)
+{
+    if (named->kind != TC_STREAM_UNKNOWN)
+        numbered->kind = named->kind;
+    if (named->context != TC_NONE)
+        numbered->context = named->context;
+}
+
+/* A stream that never ran anything still belongs to its context's device. */
+static void fill_in_devices(struct tc_analysis *analysis)
+{
+    struct tc_trace *trace = analysis->trace;
+    struct tc_map *device_of = tc_pool_map(&analysis->pool);
+
+    for (uint32_t i = 0; i < trace->streams.count; i++)
+        if (trace->streams.at[i].device != TC_NONE)
+            tc_pool_put(&analysis->pool, device_of, trace->streams.at[i].context,
+                        trace->streams.at[i].device);
+    for (uint32_t i = 0; i < trace->streams.count; i++)
+        if (trace->streams.at[i].device == TC_NONE)
+            trace->streams.at[i].device = tc_map_get(device_of, trace->streams.at[i].context);
+    tc_pool_release(&analysis->pool, device_of);
+}
+
+void tc_unify_streams(struct tc_analysis *analysis)
+{
+    struct tc_trace *trace = analysis->trace;
+    uint32_t *meaning = tc_pool_indexes(&analysis->pool, trace->streams.count);
+
+    /* A handle means the stream of its latest submission, or before that of its first. */
+    for (uint32_t i = trace->calls.count; i-- > 0;) {
+        uint32_t named = trace->calls.at[i].stream, ran = stream_that_ran(analysis, i);
+        if (named != TC_NONE && ran != TC_NONE)
+            meaning[named] = ran;
+    }
+    for (uint32_t i = 0; i < trace->calls.count; i++) {
+        struct tc_call *call = &trace->calls.at[i];
+        uint32_t ran = stream_that_ran(analysis, i);
+
+        if (call->stream != TC_NONE && ran != TC_NONE) {
+            meaning[call->stream] = ran;
+            inherit(&trace->streams.at[ran], &trace->streams.at[call->stream]);
+        }
+        if (ran != TC_NONE)
+            call->stream = ran;
+        else if (call->stream != TC_NONE && meaning[call->stream] != TC_NONE)
+            call->stream = meaning[call->stream];
+    }
+    tc_pool_release(&analysis->pool, meaning);
+    fill_in_devices(analysis);
+}

@@ -1,0 +1,156 @@
+/* Repairs missing, zero and reversed times, and moves all times near zero. */
+#include "analyzer/prepare/prepare.h"
+#include "analyzer/util/sort.h"
+
+/* 26 days either side of the middle: doubles hold every such time exactly. */
+#define REACH_NS (INT64_C(1) << 51)
+#define SAMPLES 1024
+
+struct bounds {
+    int64_t low, high;
+    int64_t first, last; /* of the events that do not start at zero */
+    bool zero_is_missing;
+    int64_t reversed, half_timed, untimed;
+};
+
+static bool is_plausible(int64_t time)
+{
+    return time > -TC_TIME_LIMIT && time < TC_TIME_LIMIT;
+}
+
+static int64_t middle_time(const struct tc_trace *trace)
+{
+    int64_t samples[3 * (SAMPLES + 1)];
+    size_t count = 0;
+
+#define SAMPLE(array)                                                            \
+    for (uint32_t i = 0; i < (array).count; i += (array).count / SAMPLES + 1)    \
+        if (is_plausible((array).at[i].start_ns) && (array).at[i].start_ns != 0) \
+    samples[count++] = (array).at[i].start_ns
+    SAMPLE(trace->calls);
+    SAMPLE(trace->ops);
+    SAMPLE(trace->spans);
+    return count ? tc_median(samples, count) : 0;
+}
+
+static bool is_valid(const struct bounds *bounds, int64_t time)
+{
+    return time >= bounds->low && time <= bounds->high && !(time == 0 && bounds->zero_is_missing);
+}
+
+static void widen(struct bounds *bounds, int64_t start)
+{
+    if (start != 0 && is_valid(bounds, start)) {
+        bounds->first = TC_MIN(bounds->first, start);
+        bounds->last = TC_MAX(bounds->last, start);
+    }
+}
+
+static struct bounds find_bounds(const struct tc_trace *trace, int64_t middle)
+{
+    struct bounds bounds = {middle - REACH_NS, middle + REACH_NS, .first = INT64_MAX};
+
+    for (uint32_t i = 0; i < trace->calls.count; i++)
+        widen(&bounds, trace->calls.at[i].start_ns);
+    for (uint32_t i = 0; i < trace->ops.count; i++)
+        widen(&bounds, trace->ops.at[i].start_ns);
+    for (uint32_t i = 0; i < trace->spans.count; i++)
+        widen(&bounds, trace->spans.at[i].start_ns);
+    /* Zero is a real time in a trace that starts near it. */
+    bounds.zero_is_missing = bounds.first != INT64_MAX && bounds.first > 60000 * TC_MS &&
+                             bounds.first > bounds.last - bounds.first;
+    if (bounds.zero_is_missing)
+        bounds.low = TC_MAX(bounds.low, bounds.first / 2);
+    return bounds;
+}
+
+/* False if the event has no usable time. */
+static bool repair(struct bounds *bounds, int64_t *start, int64_t *end)
+{
+    bool has_start = is_valid(bounds, *start), has_end = is_valid(bounds, *end);
+
+    if (!has_start && !has_end) {
+        bounds->untimed++;
+        return false;
+    }
+    if (!has_start || !has_end) {
+        bounds->half_timed++;
+        *start = *end = has_start ? *start : *end;
+    } else if (*end < *start) {
+        bounds->reversed++;
+        *end = *start;
+    }
+    return true;
+}
+
+static void shift_mark(int64_t *time, int64_t by)
+{
+    if (*time != TC_NO_TIME)
+        *time += by;
+}
+
+void tc_shift_times(struct tc_trace *trace, int64_t by)
+{
+#define SHIFT(array)                               \
+    for (uint32_t i = 0; i < (array).count; i++) { \
+        (array).at[i].start_ns += by;              \
+        (array).at[i].end_ns += by;                \
+    }
+    SHIFT(trace->calls)
+    SHIFT(trace->ops)
+    SHIFT(trace->spans)
+    shift_mark(&trace->device_until_ns, by);
+    shift_mark(&trace->from_ns, by);
+    shift_mark(&trace->to_ns, by);
+}
+
+static void clamp_mark(const struct bounds *bounds, int64_t *time)
+{
+    if (*time != TC_NO_TIME)
+        *time = TC_MAX(bounds->low, TC_MIN(*time, bounds->high));
+}
+
+void tc_repair_times(struct tc_analysis *analysis)
+{
+    struct tc_trace *trace = analysis->trace;
+    int64_t middle = middle_time(trace);
+    struct bounds bounds = find_bounds(trace, middle);
+    uint32_t calls = 0, ops = 0, spans = 0;
+
+    /* What is left out for want of a time still counts as having happened. */
+    for (uint32_t i = 0; i < trace->ops.count; i++) {
+        struct tc_op *op = &trace->ops.at[i];
+        if (repair(&bounds, &op->start_ns, &op->end_ns))
+            trace->ops.at[ops++] = *op;
+        else
+            tc_count_op(analysis->report, op);
+    }
+    tc_warn_count(analysis, bounds.untimed,
+                  "Device operations with no times (unfinished work), left off the timeline");
+    bounds.untimed = 0;
+    for (uint32_t i = 0; i < trace->calls.count; i++) {
+        struct tc_call *call = &trace->calls.at[i];
+        if (repair(&bounds, &call->start_ns, &call->end_ns))
+            trace->calls.at[calls++] = *call;
+        else
+            analysis->report->counts.api_calls++;
+    }
+    for (uint32_t i = 0; i < trace->spans.count; i++) {
+        struct tc_span *span = &trace->spans.at[i];
+        if (repair(&bounds, &span->start_ns, &span->end_ns))
+            trace->spans.at[spans++] = *span;
+    }
+    trace->calls.count = calls;
+    trace->ops.count = ops;
+    trace->spans.count = spans;
+    tc_warn_count(analysis, bounds.untimed, "Host events with no times, left off the timeline");
+    tc_warn_count(analysis, bounds.half_timed,
+                  "Events with a zero or missing start or end, given no length");
+    tc_warn_count(analysis, bounds.reversed,
+                  "Events with reversed times (the end before the start), given no length");
+
+    clamp_mark(&bounds, &trace->device_until_ns);
+    clamp_mark(&bounds, &trace->from_ns);
+    clamp_mark(&bounds, &trace->to_ns);
+    tc_shift_times(trace, -middle);
+}

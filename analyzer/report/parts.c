@@ -1,0 +1,157 @@
+#include "analyzer/report/parts.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "analyzer/util/array.h"
+
+#define BAR_WIDTH (TC_PAGE_WIDTH - 2)
+
+static const struct {
+    const char *label;
+    char mark;
+    enum tc_ink ink;
+} categories[TC_CATEGORY_COUNT] = {
+    [TC_CATEGORY_HOST] = {"host code", 'h', TC_YELLOW},
+    [TC_CATEGORY_API] = {"CUDA calls", 'a', TC_RED},
+    [TC_CATEGORY_LAUNCH_LATENCY] = {"launch latency", 'l', TC_MAGENTA},
+    [TC_CATEGORY_KERNEL] = {"kernels", '#', TC_GREEN},
+    [TC_CATEGORY_COMMUNICATION] = {"communication", '%', TC_BLUE},
+    [TC_CATEGORY_MEMCPY] = {"copies", '=', TC_CYAN},
+    [TC_CATEGORY_MEMSET] = {"memsets", '+', TC_CYAN},
+    [TC_CATEGORY_DEVICE_GAP] = {"device gaps", '.', TC_FAINT},
+    [TC_CATEGORY_SYNC_LATENCY] = {"sync latency", 's', TC_MAGENTA},
+    [TC_CATEGORY_STARTUP] = {"start-up", ' ', TC_FAINT},
+    [TC_CATEGORY_OVERHEAD] = {"tracer overhead", ' ', TC_FAINT},
+};
+
+const char *tc_category_label(enum tc_category category)
+{
+    return categories[category].label;
+}
+
+const char *tc_evidence_label(const struct tc_report *report)
+{
+    if (report->evidence == TC_EVIDENCE_HOST_ONLY)
+        return "host only";
+    if (report->evidence == TC_EVIDENCE_SIMULATED)
+        return "simulated GPU";
+    return report->run.devices.count ? report->run.devices.at[0] : "GPU";
+}
+
+struct tc_name tc_gain_text(int64_t gain_ns, int64_t low_ns, int64_t of_ns)
+{
+    struct tc_name text = {"unknown"};
+
+    if (gain_ns == TC_UNKNOWN)
+        return text;
+    if (low_ns == TC_UNKNOWN || gain_ns - low_ns <= gain_ns / 50)
+        snprintf(text.text, sizeof text.text, "%s (%s)", tc_duration(gain_ns).text,
+                 tc_percent(gain_ns, of_ns).text);
+    else
+        snprintf(text.text, sizeof text.text, "%s to %s (%s to %s)", tc_duration(low_ns).text,
+                 tc_duration(gain_ns).text, tc_percent(low_ns, of_ns).text,
+                 tc_percent(gain_ns, of_ns).text);
+    return text;
+}
+
+void tc_print_title(struct tc_page page, const struct tc_report *report)
+{
+    static const char *const sources[] = {"recording", "PyTorch profiler trace",
+                                          "Nsight Systems export"};
+    const char *name = report->run.label ? report->run.label : report->run.command;
+    char rank[40] = "";
+
+    /* The program's folder says least. */
+    for (const char *at = name; !report->run.label && at && *at && *at != ' '; at++)
+        name = *at == '/' ? at + 1 : name;
+    if (report->run.rank != TC_UNKNOWN)
+        snprintf(rank, sizeof rank, ", rank %" PRId64, report->run.rank);
+    tc_paragraph(page, TC_BOLD, "", "tracecp: %s%s, %s (%s)%s",
+                 tc_short_name(name ? name : sources[report->source], 36).text, rank,
+                 tc_duration(report->window_ns).text,
+                 tc_short_name(tc_evidence_label(report), 30).text,
+                 report->complete ? "" : " INCOMPLETE");
+}
+
+void tc_print_verdict(struct tc_page page, const struct tc_report *report)
+{
+    const struct tc_steps *steps = &report->steps;
+    int64_t one_off = report->window_ns - tc_report_net_ns(report);
+    char floor[200] = "", aside[100] = "";
+
+    if (steps->count > 0 && steps->floor_ns != TC_UNKNOWN)
+        snprintf(floor, sizeof floor, " A step takes %s; if the host cost nothing, %s.",
+                 tc_duration(steps->step_ns).text, tc_duration(steps->floor_ns).text);
+    else if (report->floor_ns != TC_UNKNOWN)
+        snprintf(floor, sizeof floor, " If the host cost nothing it would take %s.",
+                 tc_duration(report->floor_ns).text);
+    if (one_off > report->window_ns / 100)
+        snprintf(aside, sizeof aside, " Shares leave out %s of start-up and overhead.",
+                 tc_duration(one_off).text);
+    tc_paragraph(page, TC_PLAIN, "", "%s%s%s", report->verdict.text, floor, aside);
+}
+
+static void order_categories(const struct tc_report *report,
+                             enum tc_category order[TC_CATEGORY_STARTUP])
+{
+    for (int i = 0; i < TC_CATEGORY_STARTUP; i++) {
+        int place = i;
+        for (; place > 0 && report->by_category[order[place - 1]] < report->by_category[i]; place--)
+            order[place] = order[place - 1];
+        order[place] = (enum tc_category)i;
+    }
+}
+
+void tc_print_bar(struct tc_page page, const struct tc_report *report)
+{
+    enum tc_category order[TC_CATEGORY_STARTUP];
+    int64_t net = tc_report_net_ns(report), so_far = 0;
+    size_t drawn = 0, column = 0;
+
+    if (net <= 0)
+        return;
+    order_categories(report, order);
+    tc_put(page, TC_PLAIN, "[");
+    for (int i = 0; i < TC_CATEGORY_STARTUP; i++) {
+        char marks[BAR_WIDTH + 1] = "";
+        so_far += report->by_category[order[i]];
+        size_t end = (size_t)((so_far * BAR_WIDTH + net / 2) / net);
+        memset(marks, categories[order[i]].mark, end - drawn);
+        if (end > drawn)
+            tc_put(page, categories[order[i]].ink, "%s", marks);
+        drawn = end;
+    }
+    tc_line(page, TC_PLAIN, "]");
+    for (int i = 0;
+         i < TC_CATEGORY_STARTUP && report->by_category[order[i]] >= TC_MAX(net / 100, 1); i++) {
+        struct tc_number share = tc_percent(report->by_category[order[i]], net);
+        size_t length = strlen(categories[order[i]].label) + strlen(share.text) + 5;
+
+        if (column + length > TC_PAGE_WIDTH) {
+            tc_end_line(page);
+            column = 0;
+        }
+        tc_put(page, categories[order[i]].ink, "%s%c", column ? "  " : " ",
+               categories[order[i]].mark);
+        tc_put(page, TC_PLAIN, " %s %s", categories[order[i]].label, share.text);
+        column += length;
+    }
+    tc_end_line(page);
+}
+
+void tc_print_site(struct tc_page page, const char *lead, const struct tc_finding *finding,
+                   int64_t count)
+{
+    char times[60] = "once";
+
+    if (count != 1)
+        snprintf(times, sizeof times, "%s times", tc_count(count).text);
+    tc_paragraph(page, TC_BOLD, lead, "%s: %s, %s", tc_where(finding, 36).text,
+                 tc_what(finding).text, times);
+    if (finding->place.source) {
+        const char *code = finding->place.source + strspn(finding->place.source, " \t");
+        size_t room = TC_PAGE_WIDTH - strlen(lead) - 2;
+        tc_line(page, TC_CYAN, "%*s| %s", (int)strlen(lead), "", tc_cut(code, room).text);
+    }
+}

@@ -1,0 +1,27 @@
+/* The pieces that the summary, the full text and the reports of whole jobs share. */
+#ifndef TRACECP_REPORT_PARTS_H
+#define TRACECP_REPORT_PARTS_H
+
+#include "analyzer/report/page.h"
+#include "analyzer/report/places.h"
+#include "analyzer/util/json_writer.h"
+
+const char *tc_category_label(enum tc_category category);
+/* Says what the figures stand on: "simulated GPU", a device's name, or "host only". */
+const char *tc_evidence_label(const struct tc_report *report);
+/* "12.0 ms (18%)", or "1.50 ms to 12.0 ms (2.3% to 18%)". */
+struct tc_name tc_gain_text(int64_t gain_ns, int64_t low_ns, int64_t of_ns);
+
+void tc_print_title(struct tc_page page, const struct tc_report *report);
+void tc_print_verdict(struct tc_page page, const struct tc_report *report);
+void tc_print_bar(struct tc_page page, const struct tc_report *report);
+/* "train.py:42: scalar read-back (aten::item), 1,000 times", and the source line. */
+void tc_print_site(struct tc_page page, const char *lead, const struct tc_finding *finding,
+                   int64_t count);
+
+/* The fields of report.json, into an object that the caller has opened. */
+void tc_json_report_fields(struct tc_json *json, const struct tc_report *report);
+/* Those fields of a finding that say what and where it is, and its advice. */
+void tc_json_site_fields(struct tc_json *json, const struct tc_finding *finding);
+
+#endif

@@ -1,0 +1,80 @@
+/* The one screen that a run ends with. */
+#include <inttypes.h>
+
+#include "analyzer/report/parts.h"
+#include "analyzer/util/array.h"
+
+#define MOST_SITES 3
+#define MOST_WARNINGS 3
+
+/* Returns how many sites it showed. */
+static uint32_t print_fix(struct tc_page page, const struct tc_report *report, uint32_t index,
+                          uint32_t room)
+{
+    const struct tc_fix *fix = &report->fixes.at[index];
+    const struct tc_finding *findings = &report->findings.at[fix->first];
+    uint32_t shown = TC_MIN(fix->count, room);
+    char lead[16];
+
+    snprintf(lead, sizeof lead, "%" PRIu32 ". ", index + 1);
+    for (uint32_t i = 0; i < shown; i++)
+        tc_print_site(page, i == 0 ? lead : " + ", &findings[i], findings[i].count);
+    if (fix->gain_ns == TC_UNKNOWN)
+        tc_paragraph(page, TC_PLAIN, "   ", "Blocked for %s.",
+                     tc_duration(findings->blocked_ns).text);
+    else if (fix->count == 1)
+        tc_paragraph(page, TC_GREEN, "   ", "Without this wait the run is shorter by up to %s.",
+                     tc_gain_text(fix->gain_ns, fix->gain_low_ns, tc_report_net_ns(report)).text);
+    else
+        tc_paragraph(page, TC_GREEN, "   ",
+                     "Fixed together, %s%" PRIu32 " sites give back up to %s.",
+                     shown == fix->count ? "these " : "", fix->count,
+                     tc_gain_text(fix->gain_ns, fix->gain_low_ns, tc_report_net_ns(report)).text);
+    if (fix->gain_ns != TC_UNKNOWN || findings->unfinished)
+        tc_paragraph(page, TC_PLAIN, "   ", "%s", findings->remedy);
+    return shown;
+}
+
+static void print_fixes(struct tc_page page, const struct tc_report *report)
+{
+    bool has_gains = report->evidence != TC_EVIDENCE_HOST_ONLY;
+    uint32_t shown = 0;
+
+    for (uint32_t i = 0; i < report->fixes.count && shown < MOST_SITES; i++)
+        if (report->fixes.at[i].worth_fixing || !has_gains)
+            shown += print_fix(page, report, i, MOST_SITES - shown);
+    if (report->findings.count == 0)
+        tc_line(page, TC_PLAIN, "Nothing blocks the host on the GPU.");
+    else if (shown == 0)
+        tc_paragraph(
+            page, TC_PLAIN, "",
+            "No wait is worth fixing alone: without %s the run is shorter by %s.",
+            tc_plural(report->findings.count, "the only one", "all of them"),
+            tc_gain_text(report->joint_gain_ns, TC_UNKNOWN, tc_report_net_ns(report)).text);
+    else if (has_gains)
+        tc_line(page, TC_FAINT,
+                "Gains assume that the program can go on without waiting for the value.");
+}
+
+/* Warnings matter here only when they explain why something is missing. */
+static void print_warnings(struct tc_page page, const struct tc_report *report)
+{
+    if (report->complete && report->evidence != TC_EVIDENCE_HOST_ONLY)
+        return;
+    for (uint32_t i = 0; i < TC_MIN(report->warnings.count, MOST_WARNINGS); i++)
+        tc_paragraph(page, TC_YELLOW, "! ", "%s", report->warnings.at[i]);
+}
+
+void tc_report_write_summary(const struct tc_report *report, FILE *out, struct tc_text_style style)
+{
+    struct tc_page page = {out, style.colour};
+
+    tc_print_title(page, report);
+    tc_print_verdict(page, report);
+    tc_print_bar(page, report);
+    tc_end_line(page);
+    print_fixes(page, report);
+    print_warnings(page, report);
+    if (style.full_report)
+        tc_line(page, TC_PLAIN, "Full report: %s", style.full_report);
+}

@@ -1,0 +1,200 @@
+/* The full text report. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "analyzer/report/text_sections.h"
+
+#define MOST_PATH_ITEMS 12
+#define MOST_SEGMENTS 16
+#define MOST_OPERATIONS 12
+
+static void print_what_ifs(struct tc_page page, const struct tc_report *report)
+{
+    if (report->what_ifs.count > 0)
+        tc_heading(page, "What if");
+    for (uint32_t i = 0; i < report->what_ifs.count; i++) {
+        const struct tc_what_if *what_if = &report->what_ifs.at[i];
+
+        if (what_if->window_ns == TC_UNKNOWN) {
+            tc_paragraph(page, TC_PLAIN, "", "'%s': unknown, as %s.", what_if->pattern,
+                         what_if->matches ? "there is no device activity" : "nothing matches");
+            continue;
+        }
+        int64_t gain = report->window_ns - what_if->window_ns;
+        tc_paragraph(
+            page, TC_PLAIN, "",
+            "If '%s' (%s %s) took %s times as long, the run would take %s: %s %s.",
+            what_if->pattern, tc_count(what_if->matches).text,
+            tc_plural(what_if->matches, "match", "matches"), tc_decimal(what_if->factor).text,
+            tc_duration(what_if->window_ns).text,
+            tc_gain_text(gain < 0 ? -gain : gain, TC_UNKNOWN, tc_report_net_ns(report)).text,
+            gain < 0 ? "more" : "less");
+    }
+}
+
+static void print_steps(struct tc_page page, const struct tc_report *report)
+{
+    const struct tc_steps *steps = &report->steps;
+    int64_t shortest = INT64_MAX, longest = 0, waits = 0;
+
+    tc_heading(page, "Steps");
+    if (steps->count == 0) {
+        tc_line(page, TC_PLAIN, "No repeating step was found.");
+        return;
+    }
+    for (uint32_t i = steps->warmup_count; i < steps->duration_count; i++) {
+        shortest = TC_MIN(shortest, steps->durations_ns[i]);
+        longest = TC_MAX(longest, steps->durations_ns[i]);
+    }
+    for (uint32_t i = 0; i < report->findings.count; i++)
+        waits += report->findings.at[i].count - report->findings.at[i].final_count;
+    tc_paragraph(page, TC_PLAIN, "  count     ", "%s, %s %s", tc_count(steps->count).text,
+                 steps->inferred ? "inferred from the launches of" : "marked by",
+                 tc_short_name(steps->marker, 60).text);
+    if (steps->warmup_count > 0)
+        tc_line(page, TC_PLAIN, "  warm-up   the first %s, %s in all",
+                tc_count(steps->warmup_count).text, tc_duration(steps->warmup_ns).text);
+    tc_line(page, TC_PLAIN, "  steady    %s (median; from %s to %s)",
+            tc_duration(steps->step_ns).text, tc_duration(shortest).text,
+            tc_duration(longest).text);
+    if (steps->floor_ns != TC_UNKNOWN)
+        tc_line(page, TC_PLAIN,
+                "  floor     %s if the host cost nothing: what CUDA graphs could reach",
+                tc_duration(steps->floor_ns).text);
+    if (waits > 0)
+        tc_line(page, TC_PLAIN, "  waits     %s a step",
+                tc_decimal((double)(int64_t)((double)waits * 100 / steps->count + 0.5) / 100).text);
+}
+
+static void print_categories(struct tc_page page, const struct tc_report *report)
+{
+    bool by_step = report->steps.count > 1;
+
+    tc_heading(page, "Critical path by category");
+    tc_line(page, TC_FAINT, "%9s %6s %*s %s", "on path", "share", by_step ? 10 : 0,
+            by_step ? "a step " : "", "category");
+    for (int i = 0; i < TC_CATEGORY_COUNT; i++)
+        if (report->by_category[i] > 0)
+            tc_line(page, TC_PLAIN, "%9s %6s %*s%s%s", tc_duration(report->by_category[i]).text,
+                    i < TC_CATEGORY_STARTUP
+                        ? tc_percent(report->by_category[i], tc_report_net_ns(report)).text
+                        : "",
+                    by_step ? 9 : 0, by_step ? tc_duration(report->steps.by_category[i]).text : "",
+                    by_step ? "  " : " ", tc_category_label((enum tc_category)i));
+}
+
+static void print_top(struct tc_page page, const struct tc_report *report)
+{
+    tc_heading(page, "Critical path by name");
+    tc_line(page, TC_FAINT, "%9s %9s %7s  %-10s %s", "on path", "total", "count", "category",
+            "name");
+    for (uint32_t i = 0; i < TC_MIN(report->top.count, MOST_PATH_ITEMS); i++) {
+        const struct tc_path_item *item = &report->top.at[i];
+        const char *category = tc_category_name(item->category);
+
+        tc_line(page, TC_PLAIN, "%9s %9s %7s  %-10.*s %s", tc_duration(item->on_path_ns).text,
+                tc_duration(item->total_ns).text, tc_count(item->count).text,
+                item->category == TC_CATEGORY_COMMUNICATION ? 4 : (int)strcspn(category, "_"),
+                category, tc_short_name(item->name, 40).text);
+    }
+}
+
+/* Start-up is no sample of the path, so begin shortly before the device's first work on it. */
+static uint32_t first_segment_to_show(const struct tc_report *report)
+{
+    for (uint32_t i = 0; report->segments.count > MOST_SEGMENTS && i < report->segments.count; i++)
+        if (report->segments.at[i].category == TC_CATEGORY_KERNEL)
+            return TC_MIN(i - TC_MIN(i, 2), report->segments.count - MOST_SEGMENTS);
+    return 0;
+}
+
+static void print_segments(struct tc_page page, const struct tc_report *report)
+{
+    uint32_t first = first_segment_to_show(report),
+             end = TC_MIN(report->segments.count, first + MOST_SEGMENTS);
+    char title[200];
+
+    snprintf(title, sizeof title, "Critical path in order (segments %s to %s of %s)",
+             tc_count(first + 1).text, tc_count(end).text, tc_count(report->segments_total).text);
+    tc_heading(page, title);
+    tc_line(page, TC_FAINT, "%9s %9s %9s  %-17s %s", "start", "length", "waited", "on", "name");
+    for (uint32_t i = first; i < end; i++) {
+        const struct tc_segment *segment = &report->segments.at[i];
+        char resource[18];
+
+        snprintf(resource, sizeof resource, "%.*s",
+                 (int)TC_MIN(strcspn(segment->resource, "("), 17), segment->resource);
+        tc_line(page, TC_PLAIN, "%9s %9s %9s  %-17s %s", tc_duration(segment->start_ns).text,
+                tc_duration(segment->end_ns - segment->start_ns).text,
+                segment->exposed_wait_ns ? tc_duration(segment->exposed_wait_ns).text : "",
+                resource, tc_short_name(segment->name, 31).text);
+    }
+}
+
+static int64_t own_time(const struct tc_operation *operation)
+{
+    return operation->self_ns == TC_UNKNOWN ? operation->total_ns : operation->self_ns;
+}
+
+static void print_operations(struct tc_page page, const struct tc_report *report)
+{
+    const struct tc_operation *longest[MOST_OPERATIONS + 1];
+    size_t count = 0;
+
+    for (uint32_t i = 0; i < report->operations.count; i++) {
+        const struct tc_operation *operation = &report->operations.at[i];
+        size_t place = count;
+
+        for (; place > 0 && own_time(longest[place - 1]) < own_time(operation); place--)
+            longest[place] = longest[place - 1];
+        longest[place] = operation;
+        count = TC_MIN(count + 1, MOST_OPERATIONS);
+    }
+    tc_heading(page, "Operations by their own time (summed over threads and streams)");
+    tc_line(page, TC_FAINT, "%9s %9s %9s %7s  %s", "total", "self", "on path", "count", "name");
+    for (size_t i = 0; i < count; i++)
+        tc_line(page, TC_PLAIN, "%9s %9s %9s %7s  %s", tc_duration(longest[i]->total_ns).text,
+                tc_duration(longest[i]->self_ns).text, tc_duration(longest[i]->on_path_ns).text,
+                tc_count(longest[i]->count).text, tc_short_name(longest[i]->name, 41).text);
+}
+
+static void print_recording(struct tc_page page, const struct tc_report *report)
+{
+    tc_heading(page, "Recording");
+    if (report->run.command)
+        tc_paragraph(page, TC_PLAIN, "  command   ", "%s", report->run.command);
+    tc_paragraph(
+        page, TC_PLAIN, "  events    ",
+        "CUDA calls %s, kernels %s, copies %s, memsets %s, threads %s, streams %s, dropped %s",
+        tc_count(report->counts.api_calls).text, tc_count(report->counts.kernels).text,
+        tc_count(report->counts.memcpys).text, tc_count(report->counts.memsets).text,
+        tc_count(report->counts.threads).text, tc_count(report->counts.streams).text,
+        tc_count(report->counts.dropped).text);
+    if (report->overhead_ns > 0)
+        tc_paragraph(page, TC_PLAIN, "  overhead  ",
+                     "%s in the tracer's and CUPTI's slow paths, %s of it on the critical path; it "
+                     "is in no gain",
+                     tc_duration(report->overhead_ns).text,
+                     tc_duration(report->by_category[TC_CATEGORY_OVERHEAD]).text);
+    for (uint32_t i = 0; i < report->warnings.count; i++)
+        tc_paragraph(page, TC_YELLOW, "! ", "%s", report->warnings.at[i]);
+}
+
+void tc_report_write_text(const struct tc_report *report, FILE *out, struct tc_text_style style)
+{
+    struct tc_page page = {out, style.colour};
+
+    tc_print_title(page, report);
+    tc_print_verdict(page, report);
+    tc_print_bar(page, report);
+    tc_print_findings(page, report);
+    print_what_ifs(page, report);
+    if (report->segments_total > 0) {
+        print_steps(page, report);
+        print_categories(page, report);
+        print_top(page, report);
+        print_segments(page, report);
+        print_operations(page, report);
+    }
+    print_recording(page, report);
+}

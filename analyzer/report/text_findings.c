@@ -1,0 +1,180 @@
+/* The findings in the full text report. */
+#include <inttypes.h>
+
+#include "analyzer/report/text_sections.h"
+#include "analyzer/util/array.h"
+
+#define MOST_FIXES_IN_DETAIL 10
+#define MOST_SITES_OF_A_FIX 6
+#define MOST_ROWS 20
+#define MOST_CALLERS 4
+
+static bool same_place(const struct tc_place *a, const struct tc_place *b)
+{
+    return a->offset == b->offset && a->line == b->line &&
+           a->definition_line == b->definition_line &&
+           tc_compare_text(a->function, b->function) == 0 && tc_compare_text(a->file, b->file) == 0;
+}
+
+static void print_place(struct tc_page page, const char *lead, const struct tc_place *place)
+{
+    if (place->line && place->function)
+        tc_paragraph(page, TC_PLAIN, lead, "%s in %s", tc_place_name(place, 120).text,
+                     tc_short_name(place->function, 50).text);
+    else if (place->definition_line)
+        tc_paragraph(page, TC_PLAIN, lead, "%s (defined at line %" PRIu32 ")",
+                     tc_place_name(place, 160).text, place->definition_line);
+    else
+        tc_paragraph(page, TC_PLAIN, lead, "%s", tc_place_name(place, 120).text);
+}
+
+static void print_places(struct tc_page page, const struct tc_finding *finding)
+{
+    uint32_t at = 0, shown = 0;
+
+    if (tc_is_place(&finding->library))
+        print_place(page, "   in package  ", &finding->library);
+    if (!tc_is_place(&finding->place))
+        return;
+    print_place(page, "   at          ", &finding->place);
+    while (at < finding->stack_depth && !same_place(&finding->stack[at], &finding->place))
+        at++;
+    for (at++; at < finding->stack_depth && shown < MOST_CALLERS; at++) {
+        const struct tc_place *caller = &finding->stack[at];
+        if (caller->is_users)
+            print_place(page, shown++ ? "               " : "   called from ", caller);
+    }
+    if (finding->range)
+        tc_paragraph(page, TC_PLAIN, "   in range    ", "%s", tc_cut(finding->range, 120).text);
+}
+
+static void print_finding(struct tc_page page, const struct tc_report *report, const char *lead,
+                          const struct tc_finding *finding)
+{
+    tc_print_site(page, lead, finding, finding->count);
+    print_places(page, finding);
+    if (finding->gain_ns == TC_UNKNOWN)
+        tc_paragraph(page, TC_PLAIN, "   blocked     ", "%s in %s",
+                     tc_duration(finding->blocked_ns).text, finding->api);
+    else
+        tc_paragraph(page, TC_PLAIN, "   blocked     ",
+                     "%s; gain alone %s; with all others fixed %s",
+                     tc_duration(finding->blocked_ns).text, tc_duration(finding->gain_ns).text,
+                     tc_duration(finding->potential_ns).text);
+    for (uint32_t i = 0; i < finding->waited_for_count; i++)
+        tc_line(page, TC_PLAIN, "   %-11s %s (%s)", i ? "" : "waited for",
+                tc_short_name(finding->waited_for[i].name, 54).text,
+                tc_duration(finding->waited_for[i].ns).text);
+    if (finding == report->findings.at || finding[-1].fix != finding->fix ||
+        finding[-1].remedy != finding->remedy)
+        tc_paragraph(page, TC_PLAIN, "   advice      ", "%s %s", finding->remedy,
+                     finding->experiment);
+}
+
+static void print_fix(struct tc_page page, const struct tc_report *report, uint32_t index)
+{
+    const struct tc_fix *fix = &report->fixes.at[index];
+    struct tc_name gain = tc_gain_text(fix->gain_ns, fix->gain_low_ns, tc_report_net_ns(report));
+    char lead[16];
+
+    snprintf(lead, sizeof lead, "%" PRIu32 ". ", index + 1);
+    tc_end_line(page);
+    if (fix->count > 1)
+        tc_paragraph(page, TC_GREEN, lead,
+                     "Up to %s from %" PRIu32 " sites that pay only together:", gain.text,
+                     fix->count);
+    else if (fix->gain_ns != TC_UNKNOWN)
+        tc_paragraph(page, TC_GREEN, lead, "Up to %s from", gain.text);
+    for (uint32_t i = 0; i < TC_MIN(fix->count, MOST_SITES_OF_A_FIX); i++)
+        print_finding(page, report,
+                      fix->gain_ns == TC_UNKNOWN ? lead
+                      : fix->count > 1           ? " + "
+                                                 : "   ",
+                      &report->findings.at[fix->first + i]);
+    if (fix->count > MOST_SITES_OF_A_FIX)
+        tc_line(page, TC_PLAIN, " + %" PRIu32 " more, in the JSON report",
+                fix->count - MOST_SITES_OF_A_FIX);
+}
+
+static bool deserves_detail(const struct tc_report *report, uint32_t index)
+{
+    const struct tc_fix *fix = &report->fixes.at[index];
+
+    return report->findings.at[fix->first].unfinished ||
+           (index < MOST_FIXES_IN_DETAIL &&
+            (fix->worth_fixing || report->evidence == TC_EVIDENCE_HOST_ONLY));
+}
+
+static void print_rest(struct tc_page page, const struct tc_report *report)
+{
+    uint32_t rows = 0;
+
+    for (uint32_t i = 0; i < report->findings.count; i++) {
+        const struct tc_finding *finding = &report->findings.at[i];
+
+        if (deserves_detail(report, finding->fix) || rows++ >= MOST_ROWS)
+            continue;
+        if (rows == 1) {
+            tc_heading(page, "Waits that give back little alone");
+            tc_line(page, TC_FAINT, "%9s %9s %9s %7s  %s", "gain", "potential", "blocked", "count",
+                    "site");
+        }
+        tc_line(page, TC_PLAIN, "%9s %9s %9s %7s  %s", tc_duration(finding->gain_ns).text,
+                tc_duration(finding->potential_ns).text, tc_duration(finding->blocked_ns).text,
+                tc_count(finding->count).text, tc_where(finding, 41).text);
+        tc_paragraph(page, TC_FAINT, "                                       ", "%s%s",
+                     tc_what(finding).text,
+                     finding->accepted                        ? ", accepted"
+                     : finding->final_count == finding->count ? ", final"
+                                                              : "");
+    }
+    if (rows > MOST_ROWS)
+        tc_line(page, TC_PLAIN, "and %" PRIu32 " more, in the JSON report", rows - MOST_ROWS);
+}
+
+static void print_introduction(struct tc_page page, const struct tc_report *report)
+{
+    static const char *const next_steps[] = {
+        [TC_BOUND_UNKNOWN] = "",
+        [TC_BOUND_GPU] = "To go faster, start with the kernels at the top of the path below.",
+        [TC_BOUND_COPIES] =
+            "To go faster, copy less, or overlap the copies with kernels on another stream.",
+        [TC_BOUND_COMMUNICATION] =
+            "A collective also waits for its slowest peer: report on all ranks "
+            "together to see which that is.",
+        [TC_BOUND_HOST_CODE] =
+            "To go faster, shorten that host code or overlap it with the GPU's work.",
+        [TC_BOUND_SYNCS] = "",
+        [TC_BOUND_LAUNCHES] =
+            "To go faster, make fewer and larger launches: CUDA graphs, fused kernels "
+            "(torch.compile) or a larger batch.",
+    };
+    const char *next = next_steps[report->verdict.bound];
+
+    if (report->findings.count == 0)
+        tc_paragraph(page, TC_PLAIN, "", "Nothing blocks the host on the GPU. %s", next);
+    else if (report->joint_gain_ns == TC_UNKNOWN)
+        tc_paragraph(page, TC_PLAIN, "",
+                     "With no device activity no gains are claimed. The waits are in order of "
+                     "blocked time.");
+    else
+        tc_paragraph(
+            page, TC_PLAIN, "", "%sWith every wait gone the run is shorter by up to %s%s. %s %s",
+            report->fixes.at[0].worth_fixing ? "" : "No wait is worth fixing alone. ",
+            tc_gain_text(report->joint_gain_ns, report->joint_gain_low_ns, tc_report_net_ns(report))
+                .text,
+            report->joint_gain_ns - report->joint_gain_low_ns > report->joint_gain_ns / 50
+                ? ", the less if peers and data loaders get no faster"
+                : "",
+            "Gains assume that the program can go on without waiting for the value.", next);
+}
+
+void tc_print_findings(struct tc_page page, const struct tc_report *report)
+{
+    tc_heading(page, "What to fix");
+    print_introduction(page, report);
+    for (uint32_t i = 0; i < report->fixes.count; i++)
+        if (deserves_detail(report, i))
+            print_fix(page, report, i);
+    print_rest(page, report);
+}

@@ -1,0 +1,50 @@
+/* The merged report that ends a `tracecp run`. */
+#include <limits.h>
+#include <unistd.h>
+
+#include "analyzer/report/files.h"
+#include "cli/commands.h"
+#include "cli/job.h"
+
+struct summary {
+    const struct tc_job *job;
+    const char *full_report;
+};
+
+static void write_text(const void *job, FILE *out)
+{
+    tc_job_write_text(job, out, (struct tc_text_style){0});
+}
+
+static void write_json(const void *job, FILE *out)
+{
+    tc_job_write_json(job, out);
+}
+
+static void write_summary(const void *subject, FILE *out)
+{
+    const struct summary *summary = subject;
+
+    tc_job_write_summary(
+        summary->job, out,
+        (struct tc_text_style){tc_wants_colour(STDERR_FILENO), summary->full_report});
+}
+
+int tc_report_job(const char *folder, bool quiet)
+{
+    struct tc_job job;
+    struct tc_error error;
+    char path[PATH_MAX];
+    bool analyzed =
+        tc_job_analyze(&job, (char *[]){(char *)folder}, 1, &(struct tc_options){0}, &error);
+    bool written = analyzed &&
+                   tc_write_private_file(folder, "report.txt", write_text, &job, &error) &&
+                   tc_write_private_file(folder, "report.json", write_json, &job, &error);
+
+    snprintf(path, sizeof path, "%s/report.txt", folder);
+    if (analyzed && !quiet)
+        tc_write_to_stderr(write_summary,
+                           &(struct summary){&job, written ? tc_shorter_path(path) : NULL});
+    tc_job_free(&job);
+    return written ? TC_EXIT_DONE : tc_refuse("%s", error.message);
+}

@@ -1,0 +1,144 @@
+/* The summary and the text report of several processes. */
+#include <inttypes.h>
+
+#include "analyzer/report/parts.h"
+#include "analyzer/util/array.h"
+#include "cli/job.h"
+
+#define SITES_IN_SUMMARY 3
+#define SITES_IN_REPORT 10
+
+static struct tc_number name_of(const struct tc_report *report)
+{
+    struct tc_number name = {"a process"};
+
+    if (report->run.rank != TC_UNKNOWN)
+        snprintf(name.text, sizeof name.text, "rank %" PRId64, report->run.rank);
+    else if (report->run.pid != TC_UNKNOWN)
+        snprintf(name.text, sizeof name.text, "pid %" PRId64, report->run.pid);
+    return name;
+}
+
+/* The one that holds up the job: the straggler, or else the longest. */
+static const struct tc_report *leading_process(const struct tc_job *job)
+{
+    const struct tc_report *longest = job->reports[0];
+
+    for (size_t i = 1; i < job->count; i++)
+        if (job->reports[i]->window_ns > longest->window_ns)
+            longest = job->reports[i];
+    return job->straggler ? job->straggler : longest;
+}
+
+static void print_overview(struct tc_page page, const struct tc_job *job)
+{
+    const struct tc_report *leader = leading_process(job);
+    size_t incomplete = 0;
+    int64_t longest = 0;
+
+    for (size_t i = 0; i < job->count; i++) {
+        incomplete += !job->reports[i]->complete;
+        longest = TC_MAX(longest, job->reports[i]->window_ns);
+    }
+    tc_line(page, TC_BOLD, "tracecp: %zu processes, up to %s (%s)", job->count,
+            tc_duration(longest).text, tc_cut(tc_evidence_label(leader), 30).text);
+    if (incomplete)
+        tc_line(page, TC_YELLOW, "! The recordings of %zu of them are INCOMPLETE.", incomplete);
+    if (job->straggler)
+        tc_paragraph(page, TC_PLAIN, "",
+                     "The others wait for %s: they are %s longer in collectives. It is:",
+                     name_of(leader).text, tc_duration(job->peers_wait_ns).text);
+    else
+        tc_line(page, TC_PLAIN, "The longest is %s:", name_of(leader).text);
+    tc_print_verdict(page, leader);
+    tc_print_bar(page, leader);
+}
+
+static void print_finding(struct tc_page page, const struct tc_job *job, size_t index,
+                          bool with_experiment)
+{
+    const struct tc_merged_finding *merged = &job->findings[index];
+    const struct tc_finding *finding = merged->finding;
+    bool has_gain = merged->fix_gain_ns.median != TC_UNKNOWN;
+    struct tc_spread time = has_gain ? merged->fix_gain_ns : merged->blocked_ns;
+    char lead[32];
+
+    snprintf(lead, sizeof lead, "%zu. ", index + 1);
+    tc_print_site(page, lead, finding, merged->count);
+    tc_paragraph(page, TC_GREEN, "   ", "In %" PRIu32 " of %zu: %s %s (median; %s to %s)%s.",
+                 merged->process_count, job->count, has_gain ? "gives back up to" : "blocked for",
+                 tc_duration(time.median).text, tc_duration(time.least).text,
+                 tc_duration(time.most).text,
+                 finding->needs_group ? ", if fixed together with others" : "");
+    if (index == 0 || merged[-1].finding->kind != finding->kind ||
+        merged[-1].finding->direction != finding->direction)
+        tc_paragraph(page, TC_PLAIN, "   ", "%s %s", finding->remedy,
+                     with_experiment ? finding->experiment : "");
+}
+
+static void print_findings(struct tc_page page, const struct tc_job *job, size_t most,
+                           bool with_experiments)
+{
+    size_t shown = 0;
+
+    while (shown < TC_MIN(most, job->finding_count) &&
+           (job->findings[shown].worth_fixing ||
+            job->findings[shown].report->evidence == TC_EVIDENCE_HOST_ONLY))
+        print_finding(page, job, shown++, with_experiments);
+    if (shown == 0)
+        tc_line(page, TC_PLAIN, "No wait is worth fixing in any process.");
+    else
+        tc_line(page, TC_FAINT,
+                "Gains assume that the program can go on without waiting for the value.");
+}
+
+static void print_processes(struct tc_page page, const struct tc_job *job)
+{
+    tc_heading(page, "Processes");
+    tc_line(page, TC_FAINT, "%-12s %9s %9s %11s %10s  %s", "", "window", "step", "collectives",
+            "joint gain", "bound by");
+    for (size_t i = 0; i < job->count; i++) {
+        const struct tc_report *report = job->reports[i];
+        const char *bound = tc_bound_name(report->verdict.bound);
+
+        tc_line(page, TC_PLAIN, "%-12s %9s %9s %11s %10s  %s%s", name_of(report).text,
+                tc_duration(report->window_ns).text,
+                tc_duration(report->steps.count ? report->steps.step_ns : TC_UNKNOWN).text,
+                tc_duration(report->communication_ns).text, tc_duration(report->joint_gain_ns).text,
+                bound ? bound : "-", report->complete ? "" : ", incomplete");
+    }
+}
+
+void tc_job_write_summary(const struct tc_job *job, FILE *out, struct tc_text_style style)
+{
+    struct tc_page page = {out, style.colour};
+
+    if (job->count == 1) {
+        tc_report_write_summary(job->reports[0], out, style);
+        return;
+    }
+    print_overview(page, job);
+    tc_end_line(page);
+    print_findings(page, job, SITES_IN_SUMMARY, false);
+    if (style.full_report)
+        tc_line(page, TC_PLAIN, "Full report: %s", style.full_report);
+}
+
+void tc_job_write_text(const struct tc_job *job, FILE *out, struct tc_text_style style)
+{
+    struct tc_page page = {out, style.colour};
+    const struct tc_report *leader = leading_process(job);
+
+    if (job->count > 1) {
+        print_overview(page, job);
+        tc_heading(page, "What to fix");
+        print_findings(page, job, SITES_IN_REPORT, true);
+        print_processes(page, job);
+        tc_end_line(page);
+        tc_paragraph(page, TC_FAINT, "",
+                     "The report of %s follows. The JSON report has every process's.",
+                     name_of(leader).text);
+        tc_end_line(page);
+    }
+    tc_report_write_text(leader, out, style);
+}

@@ -1,0 +1,62 @@
+/* trace -> graph -> path -> replays -> report. */
+#ifndef TRACECP_ANALYSIS_H
+#define TRACECP_ANALYSIS_H
+
+#include "tracecp/error.h"
+#include "tracecp/report.h"
+
+/* All zero asks for the whole trace. */
+struct tc_options {
+    const char *range;      /* only the spans that this pattern names */
+    int64_t from_ns, to_ns; /* from the trace's start; a to_ns of 0 is its end */
+    const struct tc_what_if *what_ifs;
+    uint32_t what_if_count;
+    /* Sees a finding's kind, names and places, before any gain is known. */
+    bool (*accept)(const struct tc_finding *finding, void *context);
+    void (*progress)(const char *stage, void *context);
+    void *context;
+};
+
+struct tc_analysis;
+
+/*
+ * Leaves the trace repaired, cut to the window, sorted by start, and with times from the window's
+ * start; so a trace can be analyzed once. It must outlive the analysis. NULL on error.
+ */
+struct tc_analysis *tc_analyze(struct tc_trace *trace, const struct tc_options *options,
+                               struct tc_error *error);
+const struct tc_report *tc_analysis_report(const struct tc_analysis *analysis);
+/* Frees the analysis, and hands its report to the caller. */
+struct tc_report *tc_analysis_finish(struct tc_analysis *analysis);
+
+/* The rest is for timelines. Indexes are those of the analyzed trace; TC_NONE is none. */
+
+const char *tc_thread_label(const struct tc_analysis *analysis, uint32_t thread);
+const char *tc_stream_label(const struct tc_analysis *analysis, uint32_t stream);
+enum tc_category tc_op_category(const struct tc_analysis *analysis, uint32_t op);
+uint32_t tc_call_of_op(const struct tc_analysis *analysis, uint32_t op);
+uint32_t tc_finding_of_call(const struct tc_analysis *analysis, uint32_t call);
+uint32_t tc_parent_of_span(const struct tc_analysis *analysis, uint32_t span);
+uint32_t tc_parent_of_call(const struct tc_analysis *analysis, uint32_t call); /* a span */
+
+/* Every segment of the path, in order. */
+void tc_visit_path(const struct tc_analysis *analysis,
+                   void (*visit)(const struct tc_segment *segment, void *context), void *context);
+
+/* Every call that the device held up, with the operation whose end released it. */
+void tc_visit_waits(const struct tc_analysis *analysis,
+                    void (*visit)(uint32_t op, uint32_t call, void *context), void *context);
+
+struct tc_interval {
+    int64_t start_ns, end_ns;
+};
+
+/*
+ * Replays with the findings for which `fixed` is true not waiting (NULL fixes none), and returns
+ * the new window, or TC_UNKNOWN if memory is short. `calls` and `ops` may be NULL; otherwise they
+ * get the new times of each. Calls of threads that take no part keep theirs.
+ */
+int64_t tc_replay(const struct tc_analysis *analysis, const bool *fixed, struct tc_interval *calls,
+                  struct tc_interval *ops);
+
+#endif

@@ -1,0 +1,211 @@
+/*
+ * The answer for one process. It is small and owns its text, so it outlives the trace.
+ * Times are nanoseconds from the window's start. Unknown is NULL or TC_UNKNOWN, never 0.
+ */
+#ifndef TRACECP_REPORT_H
+#define TRACECP_REPORT_H
+
+#include <stdio.h>
+
+#include "tracecp/trace.h"
+
+#define TC_UNKNOWN INT64_MIN
+
+enum tc_evidence {
+    TC_EVIDENCE_GPU,
+    TC_EVIDENCE_SIMULATED,
+    TC_EVIDENCE_HOST_ONLY
+};
+
+enum tc_category {
+    TC_CATEGORY_HOST,
+    TC_CATEGORY_API,
+    TC_CATEGORY_LAUNCH_LATENCY,
+    TC_CATEGORY_KERNEL,
+    TC_CATEGORY_COMMUNICATION,
+    TC_CATEGORY_MEMCPY,
+    TC_CATEGORY_MEMSET,
+    TC_CATEGORY_DEVICE_GAP,
+    TC_CATEGORY_SYNC_LATENCY,
+    TC_CATEGORY_STARTUP,
+    TC_CATEGORY_OVERHEAD,
+    TC_CATEGORY_COUNT
+};
+
+enum tc_finding_kind {
+    TC_SCALAR_READBACK,
+    TC_BLOCKING_COPY,
+    TC_PAGEABLE_COPY,
+    TC_EXPLICIT_SYNC,
+    TC_IMPLICIT_SYNC,
+    TC_POLLING,
+    TC_FINDING_KIND_COUNT
+};
+
+enum tc_bound {
+    TC_BOUND_UNKNOWN,
+    TC_BOUND_GPU,
+    TC_BOUND_COPIES,
+    TC_BOUND_COMMUNICATION,
+    TC_BOUND_HOST_CODE,
+    TC_BOUND_SYNCS,
+    TC_BOUND_LAUNCHES
+};
+
+/* The names that report.json uses. */
+const char *tc_source_name(enum tc_source source);
+const char *tc_evidence_name(enum tc_evidence evidence);
+const char *tc_category_name(enum tc_category category);
+const char *tc_finding_kind_name(enum tc_finding_kind kind);
+const char *tc_direction_name(enum tc_direction direction);
+const char *tc_bound_name(enum tc_bound bound);
+
+/* A stretch of the critical path, on a thread or on a stream; the other is TC_NONE. */
+struct tc_segment {
+    int64_t start_ns, end_ns, exposed_wait_ns;
+    const char *resource, *name;
+    const char *edge; /* why it could not start earlier */
+    uint32_t thread, stream;
+    enum tc_category category;
+};
+
+struct tc_path_item {
+    const char *name;
+    enum tc_category category;
+    int64_t on_path_ns, total_ns, count;
+};
+
+struct tc_operation {
+    const char *name;
+    const char *type; /* host, device or async */
+    const char *kind; /* api, range, operator, function, kernel, memcpy and so on */
+    int64_t count, total_ns, self_ns, on_path_ns;
+};
+
+struct tc_place {
+    const char *function, *file, *module, *source;
+    uint64_t offset;
+    uint32_t line;            /* of the call; 0 if unknown */
+    uint32_t definition_line; /* of the function, where the trace has only that */
+    bool is_users;            /* not a library's, the runtime's or the system's */
+};
+
+struct tc_awaited {
+    const char *name;
+    int64_t ns;
+};
+
+struct tc_finding {
+    enum tc_finding_kind kind;
+    enum tc_direction direction;
+    const char *site; /* equal for the same site in every process and run of one build */
+    const char *api, *operation, *range;
+    struct tc_place place;   /* the user's own line */
+    struct tc_place library; /* the line in a package, if that is another one */
+    struct tc_place *stack;  /* innermost first */
+    uint32_t stack_depth;
+    struct tc_awaited waited_for[3];
+    uint32_t waited_for_count;
+
+    int64_t count;
+    int64_t idle_count;  /* calls that found no earlier work pending */
+    int64_t final_count; /* calls after which no more work was submitted */
+    int64_t blocked_ns, gain_ns, gain_low_ns, potential_ns;
+    int64_t enclosing_ns; /* the total of the operations that made the calls */
+    int64_t worst_start_ns, worst_end_ns;
+
+    uint32_t fix;     /* index in the report's fixes */
+    bool needs_group; /* it pays only when the others of its fix go too */
+    bool in_pytorch, pageable;
+    bool unfinished;                 /* one of its calls never returned */
+    bool accepted;                   /* by the options: it stays in every replay */
+    const char *remedy, *experiment; /* the advice: what to do, and how to confirm the gain */
+};
+
+/* One site, or a group that pays only together: findings[first] and the next count - 1. */
+struct tc_fix {
+    uint32_t first, count;
+    int64_t gain_ns, gain_low_ns;
+    bool worth_fixing;
+};
+
+/* A step lasts until the device has done what the host submitted in it. */
+struct tc_steps {
+    uint32_t count; /* 0: no repeating step was found */
+    const char *marker;
+    bool inferred; /* the marker is a kernel, not a range */
+    int64_t *durations_ns;
+    uint32_t duration_count; /* an inferred last step has no end */
+    uint32_t warmup_count;
+    int64_t warmup_ns;
+    int64_t step_ns, floor_ns; /* medians over the steady steps */
+    int64_t steady_from_ns, steady_to_ns;
+    int64_t by_category[TC_CATEGORY_COUNT]; /* the path of a mean steady step */
+};
+
+struct tc_what_if {
+    const char *pattern;
+    double factor;
+    int64_t matches, window_ns;
+};
+
+struct tc_report {
+    enum tc_evidence evidence;
+    enum tc_source source;
+    bool complete;
+    struct {
+        const char *command, *label, *host;
+        int64_t pid, rank, cuda_version, driver_version, cupti_version;
+        TC_ARRAY(const char *) devices;
+    } run;
+    int64_t window_ns;
+    int64_t device_until_ns; /* known only if device records end before the window does */
+    struct {
+        int64_t api_calls, kernels, memcpys, memsets, threads, streams, dropped;
+    } counts;
+
+    struct {
+        enum tc_bound bound;
+        int64_t evidence_ns; /* the time that shows it, out of tc_report_net_ns() */
+        const char *culprit; /* which host code */
+        const char *text;
+    } verdict;
+    int64_t floor_ns; /* the window if the host cost nothing */
+    int64_t busiest_stream_ns;
+    int64_t communication_ns; /* all collectives, on the path or not */
+    int64_t overhead_ns;      /* the tracer's and CUPTI's, on the path or not */
+    struct tc_steps steps;
+
+    int64_t by_category[TC_CATEGORY_COUNT];
+    TC_ARRAY(struct tc_path_item) top;
+    TC_ARRAY(struct tc_segment) segments; /* the first ones */
+    int64_t segments_total;
+
+    TC_ARRAY(struct tc_finding) findings; /* in the order of their fixes */
+    TC_ARRAY(struct tc_fix) fixes;        /* most valuable first */
+    int64_t joint_gain_ns, joint_gain_low_ns;
+    TC_ARRAY(struct tc_what_if) what_ifs;
+    TC_ARRAY(struct tc_operation) operations; /* by time on the path, then total */
+    TC_ARRAY(const char *) warnings;
+
+    struct tc_pool *pool;
+};
+
+void tc_report_free(struct tc_report *report);
+
+/* The window less start-up and overhead: what shares in the verdict and of gains refer to. */
+int64_t tc_report_net_ns(const struct tc_report *report);
+
+struct tc_text_style {
+    bool colour;
+    const char *full_report; /* where the summary says that the rest is; may be NULL */
+};
+
+/* Whether a descriptor is a terminal that wants colour. */
+bool tc_wants_colour(int descriptor);
+
+void tc_report_write_json(const struct tc_report *report, FILE *out);
+void tc_report_write_text(const struct tc_report *report, FILE *out, struct tc_text_style style);
+void tc_report_write_summary(const struct tc_report *report, FILE *out, struct tc_text_style style);
+
+#endif
