@@ -44,7 +44,8 @@ static void on_operation(const struct sim_operation *operation)
 static void on_call(struct sim_call *call, CUpti_ApiCallbackSite site)
 {
     sim_call_back_api(call, site);
-    if (site == CUPTI_API_EXIT && sim_api_recorded(call))
+    /* A nested call has callbacks but no record: torch.profiler fails on a repeated id. */
+if (site == CUPTI_API_EXIT && !call->outer && sim_api_recorded(call))
         sim_record_call(call);
     if (!call->outer)
         sim_check_cuda_call(call, site);

@@ -190,6 +190,17 @@ static void graph()
     EXPECT(cudaStreamEndCapture(blocking, &captured) == cudaErrorStreamCaptureInvalidated);
 }
 
+static void entry_points()
+{
+    CUresult (*synchronize)(CUstream);
+    CUresult (*synchronize_context)(void);
+    OK(cudaGetDriverEntryPointByVersion("cuStreamSynchronize", (void **)&synchronize, 12000,
+                                        cudaEnablePerThreadDefaultStream));
+    OK(cudaGetDriverEntryPointByVersion("cuCtxSynchronize", (void **)&synchronize_context, 12000,
+                                        0));
+    EXPECT(synchronize(NULL) == CUDA_SUCCESS && synchronize_context() == CUDA_SUCCESS);
+}
+
 // One of each kind of record, and enough of them to be shuffled.
 static void work()
 {
@@ -200,6 +211,7 @@ static void work()
         OK(cudaMemcpy(pageable, device, 4, ANY));
     }
     if (cudaSetDevice(1) == cudaSuccess) {
+entry_points();
         OK(cudaMalloc(&on_other_device, 8));
         OK(cudaMemcpyPeer(on_other_device, 1, device, 0, 8));
     }
@@ -243,17 +255,6 @@ static void fork_child()
     EXPECT(WIFEXITED(status));
     if (WEXITSTATUS(status) != cudaErrorInitializationError)
         _exit(WEXITSTATUS(status) + !WEXITSTATUS(status));
-}
-
-static void entry_points()
-{
-    CUresult (*synchronize)(CUstream);
-    CUresult (*synchronize_context)(void);
-    OK(cudaGetDriverEntryPointByVersion("cuStreamSynchronize", (void **)&synchronize, 12000,
-                                        cudaEnablePerThreadDefaultStream));
-    OK(cudaGetDriverEntryPointByVersion("cuCtxSynchronize", (void **)&synchronize_context, 12000,
-                                        0));
-    EXPECT(synchronize(NULL) == CUDA_SUCCESS && synchronize_context() == CUDA_SUCCESS);
 }
 
 static void syncs()
