@@ -5,6 +5,7 @@
 #include "analyzer/util/format.h"
 
 #define FEWEST_TO_BATCH 8
+#define LONGEST_TO_BATCH_NS (100 * TC_US)
 
 struct remedy {
     const char *in_cuda, *in_pytorch;
@@ -34,7 +35,7 @@ static const struct remedy upload = {
     "stream keeps the order.",
     "Create the tensor on the device, or pin it (pin_memory=True) and copy it with "
     "non_blocking=True.",
-    "upload once, before the loop"};
+    "reuse the first upload"};
 static const struct remedy pageable = {
     "This Async copy blocks because its host memory is pageable. Allocate that with "
     "cudaMallocHost, or pin it with cudaHostRegister.",
@@ -94,30 +95,30 @@ static const struct remedy *remedy_for(const struct tc_finding *finding)
     }
 }
 
-/* Many copies in a row from an idle device. Once a step, there is nothing to batch them with. */
+/* Many small copies from an idle device: what costs is their number, not the waiting. */
 static bool should_batch(const struct tc_report *report, const struct tc_finding *finding)
 {
-    int64_t launches = TC_MAX(report->counts.kernels, 1);
-
     return finding->kind <= TC_PAGEABLE_COPY && finding->count >= FEWEST_TO_BATCH &&
-           finding->idle_count * 2 > finding->count && report->evidence != TC_EVIDENCE_HOST_ONLY &&
-           (finding->count > launches ||
-            finding->count >= 2 * (int64_t)TC_MAX(report->steps.count, 1));
+           finding->idle_count * 3 > finding->count * 2 &&
+           report->evidence != TC_EVIDENCE_HOST_ONLY &&
+           finding->blocked_ns / finding->count < LONGEST_TO_BATCH_NS;
 }
 
-static const char *batch_remedy(struct tc_pool *pool, const struct tc_finding *finding)
+static const char *batch_remedy(const struct tc_report *report, const struct tc_finding *finding)
 {
+    bool is_between_kernels = finding->count <= report->counts.kernels;
+    const char *how = finding->in_pytorch ? " (of the whole tensor, or after torch.stack)" : "";
     const char *saved =
         finding->enclosing_ns == TC_UNKNOWN
             ? ""
-            : tc_pool_format(pool, " That also saves most of the %s spent in %s.",
+            : tc_pool_format(report->pool, " That also saves most of the %s spent in %s.",
                              tc_duration(finding->enclosing_ns).text, finding->operation);
 
-    return tc_pool_format(pool,
-                          "%s of the %s calls found the device idle, so the cost is in their "
-                          "number: batch them into one copy%s.%s",
-                          tc_count(finding->idle_count).text, tc_count(finding->count).text,
-                          finding->in_pytorch ? " (of the whole tensor, or after torch.stack)" : "",
+    return tc_pool_format(report->pool,
+                          "%s of the calls found the device idle, so the cost is in their number: "
+                          "batch them into one copy%s%s.%s",
+                          tc_percent(finding->idle_count, finding->count).text, how,
+                          is_between_kernels ? ", or make one only every Nth iteration" : "",
                           saved);
 }
 
@@ -134,7 +135,7 @@ static void advise(const struct tc_report *report, struct tc_finding *finding)
             "Nothing to fix: no more work follows this wait, so it only collects the result.";
         finding->experiment = "To confirm, remove it: the device finishes no sooner.";
     } else if (should_batch(report, finding)) {
-        finding->remedy = batch_remedy(report->pool, finding);
+        finding->remedy = batch_remedy(report, finding);
         finding->experiment = "To confirm, make a tenth of the calls and compare run times.";
     } else {
         finding->remedy =

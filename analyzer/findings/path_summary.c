@@ -1,9 +1,12 @@
 /* Adds up the path: by category, by name, and over a steady step. */
+#include <string.h>
+
 #include "analyzer/findings/findings.h"
 #include "analyzer/util/sort.h"
 
 #define MOST_SEGMENTS 1000
 #define MOST_TOP_ITEMS 25
+#define MOST_LEGS 12
 #define ADDRESS_BITS 56
 
 struct summary {
@@ -11,9 +14,12 @@ struct summary {
     struct tc_map *item_numbers;
     TC_ARRAY(struct item {
         struct tc_path_item shown;
-        uint32_t row; /* among the operations */
+        uint32_t row;           /* among the operations */
+        int64_t leg, in_leg_ns; /* its time in the latest leg that it was in */
     })
     items;
+    struct tc_segment leg;
+    int64_t leg_name_ns;
 };
 
 static struct item *item_for(struct summary *summary, const struct tc_piece *piece)
@@ -28,13 +34,51 @@ static struct item *item_for(struct summary *summary, const struct tc_piece *pie
     if (number == summary->items.count) {
         struct item item = {{tc_pool_text(analysis->report->pool, segment->name), segment->category,
                              .total_ns = TC_UNKNOWN},
-                            TC_NONE};
+                            .row = TC_NONE};
         if (piece->text != TC_NONE)
             item.row = (uint32_t)(tc_operation_row(analysis, piece->kind, piece->text) -
                                   analysis->report->operations.at);
         TC_APPEND(&analysis->scratch, summary->items, item);
     }
     return &summary->items.at[number];
+}
+
+/* Keeps the first legs, but lets those before the steady state go if there are too many. */
+static void finish_leg(struct summary *summary)
+{
+    struct tc_report *report = summary->analysis->report;
+
+    if (report->legs_total == 0)
+        return;
+    if (report->legs.count == MOST_LEGS &&
+        report->legs.at[0].start_ns < report->steps.steady_from_ns)
+        memmove(report->legs.at, report->legs.at + 1, --report->legs.count * sizeof summary->leg);
+    if (report->legs.count < MOST_LEGS)
+        TC_APPEND(report->pool, report->legs, summary->leg);
+}
+
+static void add_to_leg(struct summary *summary, const struct tc_segment *segment, struct item *item)
+{
+    struct tc_report *report = summary->analysis->report;
+    struct tc_segment *leg = &summary->leg;
+
+    if (leg->resource != segment->resource) {
+        finish_leg(summary);
+        report->legs_total++;
+        *leg = *segment;
+        summary->leg_name_ns = 0;
+    }
+    leg->end_ns = segment->end_ns;
+    if (leg->exposed_wait_ns == 0 && segment->stream != TC_NONE)
+        leg->exposed_wait_ns = segment->exposed_wait_ns;
+    item->in_leg_ns = (item->leg == report->legs_total ? item->in_leg_ns : 0) + segment->end_ns -
+                      segment->start_ns;
+    item->leg = report->legs_total;
+    if (item->in_leg_ns > summary->leg_name_ns) {
+        summary->leg_name_ns = item->in_leg_ns;
+        leg->name = item->shown.name;
+        leg->category = segment->category;
+    }
 }
 
 static void add_piece(const struct tc_piece *piece, void *context)
@@ -47,6 +91,7 @@ static void add_piece(const struct tc_piece *piece, void *context)
     report->by_category[segment.category] += segment.end_ns - segment.start_ns;
     item->shown.on_path_ns += segment.end_ns - segment.start_ns;
     item->shown.count++;
+    add_to_leg(summary, &segment, item);
     if (report->segments_total++ < MOST_SEGMENTS) {
         segment.name = item->shown.name;
         TC_APPEND(report->pool, report->segments, segment);
@@ -89,6 +134,7 @@ void tc_summarize_path(struct tc_analysis *analysis)
     uint32_t steady_steps = report->steps.duration_count - report->steps.warmup_count;
 
     tc_visit_pieces(analysis, add_piece, &summary);
+    finish_leg(&summary);
     for (int i = 0; steady_steps > 0 && i < TC_CATEGORY_COUNT; i++)
         report->steps.by_category[i] /= steady_steps;
     for (uint32_t i = 0; i < summary.items.count; i++) {

@@ -4,6 +4,7 @@
 
 #include "analyzer/findings/findings.h"
 #include "analyzer/location/owner.h"
+#include "analyzer/location/text.h"
 #include "tracecp/location.h"
 
 /* All that a site can depend on. Equal circumstances are looked up, not worked out again. */
@@ -192,7 +193,8 @@ static void add_finding(struct tc_analysis *analysis, const struct circumstances
         .gain_low_ns = TC_UNKNOWN,
         .potential_ns = TC_UNKNOWN,
         .enclosing_ns = TC_UNKNOWN,
-        .in_pytorch = location->in_pytorch || report->source == TC_SOURCE_KINETO,
+        .in_pytorch = location->in_pytorch || report->source == TC_SOURCE_KINETO ||
+                      tc_starts_with(tc_text(analysis, seen->operation), "aten::"),
         .pageable = op != TC_NONE && analysis->trace->ops.at[op].memory == TC_MEMORY_PAGEABLE,
     };
 

@@ -178,7 +178,10 @@ static void mark_by_kernel(struct tc_analysis *analysis)
         TC_APPEND(&analysis->pool, analysis->step_marks, launched);
         previous = i;
     }
-    if (!is_regular(sizes.at, sizes.count, trace->ops.count)) {
+    /* From the first launch to the last run: the host may have launched them all at once. */
+    if (!is_regular(sizes.at, sizes.count, trace->ops.count) ||
+        trace->ops.at[previous].end_ns - analysis->step_marks.at[0] <
+            time_without_one_offs(analysis) / 3) {
         analysis->step_marks.count = 0;
         return;
     }

@@ -32,23 +32,14 @@ static void reach(uint32_t node, int64_t time, void *context)
 
 static int64_t delay_with_free_host(uint32_t node, const struct tc_edge *edge, void *context)
 {
-    const struct tc_analysis *analysis = ((const struct progress *)context)->analysis;
-    int64_t delay = tc_edge_delay(edge);
+    enum tc_edge_kind kind = tc_edge_kind(edge);
+    bool is_devices = (kind >= TC_EDGE_RUN && kind <= TC_EDGE_GRAPH) || kind == TC_EDGE_EARLIER;
 
-    switch (tc_edge_kind(edge)) {
-    case TC_EDGE_RUN:
-    case TC_EDGE_EARLIER:
-        return delay;
-    case TC_EDGE_STREAM:
-    case TC_EDGE_GRAPH:
-    case TC_EDGE_INFERRED_WAIT: {
-        uint32_t call = tc_node_call(analysis, node);
-        bool within_graph = call != TC_NONE && call == tc_node_call(analysis, edge->source);
-        return within_graph ? delay : TC_MIN(delay, analysis->graph.typical_gap_ns);
-    }
-    default:
-        return TC_MIN(delay, 0);
-    }
+    (void)node;
+    (void)context;
+    if (is_devices && !(tc_edge_bits(edge) & TC_EDGE_GOES_WITH_FIX))
+        return tc_edge_delay(edge);
+    return TC_MIN(tc_edge_delay(edge), 0);
 }
 
 static int64_t median_step(struct tc_pool *pool, const int64_t *done, uint32_t first,

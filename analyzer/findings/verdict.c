@@ -129,9 +129,15 @@ static const char *cause(const struct tc_report *report)
 {
     struct tc_number share = tc_percent(report->verdict.evidence_ns, tc_report_net_ns(report));
     struct tc_pool *pool = report->pool;
+    int64_t gaps = report->by_category[TC_CATEGORY_DEVICE_GAP];
 
     switch (report->verdict.bound) {
     case TC_BOUND_GPU:
+        if (gaps > report->verdict.evidence_ns / 4)
+            return tc_pool_format(
+                pool,
+                "the GPU: it is %s of the critical path, %s in gaps between queued operations",
+                share.text, tc_percent(gaps, tc_report_net_ns(report)).text);
         return tc_pool_format(pool, "the GPU: its work is %s of the critical path", share.text);
     case TC_BOUND_COPIES:
         return tc_pool_format(pool, "copies: they are %s of the critical path", share.text);

@@ -166,6 +166,6 @@ void tc_bind_edges(struct tc_analysis *analysis)
                 *edge = tc_make_edge(edge->source, expected, tc_edge_bits(edge));
         }
     }
-    graph->typical_gap_ns = binder->typical_ns[TC_EDGE_STREAM];
+
     tc_pool_release(&analysis->pool, binder);
 }

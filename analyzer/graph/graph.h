@@ -59,8 +59,8 @@ struct tc_graph {
     TC_ARRAY(struct tc_node) nodes; /* the first is the window's start, the last its end */
     TC_ARRAY(struct tc_edge) edges;
     TC_ARRAY(int64_t) times; /* of marks and joins */
-    int64_t typical_gap_ns;  /* between queued operations */
-    uint32_t last_thread;    /* whose host time ends the window */
+
+    uint32_t last_thread; /* whose host time ends the window */
     bool waits_on_outside;
 
     /* Where a replay keeps each node's time. Slots are reused, so a replay stays in the cache. */

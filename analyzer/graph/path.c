@@ -2,6 +2,7 @@
 #include "analyzer/state.h"
 
 #define NEIGHBOURS_SEARCHED 64
+#define SMALLEST_STAGED_BYTES (128U << 10)
 #define SHORTEST_NAMED_GAP_NS (20 * TC_US)
 
 static const struct {
@@ -163,6 +164,20 @@ static void explain_gap(const struct tc_analysis *analysis, struct tc_segment *g
     gap->category = TC_CATEGORY_DEVICE_GAP;
 }
 
+/* Around a pageable copy, a long latency is the driver copying through its own buffer. */
+static void explain_staging(const struct tc_analysis *analysis, struct tc_segment *latency,
+                            uint32_t call)
+{
+    uint32_t op = call == TC_NONE ? TC_NONE : analysis->facts[call].op;
+
+    if (op != TC_NONE && analysis->trace->ops.at[op].memory == TC_MEMORY_PAGEABLE &&
+        analysis->trace->ops.at[op].bytes >= SMALLEST_STAGED_BYTES &&
+        latency->end_ns - latency->start_ns >= SHORTEST_NAMED_GAP_NS) {
+        latency->name = edges[TC_EDGE_STAGING].name;
+        latency->category = TC_CATEGORY_MEMCPY;
+    }
+}
+
 static int64_t wait_before(const struct tc_analysis *analysis, uint32_t node)
 {
     const struct tc_graph *graph = &analysis->graph;
@@ -192,6 +207,8 @@ static void walk_on_device(struct walker *walker, struct tc_piece piece, enum tc
         return;
     }
     explain_gap(analysis, &piece.segment, index);
+    if (kind == TC_EDGE_LAUNCH)
+        explain_staging(analysis, &piece.segment, call);
     walker->reason = piece.segment.edge;
     if (call == TC_NONE)
         emit(walker, &piece);
@@ -208,6 +225,8 @@ static void walk_on_host(struct walker *walker, struct tc_piece piece, enum tc_e
 
     piece.segment.thread =
         call == TC_NONE ? graph->last_thread : analysis->trace->calls.at[call].thread;
+    if (kind == TC_EDGE_SYNC)
+        explain_staging(analysis, &piece.segment, call);
     if (kind == TC_EDGE_CALL) {
         piece.kind = TC_OPERATION_CALL;
         piece.text = analysis->trace->calls.at[call].name;

@@ -1,5 +1,6 @@
 /* When a call blocks the host, and on what. */
 #include "analyzer/graph/builder.h"
+#include "analyzer/util/format.h"
 
 /* Pageable uploads of up to 83 KB were seen to return at once, and from 19 MB to wait. */
 #define LARGEST_BUFFERED_UPLOAD (128U << 10)
@@ -7,7 +8,8 @@
 /* Ordinary allocations were seen to take up to 10 ms. */
 #define STARTUP_NS (25 * TC_MS)
 #define FIRST_USE_NS TC_MS
-#define MOST_STARTUPS_OF_A_CALL 4
+#define MOST_STARTUPS_OF_A_CALL 8
+#define UNEXPLAINED_NS TC_MS
 
 enum wait_style {
     WAIT_NONE,
@@ -22,7 +24,7 @@ struct tc_wait_state {
     bool has_submitted;
     uint8_t *startups;  /* by text: of a call's name, or whether a kernel has been launched */
     bool *first_launch; /* by thread */
-    int64_t inferred, early;
+    int64_t inferred, early, unexplained_ns;
 };
 
 static const struct tc_op *op_of(const struct tc_builder *builder, uint32_t call)
@@ -166,11 +168,11 @@ static bool is_startup(struct tc_builder *builder, const struct tc_call *call, i
     if (own_ns < FIRST_USE_NS || call->flags & TC_CALL_UNFINISHED ||
         !tc_device_covers(builder->analysis, call->end_ns))
         return false;
-    if (call->role == TC_ROLE_LAUNCH)
+    if (call->role == TC_ROLE_LAUNCH && tc_has_device_evidence(builder->analysis))
         return state->first_launch[call->thread];
     bool may_be_blocked = tc_role_syncs(call->role) || tc_role_queries(call->role) ||
-                          tc_role_submits(call->role) || call->role == TC_ROLE_EVENT_RECORD ||
-                          call->role == TC_ROLE_STREAM_WAIT;
+                          (tc_role_submits(call->role) && call->role != TC_ROLE_LAUNCH) ||
+                          call->role == TC_ROLE_EVENT_RECORD || call->role == TC_ROLE_STREAM_WAIT;
     if (!state->has_submitted && state->startups[call->name] == 0 && !may_be_blocked)
         own_ns = STARTUP_NS;
     if (own_ns < STARTUP_NS || may_be_blocked ||
@@ -233,6 +235,10 @@ struct tc_point tc_add_return(struct tc_builder *builder, uint32_t index)
         could_have_waited(wait->queue_head, call) ? wait->queue_head : (struct tc_point){0};
 
     note_startup(builder, index, TC_MAX(work.time_ns, head.time_ns));
+    if (tc_role_syncs(call->role) && work.time_ns <= call->start_ns &&
+        call->end_ns - call->start_ns > UNEXPLAINED_NS &&
+        tc_device_covers(builder->analysis, call->end_ns) && !(call->flags & TC_CALL_BY_PROFILER))
+        builder->waits->unexplained_ns += call->end_ns - call->start_ns;
     if (is_blocking(wait, call, work))
         builder->analysis->facts[index].flags |= TC_FACT_WAITS;
     if (wait->style == WAIT_THEN_STAGE)
@@ -261,4 +267,9 @@ void tc_warn_of_waits(struct tc_builder *builder)
     tc_warn_count(builder->analysis, builder->waits->early,
                   "Syncs that return before their work ends, by the device's clock; the "
                   "dependency was kept");
+    if (builder->waits->unexplained_ns > builder->analysis->report->window_ns / 20)
+        tc_trace_warn(builder->trace,
+                      "Syncs took %s with no recorded work to wait for: that time counts as CUDA "
+                      "calls, and in no gain.",
+                      tc_duration(builder->waits->unexplained_ns).text);
 }

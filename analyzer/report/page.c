@@ -71,6 +71,8 @@ void tc_paragraph(struct tc_page page, enum tc_ink ink, const char *lead, const 
         char *end = line + line_length(line, TC_PAGE_WIDTH - indent);
         char *next = end + strspn(end, " ");
 
+        while (end > line && end[-1] == ' ')
+            end--;
         *end = '\0';
         tc_line(page, ink, "%-*s%s", (int)indent, lead, line);
         line = next;

@@ -45,9 +45,9 @@ struct tc_name tc_gain_text(int64_t gain_ns, int64_t low_ns, int64_t of_ns)
 
     if (gain_ns == TC_UNKNOWN)
         return text;
-    if (low_ns == TC_UNKNOWN || gain_ns - low_ns <= gain_ns / 50)
-        snprintf(text.text, sizeof text.text, "%s (%s)", tc_duration(gain_ns).text,
-                 tc_percent(gain_ns, of_ns).text);
+    if (low_ns == TC_UNKNOWN || gain_ns - low_ns <= of_ns / 200)
+        snprintf(text.text, sizeof text.text, "%s%s (%s)", gain_ns > 0 ? "up to " : "",
+                 tc_duration(gain_ns).text, tc_percent(gain_ns, of_ns).text);
     else
         snprintf(text.text, sizeof text.text, "%s to %s (%s to %s)", tc_duration(low_ns).text,
                  tc_duration(gain_ns).text, tc_percent(low_ns, of_ns).text,
@@ -80,7 +80,7 @@ void tc_print_verdict(struct tc_page page, const struct tc_report *report)
     int64_t one_off = report->window_ns - tc_report_net_ns(report);
     char floor[200] = "", aside[100] = "";
 
-    if (steps->count > 0 && steps->floor_ns != TC_UNKNOWN)
+    if (steps->count > 1 && steps->floor_ns != TC_UNKNOWN)
         snprintf(floor, sizeof floor, " A step takes %s; if the host cost nothing, %s.",
                  tc_duration(steps->step_ns).text, tc_duration(steps->floor_ns).text);
     else if (report->floor_ns != TC_UNKNOWN)
@@ -147,11 +147,18 @@ void tc_print_site(struct tc_page page, const char *lead, const struct tc_findin
 
     if (count != 1)
         snprintf(times, sizeof times, "%s times", tc_count(count).text);
-    tc_paragraph(page, TC_BOLD, lead, "%s: %s, %s", tc_where(finding, 36).text,
-                 tc_what(finding).text, times);
+    if (tc_is_place(&finding->place) || finding->range)
+        tc_paragraph(page, TC_BOLD, lead, "%s: %s, %s",
+                     tc_where(finding, finding->place.line ? 36 : 60).text, tc_what(finding).text,
+                     times);
+    else
+        tc_paragraph(page, TC_BOLD, lead, "%s, %s", tc_what(finding).text, times);
     if (finding->place.source) {
         const char *code = finding->place.source + strspn(finding->place.source, " \t");
         size_t room = TC_PAGE_WIDTH - strlen(lead) - 2;
         tc_line(page, TC_CYAN, "%*s| %s", (int)strlen(lead), "", tc_cut(code, room).text);
     }
+    if (tc_is_place(&finding->library))
+        tc_line(page, TC_PLAIN, "%*svia %s", (int)strlen(lead), "",
+                tc_place_name(&finding->library, 72).text);
 }

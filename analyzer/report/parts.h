@@ -9,7 +9,7 @@
 const char *tc_category_label(enum tc_category category);
 /* Says what the figures stand on: "simulated GPU", a device's name, or "host only". */
 const char *tc_evidence_label(const struct tc_report *report);
-/* "12.0 ms (18%)", or "1.50 ms to 12.0 ms (2.3% to 18%)". */
+/* "up to 12.0 ms (18%)", or "1.50 ms to 12.0 ms (2.3% to 18%)". */
 struct tc_name tc_gain_text(int64_t gain_ns, int64_t low_ns, int64_t of_ns);
 
 void tc_print_title(struct tc_page page, const struct tc_report *report);

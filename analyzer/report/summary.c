@@ -23,11 +23,10 @@ static uint32_t print_fix(struct tc_page page, const struct tc_report *report, u
         tc_paragraph(page, TC_PLAIN, "   ", "Blocked for %s.",
                      tc_duration(findings->blocked_ns).text);
     else if (fix->count == 1)
-        tc_paragraph(page, TC_GREEN, "   ", "Without this wait the run is shorter by up to %s.",
+        tc_paragraph(page, TC_GREEN, "   ", "Without this wait the run is shorter by %s.",
                      tc_gain_text(fix->gain_ns, fix->gain_low_ns, tc_report_net_ns(report)).text);
     else
-        tc_paragraph(page, TC_GREEN, "   ",
-                     "Fixed together, %s%" PRIu32 " sites give back up to %s.",
+        tc_paragraph(page, TC_GREEN, "   ", "Fixed together, %s%" PRIu32 " sites give back %s.",
                      shown == fix->count ? "these " : "", fix->count,
                      tc_gain_text(fix->gain_ns, fix->gain_low_ns, tc_report_net_ns(report)).text);
     if (fix->gain_ns != TC_UNKNOWN || findings->unfinished)

@@ -5,7 +5,7 @@
 #include "analyzer/report/text_sections.h"
 
 #define MOST_PATH_ITEMS 12
-#define MOST_SEGMENTS 16
+
 #define MOST_OPERATIONS 12
 
 static void print_what_ifs(struct tc_page page, const struct tc_report *report)
@@ -21,14 +21,14 @@ static void print_what_ifs(struct tc_page page, const struct tc_report *report)
             continue;
         }
         int64_t gain = report->window_ns - what_if->window_ns;
-        tc_paragraph(
-            page, TC_PLAIN, "",
-            "If '%s' (%s %s) took %s times as long, the run would take %s: %s %s.",
-            what_if->pattern, tc_count(what_if->matches).text,
-            tc_plural(what_if->matches, "match", "matches"), tc_decimal(what_if->factor).text,
-            tc_duration(what_if->window_ns).text,
-            tc_gain_text(gain < 0 ? -gain : gain, TC_UNKNOWN, tc_report_net_ns(report)).text,
-            gain < 0 ? "more" : "less");
+        tc_paragraph(page, TC_PLAIN, "",
+                     "If '%s' (%s %s) took %s times as long, the run would take %s: %s (%s) %s.",
+                     what_if->pattern, tc_count(what_if->matches).text,
+                     tc_plural(what_if->matches, "match", "matches"),
+                     tc_decimal(what_if->factor).text, tc_duration(what_if->window_ns).text,
+                     tc_duration(gain < 0 ? -gain : gain).text,
+                     tc_percent(gain < 0 ? -gain : gain, tc_report_net_ns(report)).text,
+                     gain < 0 ? "more" : "less");
     }
 }
 
@@ -99,35 +99,24 @@ static void print_top(struct tc_page page, const struct tc_report *report)
     }
 }
 
-/* Start-up is no sample of the path, so begin shortly before the device's first work on it. */
-static uint32_t first_segment_to_show(const struct tc_report *report)
+static void print_legs(struct tc_page page, const struct tc_report *report)
 {
-    for (uint32_t i = 0; report->segments.count > MOST_SEGMENTS && i < report->segments.count; i++)
-        if (report->segments.at[i].category == TC_CATEGORY_KERNEL)
-            return TC_MIN(i - TC_MIN(i, 2), report->segments.count - MOST_SEGMENTS);
-    return 0;
-}
+    char title[200] = "Critical path in order";
 
-static void print_segments(struct tc_page page, const struct tc_report *report)
-{
-    uint32_t first = first_segment_to_show(report),
-             end = TC_MIN(report->segments.count, first + MOST_SEGMENTS);
-    char title[200];
-
-    snprintf(title, sizeof title, "Critical path in order (segments %s to %s of %s)",
-             tc_count(first + 1).text, tc_count(end).text, tc_count(report->segments_total).text);
+    if (report->legs.count < report->legs_total)
+        snprintf(title, sizeof title,
+                 "Critical path in order (%s of %s stretches on one thread or stream)",
+                 tc_count(report->legs.count).text, tc_count(report->legs_total).text);
     tc_heading(page, title);
-    tc_line(page, TC_FAINT, "%9s %9s %9s  %-17s %s", "start", "length", "waited", "on", "name");
-    for (uint32_t i = first; i < end; i++) {
-        const struct tc_segment *segment = &report->segments.at[i];
-        char resource[18];
+    tc_line(page, TC_FAINT, "%9s %9s %9s  %-17s %s", "start", "length", "waited", "on", "mostly");
+    for (uint32_t i = 0; i < report->legs.count; i++) {
+        const struct tc_segment *leg = &report->legs.at[i];
+        int named = (int)TC_MIN(strcspn(leg->resource, "("), 17);
 
-        snprintf(resource, sizeof resource, "%.*s",
-                 (int)TC_MIN(strcspn(segment->resource, "("), 17), segment->resource);
-        tc_line(page, TC_PLAIN, "%9s %9s %9s  %-17s %s", tc_duration(segment->start_ns).text,
-                tc_duration(segment->end_ns - segment->start_ns).text,
-                segment->exposed_wait_ns ? tc_duration(segment->exposed_wait_ns).text : "",
-                resource, tc_short_name(segment->name, 31).text);
+        tc_line(page, TC_PLAIN, "%9s %9s %9s  %-17.*s %s", tc_duration(leg->start_ns).text,
+                tc_duration(leg->end_ns - leg->start_ns).text,
+                leg->exposed_wait_ns ? tc_duration(leg->exposed_wait_ns).text : "", named,
+                leg->resource, tc_short_name(leg->name, 31).text);
     }
 }
 
@@ -193,7 +182,7 @@ void tc_report_write_text(const struct tc_report *report, FILE *out, struct tc_t
         print_steps(page, report);
         print_categories(page, report);
         print_top(page, report);
-        print_segments(page, report);
+        print_legs(page, report);
         print_operations(page, report);
     }
     print_recording(page, report);

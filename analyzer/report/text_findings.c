@@ -7,7 +7,8 @@
 #define MOST_FIXES_IN_DETAIL 10
 #define MOST_SITES_OF_A_FIX 6
 #define MOST_ROWS 20
-#define MOST_CALLERS 4
+#define MOST_CALLERS 3
+#define PLACE_WIDTH 65
 
 static bool same_place(const struct tc_place *a, const struct tc_place *b)
 {
@@ -16,36 +17,43 @@ static bool same_place(const struct tc_place *a, const struct tc_place *b)
            tc_compare_text(a->function, b->function) == 0 && tc_compare_text(a->file, b->file) == 0;
 }
 
-static void print_place(struct tc_page page, const char *lead, const struct tc_place *place)
+static void print_place(struct tc_page page, const char *lead, const struct tc_place *place,
+                        size_t width)
 {
     if (place->line && place->function)
-        tc_paragraph(page, TC_PLAIN, lead, "%s in %s", tc_place_name(place, 120).text,
+        tc_paragraph(page, TC_PLAIN, lead, "%s in %s", tc_place_name(place, width).text,
                      tc_short_name(place->function, 50).text);
-    else if (place->definition_line)
-        tc_paragraph(page, TC_PLAIN, lead, "%s (defined at line %" PRIu32 ")",
-                     tc_place_name(place, 160).text, place->definition_line);
     else
-        tc_paragraph(page, TC_PLAIN, lead, "%s", tc_place_name(place, 120).text);
+        tc_paragraph(page, TC_PLAIN, lead, "%s", tc_place_name(place, width).text);
 }
 
 static void print_places(struct tc_page page, const struct tc_finding *finding)
 {
     uint32_t at = 0, shown = 0;
 
-    if (tc_is_place(&finding->library))
-        print_place(page, "   in package  ", &finding->library);
     if (!tc_is_place(&finding->place))
         return;
-    print_place(page, "   at          ", &finding->place);
+    if (finding->place.line)
+        print_place(page, "   at          ", &finding->place, sizeof(struct tc_name));
     while (at < finding->stack_depth && !same_place(&finding->stack[at], &finding->place))
         at++;
     for (at++; at < finding->stack_depth && shown < MOST_CALLERS; at++) {
         const struct tc_place *caller = &finding->stack[at];
         if (caller->is_users)
-            print_place(page, shown++ ? "               " : "   called from ", caller);
+            print_place(page, shown++ ? "               " : "   called from ", caller, PLACE_WIDTH);
     }
     if (finding->range)
         tc_paragraph(page, TC_PLAIN, "   in range    ", "%s", tc_cut(finding->range, 120).text);
+}
+
+static bool is_new_advice(const struct tc_report *report, const struct tc_finding *finding)
+{
+    for (const struct tc_finding *other =
+             &report->findings.at[report->fixes.at[finding->fix].first];
+         other < finding; other++)
+        if (other->remedy == finding->remedy)
+            return false;
+    return true;
 }
 
 static void print_finding(struct tc_page page, const struct tc_report *report, const char *lead,
@@ -65,8 +73,7 @@ static void print_finding(struct tc_page page, const struct tc_report *report, c
         tc_line(page, TC_PLAIN, "   %-11s %s (%s)", i ? "" : "waited for",
                 tc_short_name(finding->waited_for[i].name, 54).text,
                 tc_duration(finding->waited_for[i].ns).text);
-    if (finding == report->findings.at || finding[-1].fix != finding->fix ||
-        finding[-1].remedy != finding->remedy)
+    if (is_new_advice(report, finding))
         tc_paragraph(page, TC_PLAIN, "   advice      ", "%s %s", finding->remedy,
                      finding->experiment);
 }
@@ -81,10 +88,9 @@ static void print_fix(struct tc_page page, const struct tc_report *report, uint3
     tc_end_line(page);
     if (fix->count > 1)
         tc_paragraph(page, TC_GREEN, lead,
-                     "Up to %s from %" PRIu32 " sites that pay only together:", gain.text,
-                     fix->count);
+                     "Fixed together, %" PRIu32 " sites give back %s:", fix->count, gain.text);
     else if (fix->gain_ns != TC_UNKNOWN)
-        tc_paragraph(page, TC_GREEN, lead, "Up to %s from", gain.text);
+        tc_paragraph(page, TC_GREEN, lead, "Gives back %s:", gain.text);
     for (uint32_t i = 0; i < TC_MIN(fix->count, MOST_SITES_OF_A_FIX); i++)
         print_finding(page, report,
                       fix->gain_ns == TC_UNKNOWN ? lead
@@ -159,20 +165,30 @@ static void print_introduction(struct tc_page page, const struct tc_report *repo
                      "blocked time.");
     else
         tc_paragraph(
-            page, TC_PLAIN, "", "%sWith every wait gone the run is shorter by up to %s%s. %s %s",
+            page, TC_PLAIN, "", "%sWith every wait gone the run is shorter by %s%s. %s %s",
             report->fixes.at[0].worth_fixing ? "" : "No wait is worth fixing alone. ",
             tc_gain_text(report->joint_gain_ns, report->joint_gain_low_ns, tc_report_net_ns(report))
                 .text,
-            report->joint_gain_ns - report->joint_gain_low_ns > report->joint_gain_ns / 50
+            report->joint_gain_ns - report->joint_gain_low_ns > tc_report_net_ns(report) / 200
                 ? ", the less if peers and data loaders get no faster"
                 : "",
             "Gains assume that the program can go on without waiting for the value.", next);
+}
+
+static void print_stack_hint(struct tc_page page, const struct tc_report *report)
+{
+    if (report->findings.count > 0 && report->source != TC_SOURCE_TRACECP &&
+        report->findings.at[0].place.line == 0)
+        tc_paragraph(page, TC_FAINT, "",
+                     "This trace has no source lines for these calls. To get them, run the program "
+                     "under 'tracecp run'.");
 }
 
 void tc_print_findings(struct tc_page page, const struct tc_report *report)
 {
     tc_heading(page, "What to fix");
     print_introduction(page, report);
+    print_stack_hint(page, report);
     for (uint32_t i = 0; i < report->fixes.count; i++)
         if (deserves_detail(report, i))
             print_fix(page, report, i);

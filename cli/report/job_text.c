@@ -46,7 +46,7 @@ static void print_overview(struct tc_page page, const struct tc_job *job)
         tc_line(page, TC_YELLOW, "! The recordings of %zu of them are INCOMPLETE.", incomplete);
     if (job->straggler)
         tc_paragraph(page, TC_PLAIN, "",
-                     "The others wait for %s: they are %s longer in collectives. It is:",
+                     "The others wait for %s: they are %s longer in collectives. There:",
                      name_of(leader).text, tc_duration(job->peers_wait_ns).text);
     else
         tc_line(page, TC_PLAIN, "The longest is %s:", name_of(leader).text);

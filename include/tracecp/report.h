@@ -180,6 +180,10 @@ struct tc_report {
     TC_ARRAY(struct tc_path_item) top;
     TC_ARRAY(struct tc_segment) segments; /* the first ones */
     int64_t segments_total;
+    /* A sample of the path, with neighbours on one resource joined and named for their longest
+     * part. */
+    TC_ARRAY(struct tc_segment) legs;
+    int64_t legs_total;
 
     TC_ARRAY(struct tc_finding) findings; /* in the order of their fixes */
     TC_ARRAY(struct tc_fix) fixes;        /* most valuable first */
