@@ -7,12 +7,11 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/job.h"
 #include "cli/run/child.h"
 #include "cli/run/environment.h"
 #include "cli/run/folder.h"
 #include "cli/run/options.h"
-
-__attribute__((weak)) int tc_report_job(const char *folder, bool quiet);
 
 struct job {
     char **command;
@@ -50,7 +49,7 @@ static int write_report(void *argument)
 {
     const struct job *job = argument;
 
-    return tc_report_job ? tc_report_job(job->folder.path, job->quiet) : 0;
+    return tc_report_job(job->folder.path, job->quiet);
 }
 
 /* In a child, so that nothing that befalls the analysis can change the program's status. */
