@@ -43,6 +43,8 @@ static const struct {
     {"is_nonzero", 0, NULL, "bool(tensor)"},
     {"index", NONZERO, NULL, "boolean indexing"},
     {"index_put_", NONZERO, NULL, "boolean indexing"},
+    {"_index_put_impl_", NONZERO, NULL, "boolean indexing"},
+    {"to", SUBSCRIPT, NULL, "indexing by a list"},
     {"item", SUBSCRIPT, NULL, "indexing by a tensor"},
     {"to", TO_LIST, NULL, "Tensor.tolist"},
     {"to", NEW_TENSOR, NULL, "torch.tensor"},

@@ -39,10 +39,3 @@ void tc_id_cache_add(uint64_t hash, uint32_t id)
     atomic_store_explicit(&bucket[way < WAYS ? way : id % WAYS], (hash & ~ID_MASK) | id,
                           memory_order_release);
 }
-
-void tc_id_cache_clear(void)
-{
-    if (last_id != 0)
-        memset(entries, 0, sizeof entries);
-    last_id = 0;
-}

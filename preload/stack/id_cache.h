@@ -41,9 +41,8 @@ static inline uint64_t tc_hash_bytes(uint64_t seed, const void *start, size_t si
 /* 0 if it is not known. Takes no lock. */
 uint32_t tc_id_cache_find(uint64_t hash);
 
-/* These three are for one thread at a time. A new id is 0 once they have run out. */
+/* These two are for one thread at a time. A new id is 0 once they have run out. */
 uint32_t tc_id_cache_new_id(void);
 void tc_id_cache_add(uint64_t hash, uint32_t id);
-void tc_id_cache_clear(void);
 
 #endif

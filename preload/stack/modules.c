@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -10,6 +11,8 @@
 #include "analyzer/util/array.h"
 #include "preload/recorder.h"
 #include "preload/stack/id_cache.h"
+
+static atomic_uint recorded_count;
 
 static struct tc_address_range extent_of(const struct dl_phdr_info *module)
 {
@@ -109,7 +112,8 @@ static uint32_t record_path(const struct dl_phdr_info *module)
     return tc_record_text(path ? path : name);
 }
 
-static uint32_t module_id(const struct dl_phdr_info *module)
+/* Fills in all but the path, and gives the hash by which this load of the module is known. */
+static uint64_t identify(const struct dl_phdr_info *module, struct tc_module_blob *out)
 {
     struct tc_module_blob blob = {.address = module->dlpi_addr};
 
@@ -123,8 +127,32 @@ static uint32_t module_id(const struct dl_phdr_info *module)
                 tc_find_build_id(notes, segment->p_memsz, segment->p_align, blob.build_id);
     }
 
-    uint64_t hash = tc_hash_bytes(tc_hash_bytes(TC_BLOB_MODULE, &blob, sizeof blob),
-                                  module->dlpi_name, strlen(module->dlpi_name));
+    *out = blob;
+    return tc_hash_bytes(tc_hash_bytes(TC_BLOB_MODULE, &blob, sizeof blob), module->dlpi_name,
+                         strlen(module->dlpi_name));
+}
+
+static int count_if_recorded(struct dl_phdr_info *module, size_t size, void *count)
+{
+    struct tc_module_blob blob;
+
+    (void)size;
+    *(unsigned *)count += tc_id_cache_find(identify(module, &blob)) != 0;
+    return 0;
+}
+
+bool tc_recorded_module_is_gone(void)
+{
+    unsigned recorded = atomic_load(&recorded_count), loaded = 0;
+
+    dl_iterate_phdr(count_if_recorded, &loaded);
+    return loaded < recorded;
+}
+
+static uint32_t module_id(const struct dl_phdr_info *module)
+{
+    struct tc_module_blob blob;
+    uint64_t hash = identify(module, &blob);
     uint32_t id = tc_id_cache_find(hash);
     if (id != 0)
         return id;
@@ -134,6 +162,7 @@ static uint32_t module_id(const struct dl_phdr_info *module)
     if (id == 0 || !tc_record_blob(TC_BLOB_MODULE, id, &blob, sizeof blob))
         return 0;
     tc_id_cache_add(hash, id);
+    atomic_fetch_add(&recorded_count, 1);
     return id;
 }
 

@@ -22,6 +22,9 @@ struct tc_address_range tc_module_around(const void *address);
 /* How often a library was unloaded. After each time, an address may mean something new. */
 uint64_t tc_modules_unloaded(void);
 
+/* Whether a library that a stack has run through is no longer loaded. */
+bool tc_recorded_module_is_gone(void);
+
 /* Turns return addresses into frames, and records the modules that are new. One thread at a time.
  */
 void tc_describe_native_frames(void *const *addresses, size_t count,

@@ -27,14 +27,8 @@ static pthread_mutex_t recording_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic uint64_t unloads;
 static _Atomic int64_t next_unload_check_ns;
 
-/* A child forked while another thread was here may have inherited the unwinder's locks, held. */
-static _Alignas(64) atomic_uint threads_inside;
-static bool locks_are_lost;
-
 void tc_stack_start(void)
 {
-    if (locks_are_lost)
-        return;
     own_code = tc_module_around(&own_code);
     tc_unwinder_start();
     tc_python_start();
@@ -43,9 +37,7 @@ void tc_stack_start(void)
 
 void tc_stack_after_fork(void)
 {
-    locks_are_lost |= atomic_exchange(&threads_inside, 0) != 0;
     atomic_store(&started, false);
-    tc_id_cache_clear();
 }
 
 /* Asking the loader takes its lock, so a known stack makes do with a recent answer. */
@@ -57,7 +49,9 @@ static uint64_t recent_unloads(void)
     int64_t now = coarse.tv_sec * INT64_C(1000000000) + coarse.tv_nsec;
     if (now >= atomic_load_explicit(&next_unload_check_ns, memory_order_relaxed)) {
         atomic_store_explicit(&next_unload_check_ns, now + UNLOAD_CHECK_NS, memory_order_relaxed);
-        atomic_store_explicit(&unloads, tc_modules_unloaded(), memory_order_relaxed);
+        uint64_t count = tc_modules_unloaded();
+        if (atomic_exchange(&unloads, count) != count && tc_recorded_module_is_gone())
+            tc_unwinder_stop_caching();
     }
     return atomic_load_explicit(&unloads, memory_order_relaxed);
 }
@@ -113,10 +107,11 @@ static uint32_t record_once(const struct sample *sample, uint64_t hash)
 /* Apart from its caller, so that the sample takes up stack only once there is known to be room. */
 __attribute__((noinline)) static uint32_t capture(void)
 {
+    uint64_t generation = recent_unloads();
     struct sample sample;
 
     take(&sample);
-    uint64_t hash = tc_hash_bytes(tc_python_hash(&sample.python) + recent_unloads(), sample.native,
+    uint64_t hash = tc_hash_bytes(tc_python_hash(&sample.python) + generation, sample.native,
                                   sample.native_count * sizeof *sample.native);
     uint32_t id = tc_id_cache_find(hash);
     return id != 0 ? id : record_once(&sample, hash);
@@ -140,8 +135,5 @@ uint32_t tc_stack_capture(void)
         warn_of_small_stack();
         return 0;
     }
-    atomic_fetch_add_explicit(&threads_inside, 1, memory_order_acquire);
-    uint32_t id = capture();
-    atomic_fetch_sub_explicit(&threads_inside, 1, memory_order_release);
-    return id;
+    return capture();
 }

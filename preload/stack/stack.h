@@ -10,7 +10,7 @@ void tc_stack_start(void);
 /* The id of a TC_BLOB_STACK, or 0. A stack seen before costs no lock and no allocation. */
 uint32_t tc_stack_capture(void);
 
-/* In a forked child, whose recording is a new one: forgets every id. */
+/* A forked child takes no stacks: it may have inherited the unwinder's locks, held. */
 void tc_stack_after_fork(void);
 
 #endif

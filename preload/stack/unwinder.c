@@ -10,7 +10,8 @@
 #include "analyzer/symbols/private_library.h"
 #include "preload/stack/libunwind_api.h"
 
-static int (*unwind)(void **addresses, int capacity);
+typedef int unwind_function(void **addresses, int capacity);
+static unwind_function *_Atomic unwind;
 
 static __thread __attribute__((tls_model("initial-exec"))) struct {
     uintptr_t low, high;
@@ -90,23 +91,29 @@ static bool open_libunwind(void)
     void *library = tc_open_private_library("libunwind.so.8");
     struct tc_unw_accessors *(*get_accessors)(struct unw_addr_space *);
     struct unw_addr_space **local_space;
+    unwind_function *unw_backtrace;
 
     if (!library || !tc_bind_function(library, TC_UNW_GET_ACCESSORS, &get_accessors) ||
         !tc_bind_function(library, TC_UNW_LOCAL_ADDR_SPACE, &local_space) ||
-        !tc_bind_function(library, "unw_backtrace", &unwind))
+        !tc_bind_function(library, "unw_backtrace", &unw_backtrace))
         return false;
     get_accessors(*local_space)->access_mem = access_memory;
+    unwind = unw_backtrace;
     return true;
+}
+
+void tc_unwinder_stop_caching(void)
+{
+    void *first;
+
+    backtrace(&first, 1); /* its first call loads libgcc */
+    unwind = backtrace;
 }
 
 void tc_unwinder_start(void)
 {
-    void *first;
-
-    if (unwind || open_libunwind())
-        return;
-    unwind = backtrace;
-    unwind(&first, 1); /* its first call loads libgcc */
+    if (!unwind && !open_libunwind())
+        tc_unwinder_stop_caching();
 }
 
 size_t tc_unwind(void **addresses, int capacity)

@@ -7,6 +7,12 @@
 
 void tc_unwinder_start(void);
 
+/*
+ * libunwind remembers each return address's frame for good, and would misread a library loaded
+ * where another was. From here on glibc unwinds, which is slower and remembers nothing.
+ */
+void tc_unwinder_stop_caching(void);
+
 /* How much is left of this thread's stack; SIZE_MAX on one that the program made itself. */
 size_t tc_stack_room(void);
 

@@ -14,10 +14,11 @@ $(STACKS)/dump_stacks $(STACKS)/awkward $(STACKS)/site-packages/device.so:
 	@$(call say,LINK,$@)
 	$(CC) $(LDFLAGS) -Wl,--build-id $^ $(STACKS_LIBS) -pthread -ldl -o $@
 
-$(STACKS)/plugin.so: tests/stacks/plugin.cc
+STACKS_PLUGINS := $(STACKS)/plugin-512.so $(STACKS)/plugin-768.so
+$(STACKS_PLUGINS): $(STACKS)/plugin-%.so: tests/stacks/plugin.cc
 	@mkdir -p $(@D)
 	@$(call say,CXX,$@)
-	$(CXX) -O1 -g -fPIC -shared $< -pthread -ldl -o $@
+	$(CXX) -O1 -g -fPIC -shared -DFRAME_SIZE=$* $< -pthread -ldl -o $@
 
 # One program, as each way of building leaves it.
 STACKS_FLAGS_optimized := -O2 -g
@@ -38,8 +39,8 @@ $(STACKS_STRIPPED): $(STACKS)/sites-%: $(STACKS)/sites-optimized
 	@$(call say,STRIP,$@)
 	objcopy $(STACKS_STRIP_$*) $< $@
 
-STACKS_BUILDS := $(STACKS_COMPILED) $(STACKS_STRIPPED) \
-	$(addprefix $(STACKS)/,dump_stacks awkward plugin.so site-packages/device.so)
+STACKS_BUILDS := $(STACKS_COMPILED) $(STACKS_STRIPPED) $(STACKS_PLUGINS) \
+	$(addprefix $(STACKS)/,dump_stacks awkward site-packages/device.so)
 TEST_BUILDS += $(STACKS_BUILDS)
 
 # Every supported Python, and two that are not, from conda-forge.

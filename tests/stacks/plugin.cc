@@ -1,6 +1,5 @@
 // C++ for a C program to load. It needs nothing of CUDA until it is called.
 #include <cstdio>
-#include <cstdlib>
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdexcept>
@@ -24,8 +23,11 @@ void *leave_thread(void *)
 
 extern "C" void call_back(void (*function)())
 {
+    // Built twice, this has the same return address in frames of two sizes.
+    volatile char padding[FRAME_SIZE] = {};
+
     function();
-    std::fflush(stdout);
+    padding[0] = padding[1];
 }
 
 extern "C" void unwind(void (*function)())

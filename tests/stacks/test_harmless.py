@@ -6,7 +6,7 @@ from pathlib import Path
 from tests.stacks.harness import PROGRAMS, StackTest, line_of
 
 AWKWARD = PROGRAMS / "awkward"
-PLUGIN = PROGRAMS / "plugin.so"
+PLUGIN = PROGRAMS / "plugin-512.so"
 
 
 class Harmless(StackTest):
@@ -54,6 +54,14 @@ class Harmless(StackTest):
         copies = [Path(shutil.copy(PLUGIN, folder / name)) for name in ("a.so", "b.so")]
         self.assertEqual(self.plugins_in(self.stacks_of(AWKWARD, "reload", *copies)[1]), copies)
 
+    def test_a_rebuilt_library_in_the_place_of_the_old_is_unwound_by_its_own_tables(self):
+        _, dump = self.stacks_of(AWKWARD, "reload", PLUGIN, PROGRAMS / "plugin-768.so")
+        old, new = ([frame["function"] for frame in s["frames"]] for s in dump["stacks"][1:])
+        self.assertIn("main", old)
+        self.assertEqual(new, old)
+
     def test_a_library_opened_by_a_relative_name_is_found_from_another_directory(self):
-        _, dump = self.stacks_of("env", "-C", PROGRAMS, AWKWARD, "change_directory", "./plugin.so")
+        _, dump = self.stacks_of(
+            "env", "-C", PROGRAMS, AWKWARD, "change_directory", f"./{PLUGIN.name}"
+        )
         self.assertEqual(self.plugins_in(dump), [PLUGIN.resolve()])
