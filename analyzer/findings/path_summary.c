@@ -9,15 +9,16 @@
 #define MOST_LEGS 12
 #define ADDRESS_BITS 56
 
+struct item {
+    struct tc_path_item shown;
+    uint32_t row;           /* among the operations */
+    int64_t leg, in_leg_ns; /* its time in the latest leg that it was in */
+};
+
 struct summary {
     struct tc_analysis *analysis;
     struct tc_map *item_numbers;
-    TC_ARRAY(struct item {
-        struct tc_path_item shown;
-        uint32_t row;           /* among the operations */
-        int64_t leg, in_leg_ns; /* its time in the latest leg that it was in */
-    })
-    items;
+    TC_ARRAY(struct item) items;
     struct tc_segment leg;
     int64_t leg_name_ns;
 };
