@@ -41,6 +41,7 @@ MISTAKES = {
     "early_atexit": ("no forced flush before CUDA's teardown", {}),
     "unforced_flush": ("no forced flush before CUDA's teardown", {}),
     "no_dropped_count": ("dropped count", {}),
+    "no_flushing_thread": ("no thread flushed", {"SIM_FLUSH_WITHIN_S": 0}),
     "signals_unblocked": ("block all signals", {}),
     "thread_not_stopped": ("was not stopped", {}),
     "cuda_in_callback": ("inside a CUPTI callback", {}),
@@ -64,7 +65,7 @@ class Rules(harness.TestCase):
     def test_a_correct_client_passes(self):
         for scenario in ("work", "reset", "fork", "graph", "unfinished"):
             with self.subTest(scenario):
-                run = self.with_client(scenario)
+                run = self.with_client(scenario, SIM_FLUSH_WITHIN_S=0)
                 self.assertEqual(run.stderr, "")
                 self.assertEqual(len(device_records(run)), len(run.log.operations))
 

@@ -45,7 +45,7 @@ static void on_call(struct sim_call *call, CUpti_ApiCallbackSite site)
 {
     sim_call_back_api(call, site);
     /* A nested call has callbacks but no record: torch.profiler fails on a repeated id. */
-if (site == CUPTI_API_EXIT && !call->outer && sim_api_recorded(call))
+    if (site == CUPTI_API_EXIT && !call->outer && sim_api_recorded(call))
         sim_record_call(call);
     if (!call->outer)
         sim_check_cuda_call(call, site);
@@ -85,6 +85,7 @@ static void attach(void)
         .bad_times_every = sim_switch("SIM_BAD_TIMES_EVERY", 0),
         .displace_after = sim_switch("SIM_DISPLACE_AFTER", -1),
         .fail_after = sim_switch("SIM_FATAL_ERROR_AFTER", -1),
+        .flush_within = (uint64_t)sim_switch("SIM_FLUSH_WITHIN_S", 20) * SIM_SECOND,
         .prior_subscriber = sim_switch("SIM_PRIOR_SUBSCRIBER", 0),
     };
     sim_driver = sim_open_driver();

@@ -26,6 +26,7 @@ extern const char *const sim_driver_names[];
 /* attach.c */
 struct sim_cupti_settings {
     int64_t skew, drop_every, bad_times_every, displace_after, fail_after;
+    uint64_t flush_within;
     bool prior_subscriber;
 };
 extern struct sim_cupti_settings sim_cupti_settings;

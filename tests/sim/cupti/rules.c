@@ -17,8 +17,7 @@ enum {
     SMALLEST_BUFFER = 256 << 10,
     LARGEST_BUFFER = 4 << 20,
     /* Flushes that show work to be missing, before a displaced client must have noticed. */
-    FLUSHES_TO_NOTICE = 3,
-    LONGEST_WITHOUT_FLUSH_S = 20
+    FLUSHES_TO_NOTICE = 3
 };
 
 static const struct {
@@ -210,7 +209,9 @@ static void fail_early_start(void)
 
 void sim_check_cuda_call(const struct sim_call *call, CUpti_ApiCallbackSite site)
 {
-    calls_cuda = true;
+    /* The tracer's own thread may ask for the versions. */
+    if (!calls_cuda)
+        calls_cuda = !strstr(call->name, "GetVersion");
     /* A library's constructor may call CUDA, and so start the tracer. */
     if (tracer.started_by_loader && atomic_exchange(&tracer.started_by_loader, false) &&
         !sim_called_by_loader())
@@ -257,7 +258,7 @@ void sim_check_teardown(void)
     REQUIRE(!tracer.owes_dropped_count, "the dropped count was not read after the last flush");
     REQUIRE(tracer.read_records || !tracer.got_records,
             "buffers were not read with cuptiActivityGetNextRecord");
-    bool short_run = sim_now() - tracer.first_work < LONGEST_WITHOUT_FLUSH_S * SIM_SECOND;
+    bool short_run = sim_now() - tracer.first_work < sim_cupti_settings.flush_within;
     REQUIRE(tracer.flushed_periodically || short_run || !sim_kind_enabled(KIND(CONCURRENT_KERNEL)),
             "no thread flushed the buffers during a long run");
 }

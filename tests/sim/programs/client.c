@@ -91,6 +91,7 @@ static void take_buffer(SIM_UNUSED CUcontext context, SIM_UNUSED uint32_t stream
 
 static void *flush(SIM_UNUSED void *unused)
 {
+    call_cuda(); /* asking for the version does not make this one of the program's threads */
     CUPTI(cuptiActivityFlushAll)(0);
     return NULL;
 }
@@ -115,7 +116,8 @@ static void finish(void)
             flush_from_thread();
         return;
     }
-    flush_from_thread();
+    if (!mistake("no_flushing_thread"))
+        flush_from_thread();
     if (mistake("lock_held"))
         pthread_mutex_lock(&lock);
     CUPTI(cuptiActivityFlushAll)(mistake("unforced_flush") ? 0 : CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);

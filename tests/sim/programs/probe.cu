@@ -211,7 +211,7 @@ static void work()
         OK(cudaMemcpy(pageable, device, 4, ANY));
     }
     if (cudaSetDevice(1) == cudaSuccess) {
-entry_points();
+        entry_points();
         OK(cudaMalloc(&on_other_device, 8));
         OK(cudaMemcpyPeer(on_other_device, 1, device, 0, 8));
     }
