@@ -100,7 +100,7 @@ static uint32_t record_once(const struct sample *sample, uint64_t hash)
         id = record(sample, hash);
     pthread_mutex_unlock(&recording_lock);
     pthread_setcancelstate(cancel_state, NULL);
-    tc_record_overhead("recording a new stack", start_ns);
+    tc_record_overhead("tracecp: a new stack", start_ns);
     return id;
 }
 
