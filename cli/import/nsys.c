@@ -119,11 +119,28 @@ static uint32_t id_or_zero(struct tc_row *row, int column)
     return id == TC_NONE ? 0 : id;
 }
 
+/*
+ * From two columns in a row: device, context. Sync records can say device 0 for every device, so
+ * a context keeps the one that it was first seen with, and operations are read first.
+ */
+static uint32_t device_of(struct tc_nsys *nsys, struct tc_row *row, int first)
+{
+    uint32_t context = id_or_zero(row, first + 1);
+    uint32_t device = tc_map_get(&nsys->devices, context);
+
+    if (device == TC_NONE) {
+        device = id_or_zero(row, first);
+        if (context)
+            tc_builder_remember(&nsys->builder, &nsys->devices, context, device);
+    }
+    return device;
+}
+
 /* From three columns in a row: device, context, stream. */
 static uint32_t stream_of(struct tc_nsys *nsys, struct tc_row *row, int first)
 {
-    return tc_builder_stream(&nsys->builder, id_or_zero(row, first), id_or_zero(row, first + 1),
-                             tc_id_of(tc_row_integer(row, first + 2)));
+    return tc_builder_stream(&nsys->builder, device_of(nsys, row, first),
+                             id_or_zero(row, first + 1), tc_id_of(tc_row_integer(row, first + 2)));
 }
 
 static void add_op(struct tc_nsys *nsys, struct tc_row *row, struct tc_op op)
@@ -208,7 +225,7 @@ static struct tc_sync_record sync_of(struct tc_nsys *nsys, struct tc_row *row)
 {
     return (struct tc_sync_record){
         .correlation = tc_correlation_of(tc_row_integer(row, 0)),
-        .device = id_or_zero(row, 1),
+        .device = device_of(nsys, row, 1),
         .context = id_or_zero(row, 2),
         .stream = stream_of(nsys, row, 1),
         .event_stream = TC_NONE,
@@ -299,6 +316,7 @@ struct tc_trace *tc_nsys_read(const char *path, int64_t process, struct tc_error
     tc_map_free(&nsys.texts);
     tc_map_free(&nsys.stacks);
     tc_map_free(&nsys.events);
+    tc_map_free(&nsys.devices);
     return tc_builder_finish(&nsys.builder, ok, path, error);
 }
 

@@ -102,7 +102,10 @@ static void read_overhead(void *argument, struct tc_row *row)
         !tc_nsys_times(row, &span.start_ns, &span.end_ns) || span.start_ns < context->first_ns ||
         span.end_ns > context->last_ns)
         return;
-    if (tc_overhead_kind(tc_text_of(tc_trace_text(context->trace, span.name)), &span.kind))
+    struct tc_text name = tc_text_of(tc_trace_text(context->trace, span.name));
+    if (tc_text_is(name, "Unknown"))
+        span.name = tc_trace_intern(context->trace, "Profiler overhead");
+    if (tc_overhead_kind(name, &span.kind))
         tc_trace_add_span(context->trace, &span);
 }
 

@@ -13,9 +13,10 @@
 struct tc_nsys {
     struct tc_builder builder;
     struct tc_database database;
-    struct tc_map texts;  /* by id in StringIds */
-    struct tc_map stacks; /* by id of call chain */
-    struct tc_map events; /* the latest record of each, as an index into the builder's syncs */
+    struct tc_map texts;   /* by id in StringIds */
+    struct tc_map devices; /* by context */
+    struct tc_map stacks;  /* by id of call chain */
+    struct tc_map events;  /* the latest record of each, as an index into the builder's syncs */
 };
 
 void tc_nsys_select(struct tc_nsys *nsys, const char *columns, const char *table, const char *rest,

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "tracecp/analysis.h"
 #include "tracecp/recording_reader.h"
 
 #define REQUIRE(condition) require(condition, #condition)
@@ -99,6 +100,40 @@ static void check_indexes(const struct tc_trace *trace)
                 is_index(trace->stacks.at[i].caller, i));
 }
 
+static void check_invariants(const struct tc_analysis *analysis)
+{
+    const struct tc_report *report = tc_analysis_report(analysis);
+    int64_t on_path = 0;
+
+    for (int i = 0; i < TC_CATEGORY_COUNT; i++) {
+        REQUIRE(report->by_category[i] >= 0);
+        on_path += report->by_category[i];
+    }
+    REQUIRE(on_path == report->window_ns);
+    REQUIRE(tc_replay(analysis, NULL, NULL, NULL) == report->window_ns);
+    for (uint32_t i = 0; i < report->findings.count; i++) {
+        int64_t gain = report->findings.at[i].gain_ns;
+
+        REQUIRE(gain == TC_UNKNOWN || (gain >= 0 && gain <= report->joint_gain_ns));
+    }
+}
+
+static void analyze(struct tc_trace *trace)
+{
+    struct tc_error error = {""};
+    struct tc_analysis *analysis = tc_analyze(trace, &(struct tc_options){0}, &error);
+
+    REQUIRE(analysis || error.message[0]);
+    if (!analysis)
+        return;
+    check_invariants(analysis);
+    struct tc_report *report = tc_analysis_finish(analysis);
+    tc_report_write_json(report, fuzz_sink());
+    tc_report_write_text(report, fuzz_sink(), (struct tc_text_style){0});
+    tc_report_write_summary(report, fuzz_sink(), (struct tc_text_style){.colour = true});
+    tc_report_free(report);
+}
+
 void fuzz_use(struct tc_trace *trace, const struct tc_error *error, const char *path)
 {
     if (!trace) {
@@ -107,5 +142,6 @@ void fuzz_use(struct tc_trace *trace, const struct tc_error *error, const char *
     }
     fuzz_accepted++;
     check_indexes(trace);
+    analyze(trace);
     tc_trace_free(trace);
 }

@@ -34,6 +34,16 @@ class ImporterTest(TestCase):
     def assert_refused(self, path, *causes):
         self.assert_refusal(capture([DUMP, path]), path, *causes)
 
+    def assert_sound(self, report):
+        """The path tiles the window, and no gain is negative or above the joint gain."""
+        path = report["critical_path"]
+        self.assertEqual(path["total_ns"], report["window_ns"])
+        self.assertEqual(sum(path["by_category"].values()), report["window_ns"])
+        self.assertGreaterEqual(min(path["by_category"].values()), 0)
+        for finding in report["findings"]:
+            if finding["gain_ns"] is not None:
+                self.assertIn(finding["gain_ns"], range(report["joint_gain_ns"] + 1))
+
 
 def pick(items, *keys):
     return [tuple(item[key] for key in keys) for item in items]

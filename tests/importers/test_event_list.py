@@ -2,6 +2,7 @@
 
 import functools
 import gzip
+import itertools
 import json
 import random
 from decimal import Decimal
@@ -39,7 +40,7 @@ def by_definition(events):
     edges = {(before, e["event_id"]) for e in events for before in e["predecessors"]}
     for resource in {e["resource"] for e in events}:
         names = [e["event_id"] for e in events if e["resource"] == resource]
-        edges |= set(zip(names, names[1:], strict=False))
+        edges |= set(itertools.pairwise(names))
 
     @functools.cache
     def completion(name):
@@ -216,7 +217,7 @@ class EventListTest(ImporterTest):
                     + sum(result["exposed_wait_ms"].values()),
                     result["critical_path_ms"],
                 )
-                for pair in zip(path, path[1:], strict=False):
+                for pair in itertools.pairwise(path):
                     self.assertIn(list(pair), edges)
                 self.assertEqual(self.path_of(rng.sample(events, len(events))), result)
                 later = [

@@ -143,8 +143,17 @@ class KinetoTest(ImporterTest):
         loaded = self.read(trace)
         self.assertEqual(
             pick(loaded["calls"], "stream", "event"),
-            [(7, 0), (9, 1), (8, 0), (None, 1), (None, 0)]
-            + [(None, None), (9, None), (8, None), (None, None)],
+            [
+                (7, 0),
+                (9, 1),
+                (8, 0),
+                (None, 1),
+                (None, 0),
+                (None, None),
+                (9, None),
+                (8, None),
+                (None, None),
+            ],
         )
         self.assertEqual(loaded["ops"], [])
 

@@ -86,6 +86,15 @@ class NsysTest(ImporterTest):
                 [(7, 0), (8, 0), (None, 0), (9, 1), (8, 1), (None, 1), (9, None)],
             )
 
+    def test_sync_records_that_name_the_wrong_device(self):
+        export = Nsys()
+        export.kernel("k", 3, 4, export.call("cudaLaunchKernel", 1, 2), stream=15, device=1)
+        for name, stream in [("cudaStreamSynchronize", 15), ("cudaDeviceSynchronize", NO_STREAM)]:
+            export.on_device("SYNCHRONIZATION", export.call(name, 5, 6), stream, 1)["deviceId"] = 0
+        loaded = self.read(export)
+        self.assertEqual([call["stream"] for call in loaded["calls"]], [None, 15, 15])
+        self.assertEqual(len(loaded["streams"]), 1)
+
     def test_ranges_and_overhead(self):
         export = Nsys()
         export.call("cudaLaunchKernel", 10, 90)
@@ -97,6 +106,7 @@ class NsysTest(ImporterTest):
         for name, start, thread in [
             ("CUPTI Buffer flush", 20, MAIN_THREAD),
             ("Lazy Function Loading", 30, MAIN_THREAD),
+            ("Unknown", 35, MAIN_THREAD),
             ("Command Buffer Full", 40, MAIN_THREAD),
             ("on Nsight's own thread", 50, 1),
             ("after the last call", 500, MAIN_THREAD),
@@ -112,6 +122,7 @@ class NsysTest(ImporterTest):
                 ("async range", "request"),
                 ("overhead", "CUPTI Buffer flush"),
                 ("startup", "Lazy Function Loading"),
+                ("overhead", "Profiler overhead"),
             ],
         )
         self.assertRegex(loaded["warnings"][0], "left out.*: 1.$")

@@ -1,0 +1,167 @@
+"""tracecp beside Holistic Trace Analysis on real recordings: time, memory and the path."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tests.support.paths import BUILD, RECORDINGS, ROOT, TRACECP
+
+# The package changed its name after 0.5, and does not run on pandas 3.
+HTA_VERSION = "0.6.1"
+HTA_PACKAGES = [f"traceinsight=={HTA_VERSION}", "pandas<3"]
+HTA_HOME = ROOT / ".deps" / "hta"
+LOADER = BUILD / "tests" / "importers" / "dump_trace"
+
+TIMED = ["train-nccl-item", "train-full-queue-ns", "owlv2-large-stacks"]
+COMPARED = ["train-full-queue-ns", "alexnet-sync-records"]
+LEAST_SPEEDUP = 25
+LARGEST_MEMORY_SHARE = 0.25
+
+# Our categories, and HTA's for the same time.
+CATEGORIES = {
+    "Host": (["host", "api", "startup", "overhead", "sync_latency"], "cpu_bound"),
+    "Device work": (["kernel", "memcpy", "memset"], "gpu_compute_bound"),
+    "Communication": (["communication"], "gpu_communication_bound"),
+    "Launch latency": (["launch_latency"], "gpu_kernel_launch_overhead"),
+    "Device gaps": (["device_gap"], "gpu_kernel_kernel_overhead"),
+}
+
+
+@dataclass
+class Measured:
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+    answer: Any
+
+
+def recording(name: str) -> Path:
+    return RECORDINGS / f"{name}.json.gz"
+
+
+def measure(*command: str | Path) -> Measured:
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as log:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=out, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        process.returncode = status
+        out.seek(0)
+        log.seek(0)
+        if status:
+            sys.exit(f"{command[0]} failed:\n{log.read().decode(errors='replace')[-2000:]}")
+        answer = json.load(out)
+    return Measured(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000, answer)
+
+
+def median_of(runs: list[Measured]) -> Measured:
+    return Measured(
+        statistics.median(run.seconds for run in runs),
+        statistics.median(run.cpu_seconds for run in runs),
+        max(run.megabytes for run in runs),
+        runs[0].answer,
+    )
+
+
+def run_tracecp(name: str) -> Measured:
+    return measure(TRACECP, "report", recording(name), "--format", "json")
+
+
+def run_hta(name: str) -> Measured:
+    # Isolated, or this file would be imported as the package of the same name.
+    run = measure(HTA_HOME / "bin" / "python", "-I", ROOT / "bench/hta_child.py", recording(name))
+    run.seconds = run.answer["seconds"]
+    return run
+
+
+def install_hta() -> None:
+    stamp = HTA_HOME / "installed.txt"
+    if stamp.exists() and stamp.read_text().split() == HTA_PACKAGES:
+        return
+    pip = [str(HTA_HOME / "bin" / "pip"), "install", "--quiet", *HTA_PACKAGES]
+    for command in ([sys.executable, "-m", "venv", str(HTA_HOME)], pip):
+        if subprocess.run(command, stdout=sys.stderr, check=False).returncode:
+            sys.exit(f"cannot install Holistic Trace Analysis into {HTA_HOME}")
+    stamp.write_text("\n".join(HTA_PACKAGES))
+
+
+def print_speeds(ours: dict[str, Measured], theirs: dict[str, Measured]) -> bool:
+    print("| Recording | HTA, s | tracecp, ms | Times faster | HTA, MB | tracecp, MB | In limits |")
+    print("|---|--:|--:|--:|--:|--:|---|")
+    all_within = True
+    for name in TIMED:
+        us, them = ours[name], theirs[name]
+        speedup, share = them.seconds / us.seconds, us.megabytes / them.megabytes
+        within = speedup >= LEAST_SPEEDUP and share <= LARGEST_MEMORY_SHARE
+        all_within &= within
+        print(
+            f"| `{name}` | {them.seconds:.2f} | {us.seconds * 1000:.0f} | {speedup:.0f} "
+            f"| {them.megabytes:.0f} | {us.megabytes:.0f} ({share:.0%}) "
+            f"| {'yes' if within else 'NO'} |"
+        )
+    return all_within
+
+
+def print_our_time(ours: dict[str, Measured], runs: int) -> None:
+    print("\nWhere tracecp's time goes, in ms. Loading is inflating, parsing and translating.\n")
+    print("| Recording | Loading | Its CPU time | Analysis and report | Loading without simdjson |")
+    print("|---|--:|--:|--:|--:|")
+    for name in TIMED:
+        fast, plain = (
+            median_of([measure(loader, recording(name), "--no-events") for _ in range(runs)])
+            for loader in (LOADER, f"{LOADER}_plain")
+        )
+        cells = [fast.seconds, fast.cpu_seconds, ours[name].seconds - fast.seconds, plain.seconds]
+        print(f"| `{name}` | {' | '.join(f'{seconds * 1000:.0f}' for seconds in cells)} |")
+
+
+def print_paths(name: str, report: Any, hta_path: dict[str, float]) -> None:
+    window, path = report["window_ns"], report["critical_path"]["by_category"]
+    rows = [
+        (title, sum(path[category] for category in ours), hta_path.get(theirs, 0.0))
+        for title, (ours, theirs) in CATEGORIES.items()
+    ]
+    print(f"\nThe critical path of `{name}`.\n")
+    print("| On the path | tracecp, ms | HTA, ms | Difference, of the window |\n|---|--:|--:|--:|")
+    for title, us, them in [*rows, ("Total", window, sum(hta_path.values()))]:
+        print(f"| {title} | {us / 1e6:.1f} | {them / 1e6:.1f} | {(us - them) / window:+.1%} |")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=3, help="runs of HTA; tracecp gets 3 for each")
+    runs = parser.parse_args().runs
+    if runs < 1:
+        parser.error("--runs must be at least 1")
+    if not all(recording(name).exists() for name in TIMED + COMPARED):
+        print(f"Skipped: the real recordings are not in {RECORDINGS} (TRACECP_TEST_RECORDINGS).")
+        return 0
+    install_hta()
+    ours, theirs = {}, {}
+    for name in dict.fromkeys(TIMED + COMPARED):
+        theirs[name] = median_of([run_hta(name) for _ in range(runs if name in TIMED else 1)])
+        ours[name] = median_of([run_tracecp(name) for _ in range(3 * runs)])
+
+    print(
+        f"Real recordings, from the gzipped file to the answer, on {len(os.sched_getaffinity(0))} "
+        f"cores: median time and peak memory.\nHTA {HTA_VERSION}'s time leaves out starting Python "
+        f"and its imports; tracecp's is the whole process.\nLimits: {LEAST_SPEEDUP} times faster, "
+        f"in {LARGEST_MEMORY_SHARE:.0%} of the memory.\n"
+    )
+    within_limits = print_speeds(ours, theirs)
+    print_our_time(ours, 3 * runs)
+    for name in COMPARED:
+        print_paths(name, ours[name].answer, theirs[name].answer["path_ns"])
+    return 0 if within_limits else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

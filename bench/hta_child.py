@@ -1,0 +1,26 @@
+"""Prints as JSON Holistic Trace Analysis's critical path of a whole trace. hta.py runs this."""
+
+import importlib
+import json
+import sys
+import time
+from pathlib import Path
+
+
+def analyze(path: Path) -> dict[str, object]:
+    library = importlib.import_module("hta.trace_analysis")
+    start = time.perf_counter()
+    analysis = library.TraceAnalysis(trace_files={0: str(path)}, trace_dir=str(path.parent))
+    graph, succeeded = analysis.critical_path_analysis(rank=0, annotation="", instance_id=None)
+    seconds = time.perf_counter() - start
+    if not succeeded:
+        sys.exit("no critical path was found")
+    microseconds = graph.get_critical_path_breakdown().groupby("bound_by")["duration"].sum()
+    return {
+        "seconds": seconds,
+        "path_ns": {name: float(total) * 1000 for name, total in microseconds.items()},
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(analyze(Path(sys.argv[1]))))
