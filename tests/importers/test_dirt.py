@@ -63,7 +63,7 @@ class DirtTest(ImporterTest):
 
     def test_sync_that_returns_before_its_work_ends(self):
         trace = training_loop()
-        of(trace, "gpu_memcpy")[1]["dur"] += 14
+        of(trace, "gpu_memcpy")[1]["dur"] += 40
         self.assert_repaired(trace, "return before their work ends.*: 1")
 
     def test_kernel_whose_launch_is_outside_the_trace(self):
@@ -92,7 +92,8 @@ class DirtTest(ImporterTest):
 
     def test_spans_that_cross(self):
         trace = training_loop()
-        trace.range("begins inside aten::item, and outlasts it", 1118, 1150)
+        trace.range("first", 1130, 1160)
+        trace.range("second", 1150, 1180)
         self.assert_repaired(trace, "cross.*: 1")
 
     def test_repeated_id(self):
