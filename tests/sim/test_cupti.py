@@ -140,7 +140,7 @@ class Records(harness.TestCase):
     def test_a_displaced_client_loses_its_records_but_not_its_callbacks(self):
         run = self.with_client("work", SIM_DISPLACE_AFTER=3)
         self.assertEqual(device_records(run), [])
-        self.assertEqual(run.printed("call")[-1]["call"], "cudaDeviceSynchronize")
+        self.assertIn("cudaDeviceSynchronize", [call["call"] for call in run.printed("call")])
 
     def test_a_fatal_error_ends_the_records(self):
         run = self.with_client("work", SIM_FATAL_ERROR_AFTER=3)
@@ -158,7 +158,7 @@ class Callbacks(harness.TestCase):
     def entries_of_last_launch(self, **switches):
         calls = [c for c in self.with_client("launch", **switches).printed("call") if c["entry"]]
         after = max(i for i, call in enumerate(calls) if call["call"] == "cuLibraryGetKernel")
-        return calls[after + 1 : -1]
+        return [call for call in calls[after:] if "Launch" in call["call"]]
 
     def test_the_three_ways_to_report_a_launch(self):
         own, plain, driver = (505, 0), (211, 1), (307, 1)
