@@ -1,8 +1,8 @@
 """Is the gain predicted from an example's `bad` run what its `fixed` run really saves?
 
-Both runs are traced, so they carry the same overhead. Start-up is left out of both, since it varies
-from run to run by more than the error that is being measured. Set TRACECP_TEST_DEVICE=gpu to run on
-a GPU. Exits with 1 if an example misses a limit.
+Both runs are traced. Start-up, CUDA's and the tracer's, is left out of both, since it varies from
+run to run by more than the error that is being measured. Set TRACECP_TEST_DEVICE=gpu to run on a
+GPU. Exits with 1 if an example misses a limit.
 """
 
 import argparse
@@ -75,7 +75,8 @@ def trace(example: str, mode: str) -> Report:
 
 
 def run_time_ms(report: Report) -> float:
-    return float(report["window_ns"] - report["critical_path"]["by_category"]["startup"]) / 1e6
+    shares = report["critical_path"]["by_category"]
+    return float(report["window_ns"] - shares["startup"] - shares["overhead"]) / 1e6
 
 
 def measure(example: str, mode: str, runs: int) -> Result:
@@ -83,7 +84,7 @@ def measure(example: str, mode: str, runs: int) -> Result:
     pairs = [(trace(example, mode), trace(example, "fixed")) for _ in range(runs)]
     return Result(
         name=f"{example} {mode}",
-        device=pairs[0][0]["run"]["devices"][0]["name"],
+        device=pairs[0][0]["run"]["devices"][0],
         bad=statistics.median(run_time_ms(bad) for bad, _ in pairs),
         fixed=statistics.median(run_time_ms(fixed) for _, fixed in pairs),
         predicted=statistics.median(bad["findings"][0]["gain_ns"] / 1e6 for bad, _ in pairs),

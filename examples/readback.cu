@@ -65,8 +65,11 @@ int main(int argc, char **argv)
     CHECK(cudaSetDevice(0));
     CHECK(cudaGetSymbolAddress((void **)&flag, converged));
 
-    int steps =
-        is(mode, "fixed") ? solve_reading_late(flag, tolerance) : solve(mode, flag, tolerance);
+    int steps;
+    if (is(mode, "fixed"))
+        steps = solve_reading_late(flag, tolerance);
+    else
+        steps = solve(mode, flag, tolerance);
 
     CHECK(cudaGetLastError());
     printf("stopped after %d steps\n", steps);

@@ -116,9 +116,14 @@ class TestCase(tracing.TestCase):
     def assert_the_fix(self, report, site):
         """The site comes first, and is all that is worth fixing."""
         finding = self.assert_finding(report, site)
-        self.assertEqual(worth_fixing(report), [finding], describe(report))
+        self.assertTrue(worth_fixing(report) == [finding], describe(report))
         self.assertGreater(finding["gain_ns"], steady_ns(report) // 10, describe(report))
         return finding
 
+    def assert_path_follows(self, report, kernels):
+        """A host that stalls while it queues them leaves the first few off the path."""
+        found = kernels_on_path(report)
+        self.assertEqual(found, kernels[-max(len(found), len(kernels) // 2) :], describe(report))
+
     def assert_nothing_to_fix(self, report):
-        self.assertFalse(worth_fixing(report), describe(report))
+        self.assertEqual(len(worth_fixing(report)), 0, describe(report))

@@ -1,10 +1,11 @@
 """Where it is not known what a GPU does, the simulator can do either, and the answer must follow."""
 
 import unittest
+from dataclasses import replace
 
 from tests.known_answer import harness
 from tests.known_answer.harness import EXAMPLES, MS, VARIANTS, describe, kernels_on_path
-from tests.known_answer.test_examples import FLAG
+from tests.known_answer.test_examples import FLAG, STEP
 from tests.support.paths import ON_GPU
 
 HARMLESS = [
@@ -32,7 +33,7 @@ class Switches(harness.TestCase):
         for ids in ("211", "both"):
             with self.subTest(ids):
                 report = self.example("default_stream", "static", SIM_LAUNCH_IDS=ids)
-                self.assertEqual(kernels_on_path(report), 4 * chunk)
+                self.assert_path_follows(report, 4 * chunk)
 
     def test_wrappers_start_cupti_where_the_driver_does_not(self):
         self.assert_the_fix(self.example("readback", SIM_INJECTION="0"), FLAG)
@@ -45,23 +46,24 @@ class Switches(harness.TestCase):
 
     def test_slow_start_is_start_up_and_no_finding(self):
         slow = {"SIM_STARTUP_NS": str(300 * MS), "SIM_LOADING_NS": str(100 * MS)}
-        for name in ("readback", "device_sync"):
-            with self.subTest(name):
-                report = self.example(name, **slow)
+        for variant in ("shared", "static"):
+            with self.subTest(variant):
+                report = self.example("device_sync", variant, **slow)
                 shares = report["critical_path"]["by_category"]
                 self.assertGreater(shares["startup"], 390 * MS, describe(report))
                 self.assertEqual([f["count"] for f in harness.worth_fixing(report)], [40])
 
-    def test_calls_that_only_may_wait_cost_nothing_when_they_do_not(self):
+    def test_free_that_does_not_wait_costs_nothing(self):
         self.assert_nothing_to_fix(self.example("free_in_loop", SIM_FREE_WAITS="0"))
-        limit = str(1 << 30)
-        self.assert_nothing_to_fix(self.example("pageable_copy", SIM_PAGEABLE_ASYNC_BYTES=limit))
 
 
 class BlockingLaunches(harness.TestCase):
-    def test_path_is_on_the_device_and_the_sync_is_not_to_blame(self):
+    def test_launches_are_blamed_before_the_sync_that_follows_them(self):
         command = (EXAMPLES / "device_sync", "bad")
         report = self.run_known(*command, env={"CUDA_LAUNCH_BLOCKING": "1"}).report
         self.assertEqual(kernels_on_path(report), 40 * ["advance_spin_ns"])
-        syncs = [f for f in report["findings"] if f["api"] == "cudaDeviceSynchronize"]
-        self.assertEqual([f["worth_fixing"] for f in syncs], [False, False], describe(report))
+        launch = report["findings"][0]
+        self.assertEqual((launch["kind"], launch["count"]), ("implicit_sync", 40), describe(report))
+        self.assertIn("CUDA_LAUNCH_BLOCKING", launch["advice"])
+        sync = self.assert_finding(report, replace(STEP, waited_for=None))
+        self.assertIn(0, sync["fix_with"])

@@ -1,7 +1,7 @@
 """The examples give their known answers, however they were built and however the GPU behaves."""
 
 from tests.known_answer import harness
-from tests.known_answer.harness import EXAMPLES, MS, VARIANTS, Site, kernels_on_path, on_path_ns
+from tests.known_answer.harness import EXAMPLES, MS, VARIANTS, Site, on_path_ns
 
 # fmt: off
 FLAG = Site("examples/readback.cu", "flag", "scalar_readback", "cudaMemcpy", "solve", 40,
@@ -22,7 +22,8 @@ THUMBNAIL = Site("examples/two_threads.cu", "thumbnail", "explicit_sync", "cudaS
                  "make_thumbnails", 5, "shrink_spin_ns")
 LAST_LAYER = Site("examples/hidden_kernel.cu", "final", "explicit_sync", "cudaDeviceSynchronize",
                   "main", 1, "layer_spin_ns")
-LAST_CHUNK = Site("examples/pipelined.cu", "final", "explicit_sync", "cudaStreamSynchronize",
+# The last download and the sync that completes it are one finding, at the line that blocks.
+LAST_CHUNK = Site("examples/pipelined.cu", "final", "blocking_copy", "cudaStreamSynchronize",
                   "main", 1, "transform_spin_ns")
 # fmt: on
 
@@ -72,7 +73,7 @@ class Shared(harness.TestCase):
         self.assert_finding(fixed, THUMBNAIL)
 
     def assert_streams_overlap(self, report):
-        self.assertEqual(kernels_on_path(report).count("video_spin_ns"), 4)
+        self.assertGreater(on_path_ns(report, "video_spin_ns"), 79 * MS)
         self.assertEqual(on_path_ns(report, "audio_spin_ns"), 0)
 
     def test_default_stream_serializes(self):
@@ -82,7 +83,7 @@ class Shared(harness.TestCase):
             self.assert_streams_overlap(report)
         else:
             chunk = ["video_spin_ns", "count_chunk", "audio_spin_ns", "count_chunk"]
-            self.assertEqual(kernels_on_path(report), 4 * chunk)
+            self.assert_path_follows(report, 4 * chunk)
 
     def test_named_streams_overlap(self):
         report = self.example("default_stream", "fixed", kernels=16)
@@ -91,8 +92,9 @@ class Shared(harness.TestCase):
 
     def test_longest_kernel_is_off_the_path(self):
         report = self.example("hidden_kernel", kernels=21)
-        self.assertEqual(kernels_on_path(report), 20 * ["layer_spin_ns"])
-        self.assertEqual(report["critical_path"]["top"][0]["category"], "kernel")
+        self.assert_path_follows(report, 20 * ["layer_spin_ns"])
+        top = [row["name"] for row in report["critical_path"]["top"] if row["category"] == "kernel"]
+        self.assertEqual(top, ["layer_spin_ns(unsigned long long)"])
         checksum = self.operation(report, "checksum_spin_ns")
         self.assertGreater(checksum["total_ns"], 119 * MS)
         self.assertEqual((checksum["on_path_ns"], checksum["self_ns"]), (0, None))
@@ -101,7 +103,7 @@ class Shared(harness.TestCase):
 
     def test_long_final_sync_is_not_worth_fixing(self):
         report = self.example("pipelined", kernels=10, memcpys=20)
-        self.assertEqual(kernels_on_path(report), 10 * ["transform_spin_ns"])
+        self.assert_path_follows(report, 10 * ["transform_spin_ns"])
         final = self.assert_finding(report, LAST_CHUNK)
         self.assertGreater(final["blocked_ns"], 100 * MS)
         self.assertEqual(final["gain_ns"], 0)

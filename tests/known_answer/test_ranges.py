@@ -2,8 +2,11 @@
 
 from tests.known_answer import harness
 from tests.known_answer.harness import MS, Site
+from tests.support.paths import ON_GPU
 
 PHASE = ("tests/programs/scenarios/ranges.c", "phase", "explicit_sync", "cudaDeviceSynchronize")
+# The first phase includes starting CUDA, which can take seconds on a GPU.
+PHASE_SECONDS = 10 if ON_GPU else 1
 STEPS = {"produce_spin_ns": 3, "work_spin_ns": 5, "consume_spin_ns": 7}
 
 
@@ -71,13 +74,15 @@ class ChoosingWhatToTrace(harness.TestCase):
                     ["work_spin_ns"], "marked_phases", variant, TRACECP_RANGE="steady"
                 )
 
+    def assert_traces_in_time(self, kernels, **phases):
+        settings = {name: f"{count * PHASE_SECONDS:g}" for name, count in phases.items()}
+        self.assert_traces(kernels, "timed_phases", PHASE_SECONDS=str(PHASE_SECONDS), **settings)
+
     def test_delay(self):
-        self.assert_traces(["work_spin_ns", "consume_spin_ns"], "timed_phases", TRACECP_DELAY="0.7")
+        self.assert_traces_in_time(["work_spin_ns", "consume_spin_ns"], TRACECP_DELAY=0.7)
 
     def test_duration(self):
-        self.assert_traces(["produce_spin_ns"], "timed_phases", TRACECP_DURATION="0.7")
+        self.assert_traces_in_time(["produce_spin_ns"], TRACECP_DURATION=0.7)
 
     def test_delay_and_duration(self):
-        self.assert_traces(
-            ["work_spin_ns"], "timed_phases", TRACECP_DELAY="0.7", TRACECP_DURATION="1"
-        )
+        self.assert_traces_in_time(["work_spin_ns"], TRACECP_DELAY=0.7, TRACECP_DURATION=1)

@@ -1,6 +1,7 @@
 """What the user is left with after a run, and after one with less to go on."""
 
 import unittest
+from dataclasses import replace
 
 from tests.known_answer import harness, test_examples
 from tests.known_answer.harness import EXAMPLES, MS, PROGRAMS, describe, worth_fixing
@@ -68,5 +69,5 @@ class WithLessToGoOn(harness.TestCase):
         self.assertIn(missing, run.stderr)
         report = run.report
         self.assertIsNone(report["joint_gain_ns"])
-        site = harness.Site(FLAG.source, "flag", FLAG.kind, FLAG.api, FLAG.function, 40, None)
+        site = replace(FLAG, waited_for=None)
         self.assertGreater(self.assert_finding(report, site)["blocked_ns"], 40 * MS)

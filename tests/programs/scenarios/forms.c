@@ -19,9 +19,10 @@ enum {
 static const enum cudaMemcpyKind UP = cudaMemcpyHostToDevice, DOWN = cudaMemcpyDeviceToHost;
 static const struct cudaExtent CUBE = {SIDE, SIDE, SIDE};
 
+/* The name is cut short of the suffix that the per-thread default stream gives it. */
 static void expect(const char *call, const char *outcome, int line)
 {
-    printf("%.*s %s %d\n", (int)strcspn(call, "("), call, outcome, line);
+    printf("%.*s %s %d\n", (int)strcspn(call, "_("), call, outcome, line);
 }
 
 static struct cudaPitchedPtr cube_at(void *memory)

@@ -1,5 +1,6 @@
 /* NVTX ranges, and runs of which only a part is to be traced. */
 #include <cuda_profiler_api.h>
+#include <errno.h>
 #include <glob.h>
 #include <limits.h>
 #include <nvtx3/nvToolsExt.h>
@@ -106,14 +107,25 @@ void marked_phases(void)
     await_report();
 }
 
-/* The phases start 0, 1 and 2 seconds after CUDA has. */
+static void sleep_until(struct timespec moment, time_t seconds_later)
+{
+    moment.tv_sec += seconds_later;
+    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &moment, NULL) == EINTR)
+        continue;
+}
+
+/* The phases start PHASE_SECONDS apart, however long CUDA takes to start. */
 void timed_phases(void)
 {
+    const char *setting = getenv("PHASE_SECONDS");
+    time_t seconds = setting ? strtol(setting, NULL, 10) : 1;
+    struct timespec start;
+    clock_gettime(CLOCK_MONOTONIC, &start);
     start_device(0);
     phase(PRODUCE, 3);
-    host_work(1000 * MS);
+    sleep_until(start, seconds);
     phase(WORK, 5);
-    host_work(1000 * MS);
+    sleep_until(start, 2 * seconds);
     phase(CONSUME, 7);
     await_report();
 }
