@@ -75,9 +75,11 @@ def run_tracecp(name: str) -> Measured:
     return measure(TRACECP, "report", recording(name), "--format", "json")
 
 
-def run_hta(name: str) -> Measured:
+def run_hta(name: str, *options: str) -> Measured:
     # Isolated, or this file would be imported as the package of the same name.
-    run = measure(HTA_HOME / "bin" / "python", "-I", ROOT / "bench/hta_child.py", recording(name))
+    run = measure(
+        HTA_HOME / "bin" / "python", "-I", ROOT / "bench/hta_child.py", recording(name), *options
+    )
     run.seconds = run.answer["seconds"]
     return run
 
@@ -129,7 +131,7 @@ def print_paths(name: str, report: Any, hta_path: dict[str, float]) -> None:
         (title, sum(path[category] for category in ours), hta_path.get(theirs, 0.0))
         for title, (ours, theirs) in CATEGORIES.items()
     ]
-    print(f"\nThe critical path of `{name}`.\n")
+    print(f"\nThe critical path of `{name}`, with HTA told to keep the last step.\n")
     print("| On the path | tracecp, ms | HTA, ms | Difference, of the window |\n|---|--:|--:|--:|")
     for title, us, them in [*rows, ("Total", window, sum(hta_path.values()))]:
         print(f"| {title} | {us / 1e6:.1f} | {them / 1e6:.1f} | {(us - them) / window:+.1%} |")
@@ -146,8 +148,8 @@ def main() -> int:
         return 0
     install_hta()
     ours, theirs = {}, {}
-    for name in dict.fromkeys(TIMED + COMPARED):
-        theirs[name] = median_of([run_hta(name) for _ in range(runs if name in TIMED else 1)])
+    for name in TIMED:
+        theirs[name] = median_of([run_hta(name) for _ in range(runs)])
         ours[name] = median_of([run_tracecp(name) for _ in range(3 * runs)])
 
     print(
@@ -159,7 +161,8 @@ def main() -> int:
     within_limits = print_speeds(ours, theirs)
     print_our_time(ours, 3 * runs)
     for name in COMPARED:
-        print_paths(name, ours[name].answer, theirs[name].answer["path_ns"])
+        hta_path = run_hta(name, "--with-last-step").answer["path_ns"]
+        print_paths(name, run_tracecp(name).answer, hta_path)
     return 0 if within_limits else 1
 
 

@@ -1,4 +1,4 @@
-"""Prints as JSON Holistic Trace Analysis's critical path of a whole trace. hta.py runs this."""
+"""Prints as JSON Holistic Trace Analysis's critical path of a trace. hta.py runs this."""
 
 import importlib
 import json
@@ -7,10 +7,14 @@ import time
 from pathlib import Path
 
 
-def analyze(path: Path) -> dict[str, object]:
+def analyze(path: Path, with_last_step: bool) -> dict[str, object]:
     library = importlib.import_module("hta.trace_analysis")
     start = time.perf_counter()
-    analysis = library.TraceAnalysis(trace_files={0: str(path)}, trace_dir=str(path.parent))
+    analysis = library.TraceAnalysis(
+        trace_files={0: str(path)},
+        trace_dir=str(path.parent),
+        include_last_profiler_step=with_last_step,
+    )
     graph, succeeded = analysis.critical_path_analysis(rank=0, annotation="", instance_id=None)
     seconds = time.perf_counter() - start
     if not succeeded:
@@ -23,4 +27,4 @@ def analyze(path: Path) -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(analyze(Path(sys.argv[1]))))
+    print(json.dumps(analyze(Path(sys.argv[1]), "--with-last-step" in sys.argv)))

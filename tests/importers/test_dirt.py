@@ -64,6 +64,7 @@ class DirtTest(ImporterTest):
     def test_sync_that_returns_before_its_work_ends(self):
         trace = training_loop()
         of(trace, "gpu_memcpy")[1]["dur"] += 40
+        trace.sync_record("Stream Sync", of(trace, "cuda_runtime")[5], stream=7)
         self.assert_repaired(trace, "return before their work ends.*: 1")
 
     def test_kernel_whose_launch_is_outside_the_trace(self):
