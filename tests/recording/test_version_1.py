@@ -12,13 +12,13 @@ from tests.support.tracing import TestCase
 
 
 class Version1(TestCase):
-    def read(self, name):
+    def read(self, name, evidence="simulated"):
         folder = self.scratch()
         with tarfile.open(FIXTURES / "recording" / "version-1.tar.gz") as archive:
             for file in "recording.tracecp", "recording.tracecp.symbols":
                 (folder / file).write_bytes(archive.extractfile(f"{name}/{file}").read())
         report = self.report_of(folder / "recording.tracecp")
-        self.assertEqual((report["complete"], report["evidence"]), (True, "simulated"))
+        self.assertEqual((report["complete"], report["evidence"]), (True, evidence))
         self.assertEqual((report["run"]["label"], report["run"]["host"]), (name, "host"))
         return report
 
@@ -49,4 +49,5 @@ class Version1(TestCase):
         self.assertEqual(totals, [(1, 56447713), (1, 56473810), (3, 16371062)])
 
     def test_python_lines(self):
-        self.assertEqual(self.sites(self.read("python")), [("python_program.py", 116, "one", 1)])
+        report = self.read("python", evidence="host-only")
+        self.assertEqual(self.sites(report), [("python_program.py", 116, "one", 1)])
