@@ -1,10 +1,6 @@
 #include "preload/background.h"
 
-#include <fcntl.h>
 #include <linux/futex.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -49,25 +45,6 @@ bool tc_background_start(void (*work)(void))
     return started;
 }
 
-/* A program whose main thread calls pthread_exit() ends with its last thread: not with ours. */
-static bool is_last_thread(void)
-{
-    int file = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return false;
-    char status[4096] = "";
-    ssize_t length = read(file, status, sizeof status - 1);
-    close(file);
-    return length > 0 && strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t2\n");
-}
-
-/* Unlike opening a file, this takes no descriptor that the program may be counting on. */
-static bool has_main_thread_ended(void)
-{
-    char first;
-    return readlink("/proc/self/cwd", &first, 1) < 0;
-}
-
 bool tc_background_sleep(int64_t until_ns)
 {
     struct timespec until = {.tv_sec = until_ns / TC_SECOND, .tv_nsec = until_ns % TC_SECOND};
@@ -75,7 +52,7 @@ bool tc_background_sleep(int64_t until_ns)
         syscall(SYS_futex, &is_woken, FUTEX_WAIT_BITSET_PRIVATE, 0, &until, NULL,
                 FUTEX_BITSET_MATCH_ANY);
     TC_EXCHANGE(is_woken, 0);
-    return !TC_LOAD(must_stop) && !(has_main_thread_ended() && is_last_thread());
+    return !TC_LOAD(must_stop);
 }
 
 void tc_background_wake(void)

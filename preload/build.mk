@@ -4,7 +4,7 @@ PRELOAD_LIB := $(BUILD)/libtracecp.so
 # nodelete: exit handlers and CUPTI's callbacks point into it, whoever closes it.
 # now: binding a symbol late needs more stack than a small thread may have.
 PRELOAD_LDFLAGS := -shared -pthread -Wl,-z,nodelete,-z,now,--as-needed,--gc-sections \
-	-Wl,--exclude-libs,ALL $(if $(shell grep -rl tc_write_exit_report analyzer),-u tc_write_exit_report)
+	-Wl,--exclude-libs,ALL
 
 $(PRELOAD_LIB): $(call objects,$(PRELOAD_SOURCES)) $(ANALYZER_LIB)
 	@$(call say,LINK,$@)

@@ -250,5 +250,5 @@ void tc_file_disown(void)
 {
     if (header && is_recording(descriptor))
         close(descriptor);
-    header = NULL;
+    TC_STORE(header, NULL);
 }

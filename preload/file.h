@@ -23,7 +23,7 @@ void tc_file_release_chunk(struct tc_chunk *chunk); /* NULL is safe */
 /* Whether calls can no longer be added; the header says why. */
 bool tc_file_stopped(void);
 
-/* In a forked child: the file is the parent's. */
+/* Lets go of the file: in a forked child it is the parent's. */
 void tc_file_disown(void);
 
 #endif

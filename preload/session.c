@@ -17,8 +17,6 @@
 #include "preload/thread.h"
 #include "tracecp/exit_report.h"
 
-#pragma weak tc_write_exit_report
-
 /* The thread that is waited for may need the loader's lock, which the waiting one may hold. */
 #define LONGEST_WAIT_NS (5 * TC_SECOND)
 #define TICK_NS TC_SECOND
@@ -39,8 +37,7 @@ static bool is_exiting;
 static void write_report(void)
 {
     struct tc_error error;
-    if (tc_write_exit_report &&
-        !tc_write_exit_report(tc_output_folder(), tc_settings()->quiet, &error))
+    if (!tc_write_exit_report(tc_output_folder(), tc_settings()->quiet, &error))
         tc_say("%s", error.message);
 }
 
@@ -158,7 +155,7 @@ static bool has_usable_settings(void)
 static void start_cupti(void)
 {
     watch_forks();
-    if (tc_cupti_start())
+    if (tc_cupti_start(true))
         register_exit_handler();
 }
 
@@ -180,7 +177,13 @@ static bool create_recording(void)
         tc_say("%s; the program runs untraced", error.message);
         return false;
     }
-    tc_record_call_names();
+    if (!tc_record_call_names()) {
+        tc_say("cannot write to %s: there is no room for a recording; the program runs untraced",
+               tc_settings()->output);
+        tc_file_disown();
+        tc_output_remove();
+        return false;
+    }
     tc_record_run_info();
     return true;
 }
@@ -197,7 +200,7 @@ static void open_session(void)
     tc_stack_start();
     tc_record_overhead("tracecp: starting", start_ns);
     start_ns = tc_now();
-    tc_cupti_start();
+    tc_cupti_start(false);
     tc_cupti_join_recording(LONGEST_WAIT_NS);
     tc_record_overhead("tracecp: starting CUPTI", start_ns);
     register_exit_handler();

@@ -2,6 +2,7 @@
 #ifndef TRACECP_PRELOAD_TABLE_H
 #define TRACECP_PRELOAD_TABLE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "tracecp/calls.h"
@@ -43,6 +44,6 @@ struct tc_row {
 
 extern const struct tc_row tc_rows[TC_ROW_COUNT];
 
-void tc_record_call_names(void);
+bool tc_record_call_names(void);
 
 #endif

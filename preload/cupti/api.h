@@ -201,6 +201,7 @@ struct tc_cupti_functions {
     int (*ActivityGetNumDroppedRecords)(void *context, uint32_t stream, size_t *dropped);
     int (*ActivityRegisterTimestampCallback)(uint64_t (*clock)(void));
     /* These may be NULL. */
+    int (*ActivityEnableAndDump)(uint32_t kind);
     int (*ActivitySetAttribute)(uint32_t attribute, size_t *size, void *value);
     int (*SetThreadIdType)(uint32_t type);
     int (*ActivityEnableRuntimeApi)(uint32_t id, uint8_t enable);

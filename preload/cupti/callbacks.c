@@ -17,11 +17,14 @@ enum {
 static const struct tc_row *runtime_rows[ID_LIMIT];
 static const struct tc_row *driver_rows[ID_LIMIT];
 
+static int64_t prepared_ns;
 static TC_THREAD_LOCAL int64_t injection_start_ns;
 static TC_THREAD_LOCAL int64_t injection_end_ns;
+static TC_THREAD_LOCAL bool has_heard_from_runtime;
 
 void tc_callbacks_prepare(void)
 {
+    prepared_ns = tc_now();
     for (const struct tc_row *row = tc_rows; row < tc_rows + TC_ROW_COUNT; row++) {
         if (row->callback_id)
             (row->way == TC_WAY_DRIVER ? driver_rows : runtime_rows)[row->callback_id] = row;
@@ -95,26 +98,26 @@ static struct tc_open_call *enter(const struct tc_row *row,
     return call;
 }
 
-/* The call that started the driver was entered before we could hear of it. */
+/* A call that started the driver, or waited for that, was entered before we could hear of it. */
 static struct tc_open_call *enter_late(const struct tc_row *row,
                                        const struct tc_CUpti_CallbackData *data)
 {
-    int64_t start_ns = injection_start_ns;
-    injection_start_ns = 0;
     struct tc_open_call *call = enter(row, data);
-    if (call) {
-        call->record->start_ns = start_ns;
-        if (TC_LOAD(tc_session_has_returned))
-            tc_record_span(TC_RECORDED_STARTUP, "CUDA start-up", start_ns, tc_now());
+    if (!call)
+        return NULL;
+    int64_t start_ns = injection_start_ns ? injection_start_ns : prepared_ns;
+    call->record->start_ns = start_ns;
+    if (TC_LOAD(tc_session_has_returned))
+        tc_record_span(TC_RECORDED_STARTUP, "CUDA start-up", start_ns, tc_now());
+    if (injection_start_ns)
         tc_record_span(TC_RECORDED_OVERHEAD, "tracecp: starting CUPTI", start_ns, injection_end_ns);
-    }
     return call;
 }
 
 static void leave(const struct tc_row *row, const struct tc_CUpti_CallbackData *data)
 {
     struct tc_open_call *own = NULL;
-    if (depth() == 0 && injection_start_ns && row->way != TC_WAY_DRIVER)
+    if (depth() == 0 && !has_heard_from_runtime && row->way != TC_WAY_DRIVER)
         own = enter_late(row, data);
     /* At its entry, a call that creates the context has none yet. */
     for (uint32_t i = 0; i < depth(); i++) {
@@ -130,13 +133,12 @@ static void leave(const struct tc_row *row, const struct tc_CUpti_CallbackData *
 
 static void on_call(const struct tc_row *row, const struct tc_CUpti_CallbackData *data)
 {
-    if (data->callbackSite != TC_CUPTI_API_ENTER) {
+    if (data->callbackSite == TC_CUPTI_API_ENTER)
+        enter(row, data);
+    else
         leave(row, data);
-        return;
-    }
     if (row->way != TC_WAY_DRIVER)
-        injection_start_ns = 0;
-    enter(row, data);
+        has_heard_from_runtime = true;
 }
 
 /* The first use of each further device hides a context's creation, as the very first call does. */

@@ -102,6 +102,16 @@ static int enable_work_kinds(void)
     return TC_CUPTI_SUCCESS;
 }
 
+/* Unless the driver is only now starting, devices, contexts and streams may exist already. */
+static void enable_setup_kinds(bool is_injected)
+{
+    for (size_t i = 0; i < TC_LENGTH(setup_kinds); i++) {
+        if (is_injected || !cupti->ActivityEnableAndDump ||
+            cupti->ActivityEnableAndDump(setup_kinds[i]) != TC_CUPTI_SUCCESS)
+            cupti->ActivityEnable(setup_kinds[i]);
+    }
+}
+
 static void disable_work_kinds(void)
 {
     if (!TC_EXCHANGE(is_resumed, false))
@@ -123,7 +133,7 @@ static bool succeeds(int result, const char *function)
 }
 
 /* The order matters: the clock, then attributes, then buffers, and only then any kind. */
-static bool start_activity(void)
+static bool start_activity(bool is_injected)
 {
     if (!succeeds(cupti->ActivityRegisterTimestampCallback(read_clock),
                   "cuptiActivityRegisterTimestampCallback"))
@@ -131,7 +141,7 @@ static bool start_activity(void)
     if (cupti->SetThreadIdType)
         cupti->SetThreadIdType(TC_CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
     set_switch(TC_CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, 1);
-    if (library.version >= VERSION_WITH_THREAD_BUFFERS)
+    if (!library.version || library.version >= VERSION_WITH_THREAD_BUFFERS)
         set_switch(TC_CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, 0);
     tc_buffers_start(cupti);
     if (!succeeds(cupti->ActivityRegisterCallbacks(tc_buffer_requested, tc_buffer_returned),
@@ -142,12 +152,11 @@ static bool start_activity(void)
             return false;
         TC_STORE(is_resumed, true);
     }
-    for (size_t i = 0; i < TC_LENGTH(setup_kinds); i++)
-        cupti->ActivityEnable(setup_kinds[i]);
+    enable_setup_kinds(is_injected);
     return true;
 }
 
-static bool start(void)
+static bool start(bool is_injected)
 {
     if (TC_LOAD(has_stepped_aside))
         return succeeds(TC_CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED, NULL);
@@ -161,16 +170,16 @@ static bool start(void)
     tc_callbacks_prepare();
     if (!succeeds(cupti->Subscribe(&subscriber, tc_on_callback, NULL), "cuptiSubscribe"))
         return false;
-    bool has_activity = start_activity();
+    bool has_activity = start_activity(is_injected);
     tc_callbacks_enable(cupti, subscriber, true);
     return has_activity;
 }
 
-bool tc_cupti_start(void)
+bool tc_cupti_start(bool is_injected)
 {
     if (!TC_SWITCH(state, NOT_STARTED, STARTING))
         return false;
-    bool started = start();
+    bool started = start(is_injected);
     if (!started)
         tc_say("no device activity is traced%s: %s",
                subscriber ? "" : ", nor any call to the driver or a static runtime", failure);
@@ -182,7 +191,7 @@ void tc_cupti_join_recording(int64_t limit_ns)
 {
     if (!tc_wait_while(&state, STARTING, limit_ns))
         return;
-    if (library.path[0])
+    if (library.version)
         TC_STORE(tc_file_header()->cupti_version, library.version);
     if (tc_cupti_is_tracing())
         tc_file_set_flag(TC_RECORDING_DEVICE);

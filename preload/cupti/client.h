@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 /* Only the first call does anything, and no other waits for it. True if this one started it. */
-bool tc_cupti_start(void);
+bool tc_cupti_start(bool is_injected);
 
 /* The recording is open: waits for the start, and writes down how it went. */
 void tc_cupti_join_recording(int64_t limit_ns);

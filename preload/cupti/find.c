@@ -22,13 +22,17 @@ struct loaded {
 
 struct search {
     struct tc_cupti_library *library;
-    char pattern[32]; /* of the file's name */
-    bool is_first_round;
+    char pattern[40]; /* of the file's name */
 };
 
 static void note(struct tc_cupti_library *library, const char *place, const char *remark)
 {
     size_t used = strlen(library->searched);
+    size_t length = strlen(place);
+    for (const char *at = library->searched; length && (at = strstr(at, place)); at += length) {
+        if ((at == library->searched || at[-1] == ' ') && strchr(", ", at[length]))
+            return;
+    }
     snprintf(library->searched + used, sizeof library->searched - used, "%s%.300s%s%.200s%s",
              used ? ", " : "", place, remark ? " (" : "", remark ? remark : "", remark ? ")" : "");
 }
@@ -36,6 +40,7 @@ static void note(struct tc_cupti_library *library, const char *place, const char
 static bool bind_functions(void *handle, struct tc_cupti_functions *call)
 {
 #define BIND(name) (call->name = (__typeof__(call->name))dlsym(handle, "cupti" #name))
+    BIND(ActivityEnableAndDump);
     BIND(ActivitySetAttribute);
     BIND(SetThreadIdType);
     BIND(ActivityEnableRuntimeApi);
@@ -52,13 +57,20 @@ static bool try_file(struct tc_cupti_library *library, const char *path)
     void *handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
     if (!handle) {
         const char *cause = dlerror();
+        /* The cause names the file too. */
+        if (cause && strncmp(cause, path, strlen(path)) == 0 && cause[strlen(path)] == ':')
+            cause += strlen(path) + 2;
+        char real[PATH_MAX];
         if (strchr(path, '/'))
-            note(library, path, cause);
+            note(library, realpath(path, real) ? real : path, cause);
         return false;
     }
-    bool is_usable = bind_functions(handle, &library->call) &&
-                     library->call.GetVersion(&library->version) == TC_CUPTI_SUCCESS &&
-                     library->version >= OLDEST_VERSION;
+    bool is_usable = bind_functions(handle, &library->call);
+    /* With no driver, recent ones will not tell. Subscribing then gives the real cause. */
+    if (!is_usable || library->call.GetVersion(&library->version) != TC_CUPTI_SUCCESS)
+        library->version = 0;
+    else
+        is_usable = library->version >= OLDEST_VERSION;
     dlerror();
     if (!is_usable) {
         note(library, path, "not a CUPTI of CUDA 11.8 or later");
@@ -109,8 +121,7 @@ static bool try_prefix(const struct search *search, const char *prefix)
     };
     if (!prefix || !*prefix || strlen(prefix) >= PATH_MAX)
         return false;
-    if (search->is_first_round)
-        note(search->library, prefix, NULL);
+    note(search->library, prefix, NULL);
     for (size_t i = 0; i < TC_LENGTH(places); i++) {
         if (try_below(search, prefix, places[i]))
             return true;
@@ -127,8 +138,7 @@ static bool try_beside_runtime(const struct search *search, const char *runtime)
         return false;
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%.*s", (int)(slash - runtime), runtime);
-    if (search->is_first_round)
-        note(search->library, folder, "beside the runtime");
+    note(search->library, folder, "beside the runtime");
     for (size_t i = 0; i < TC_LENGTH(places); i++) {
         if (try_below(search, folder, places[i]))
             return true;
@@ -145,15 +155,13 @@ static bool try_major(struct search *search, const struct loaded *loaded, long m
     if (try_beside_runtime(search, loaded->runtime) ||
         try_prefix(search, secure_getenv("VIRTUAL_ENV")))
         return true;
-    if (search->is_first_round)
-        note(search->library, "the loader's path", NULL);
+    note(search->library, "the loader's path", NULL);
     if (try_file(search->library, name) || try_prefix(search, secure_getenv("CONDA_PREFIX")) ||
         try_prefix(search, secure_getenv("CUDA_HOME")) ||
         try_prefix(search, secure_getenv("CUDA_PATH")) || try_prefix(search, "/usr/local/cuda") ||
         try_prefix(search, "/opt/cuda"))
         return true;
-    if (search->is_first_round)
-        note(search->library, "/usr/local/cuda-*", NULL);
+    note(search->library, "/usr/local/cuda-*", NULL);
     return try_below(search, "/usr/local", "/cuda-*/extras/CUPTI/lib64") ||
            try_below(search, "/usr/local", "/cuda-*/lib64");
 }
@@ -196,7 +204,7 @@ static bool try_chosen(struct tc_cupti_library *library, const char *chosen)
     if (stat(chosen, &status) != 0 || !S_ISDIR(status.st_mode)) {
         if (try_file(library, chosen))
             return true;
-    } else if (try_below(&(struct search){library, "libcupti*.so*", false}, chosen, "")) {
+    } else if (try_below(&(struct search){library, "libcupti*.so*"}, chosen, "")) {
         return true;
     }
     if (!library->searched[0])
@@ -215,18 +223,14 @@ bool tc_find_cupti(const char *chosen, struct tc_cupti_library *library)
     if (loaded.cupti[0])
         return try_file(library, loaded.cupti);
 
-    struct search search = {.library = library, .is_first_round = true};
+    struct search search = {.library = library};
     long runtime = version_in_name(loaded.runtime);
-    if (runtime >= OLDEST_MAJOR) {
-        if (try_major(&search, &loaded, runtime))
-            return true;
-        search.is_first_round = false;
-    }
+    if (runtime >= OLDEST_MAJOR && try_major(&search, &loaded, runtime))
+        return true;
     for (long major = newest_major_for(version_in_name(loaded.driver)); major >= OLDEST_MAJOR;
          major--) {
         if (major != runtime && try_major(&search, &loaded, major))
             return true;
-        search.is_first_round = false;
     }
     return false;
 }

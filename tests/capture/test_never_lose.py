@@ -1,0 +1,73 @@
+"""However the program ends, the recording holds what it did."""
+
+import os
+import random
+import signal
+import time
+from collections import Counter
+
+from tests.capture import recording as rec
+from tests.capture.harness import AWKWARD, BOTH_WAYS, TestCase, recordings_in
+from tests.sim import log
+from tests.support.paths import ROOT
+
+KILLS = int(os.environ.get("TRACECP_TEST_KILLS", "20"))
+SOURCE = ROOT / "tests" / "capture" / "programs" / "awkward" / "processes.c"
+
+
+class NeverLose(TestCase):
+    def test_sudden_ends(self):
+        for ending in (signal.SIGKILL, signal.SIGTERM, signal.SIGSEGV, "_exit"):
+            with self.subTest(ending=ending):
+                argument, status = ("_exit", 4) if ending == "_exit" else (int(ending), -ending)
+                run = self.unharmed(AWKWARD, "dies", argument, status=status)
+                self.assertFalse(self.recording(run).header.flags & rec.ENDED)
+                report = self.report_of(run.output)
+                self.assertEqual((report["complete"], report["counts"]["api_calls"]), (False, 101))
+
+    def test_killed_at_random_moments(self):
+        chance = random.Random(5)
+        for attempt in range(KILLS):
+            folder = self.scratch()
+            process = self.start(folder, BOTH_WAYS[attempt % 2], "runs_until_killed")
+            self.wait_for((folder / "out").exists, pause=0.0005)
+            time.sleep(chance.random() ** 2 * 0.06)
+            process.kill()
+            self.assertEqual(process.wait(), -signal.SIGKILL)
+            returned = Counter(
+                (call["tid"], log.plain_name(call["name"]))
+                for call in log.read(folder / "sim.log").calls_seen_to_return()
+            )
+            if not returned and not any(p.stat().st_size for p in folder.glob("out/*/*")):
+                continue
+            (recording,) = recordings_in(folder / "out")
+            recorded = Counter((c.thread, c.name) for c in recording.calls() if c.end_ns)
+            self.assertEqual(returned - recorded, Counter(), f"attempt {attempt}")
+            if returned:
+                self.assertFalse(self.report_of(folder / "out")["complete"])
+
+    def test_hang_is_shown_with_its_line_while_it_lasts(self):
+        lines = SOURCE.read_text().splitlines()
+        line = 1 + next(number for number, text in enumerate(lines) if "hangs here" in text)
+        folder = self.scratch()
+        self.start(folder, AWKWARD, "hangs")
+        recording = self.wait_for_recording(folder, lambda r: r.calls("cudaStreamSynchronize"))
+        hung = recording.calls()[-1]
+        self.assertEqual((hung.end_ns, bool(hung.stack)), (0, True))
+        self.assertIn(f"processes.c:{line}", self.tracecp("report", folder / "out").stdout)
+
+    def test_running_process_has_its_device_records_written(self):
+        folder = self.scratch()
+        self.start(folder, AWKWARD, "works_until_told", "never")
+        recording = self.wait_for_recording(folder, lambda r: r.header.device_until_ns)
+        self.assertGreater(recording.header.alive_ns, recording.header.start_ns)
+        report = self.report_of(folder / "out")
+        self.assertGreater(report["counts"]["kernels"], 0)
+        self.assertFalse(report["complete"])
+
+    def test_resident_memory_does_not_grow_with_the_recording(self):
+        variables = {"SIM_FAST": "1", "SIM_LOG": ""}
+        run = self.trace(AWKWARD, "resident_memory", "600000", env=variables)
+        (path,) = run.output.glob("*/recording.tracecp")
+        self.assertGreater(path.stat().st_size, 64 << 20)
+        self.assertLess(int(run.stdout.split()[0]), 32 << 10)
