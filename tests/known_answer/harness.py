@@ -31,7 +31,7 @@ class Site:
     kind: str
     api: str
     function: str
-    count: int
+    count: int | range
     waited_for: str | None
 
     @property
@@ -106,9 +106,11 @@ class TestCase(tracing.TestCase):
         self.assertEqual(len(found), 1, f"findings at {place}:{describe(report)}")
         finding = found[0]
         self.assertEqual(
-            [finding[key] for key in ("kind", "api", "function", "count")],
-            [site.kind, site.api, site.function, site.count],
+            [finding[key] for key in ("kind", "api", "function")],
+            [site.kind, site.api, site.function],
         )
+        counts = site.count if isinstance(site.count, range) else [site.count]
+        self.assertIn(finding["count"], counts, describe(report))
         if site.waited_for:
             self.assertIn(site.waited_for, json.dumps(finding["waited_for"][:1]))
         return finding

@@ -63,7 +63,9 @@ class BlockingLaunches(harness.TestCase):
         report = self.run_known(*command, env={"CUDA_LAUNCH_BLOCKING": "1"}).report
         self.assertEqual(kernels_on_path(report), 40 * ["advance_spin_ns"])
         launch = report["findings"][0]
-        self.assertEqual((launch["kind"], launch["count"]), ("implicit_sync", 40), describe(report))
+        self.assertEqual(launch["kind"], "implicit_sync", describe(report))
+        # The first launch also loads the kernel, and may count as start-up.
+        self.assertIn(launch["count"], (39, 40))
         self.assertIn("CUDA_LAUNCH_BLOCKING", launch["advice"])
         sync = self.assert_finding(report, replace(STEP, waited_for=None))
         self.assertIn(0, sync["fix_with"])

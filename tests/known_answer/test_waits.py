@@ -45,9 +45,11 @@ class Waits(harness.TestCase):
     def test_full_queue_limits_the_gain(self):
         site = sync_site("before launches", "launch_after_sync", 1, "produce_spin_ns")
         unlimited = self.assert_finding(self.run_scenario("short_queue").report, site)
-        limited = self.assert_finding(self.run_scenario("full_queue").report, site)
-        self.assertGreater(unlimited["gain_ns"], 150 * MS)
-        self.assertLess(limited["gain_ns"], 100 * MS)
+        self.assertGreater(unlimited["gain_ns"], 200 * MS)
+
+        run = self.run_scenario("full_queue")
+        limited, launching_ns = self.assert_finding(run.report, site), int(run.stdout)
+        self.assertLess(limited["gain_ns"], launching_ns + 150 * MS)
 
     def test_launches_blocked_by_a_full_queue_put_the_path_on_the_device(self):
         report = self.run_scenario("blocked_launches").report
@@ -59,9 +61,12 @@ class Waits(harness.TestCase):
     def test_polling(self):
         for variant in ("shared", "static"):
             with self.subTest(variant):
-                report = self.run_scenario("polling", variant).report
-                site = Site(SOURCE, "poll", "polling", "cudaEventQuery", "polling", 10, "work_spin")
-                self.assert_the_fix(report, site)
+                run = self.run_scenario("polling", variant)
+                loops = range(int(run.stdout), 11)
+                site = Site(
+                    SOURCE, "poll", "polling", "cudaEventQuery", "polling", loops, "work_spin"
+                )
+                self.assert_the_fix(run.report, site)
 
     def test_managed_memory(self):
         run = self.run_scenario("managed_memory")

@@ -23,6 +23,13 @@ static inline void check(int status, const char *call, const char *file, int lin
     }
 }
 
+static inline unsigned long long now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (unsigned long long)now.tv_sec * 1000 * MS + (unsigned long long)now.tv_nsec;
+}
+
 static inline void host_work(unsigned long long ns)
 {
     struct timespec left = {(time_t)(ns / (1000 * MS)), (long)(ns % (1000 * MS))};

@@ -1,6 +1,5 @@
 /* NVTX ranges, and runs of which only a part is to be traced. */
 #include <cuda_profiler_api.h>
-#include <errno.h>
 #include <glob.h>
 #include <limits.h>
 #include <nvtx3/nvToolsExt.h>
@@ -107,25 +106,23 @@ void marked_phases(void)
     await_report();
 }
 
-static void sleep_until(struct timespec moment, time_t seconds_later)
+static void sleep_until(unsigned long long moment)
 {
-    moment.tv_sec += seconds_later;
-    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &moment, NULL) == EINTR)
-        continue;
+    unsigned long long now = now_ns();
+    host_work(moment > now ? moment - now : 0);
 }
 
 /* The phases start PHASE_SECONDS apart, however long CUDA takes to start. */
 void timed_phases(void)
 {
-    const char *setting = getenv("PHASE_SECONDS");
-    time_t seconds = setting ? strtol(setting, NULL, 10) : 1;
-    struct timespec start;
-    clock_gettime(CLOCK_MONOTONIC, &start);
+    const char *seconds = getenv("PHASE_SECONDS");
+    unsigned long long period = (seconds ? strtoull(seconds, NULL, 10) : 1) * 1000 * MS;
+    unsigned long long start = now_ns();
     start_device(0);
     phase(PRODUCE, 3);
-    sleep_until(start, seconds);
+    sleep_until(start + period);
     phase(WORK, 5);
-    sleep_until(start, 2 * seconds);
+    sleep_until(start + 2 * period);
     phase(CONSUME, 7);
     await_report();
 }

@@ -55,15 +55,20 @@ void busy_device(void)
     sync_each_step(4, 100 * MS, 0);
 }
 
-/* Without the sync, the host's work could run under the long kernel, if the launches let it by. */
+/*
+ * Without the sync, the host's work could run under the long kernel, if the launches let it by.
+ * Prints how long they took.
+ */
 static void launch_after_sync(int launches)
 {
     start_device(0);
-    launch(PRODUCE, 200 * MS, NULL);
+    launch(PRODUCE, 400 * MS, NULL);
     CHECK(cudaStreamSynchronize(NULL)); // site: before launches
+    unsigned long long start = now_ns();
     for (int i = 0; i < launches; i++)
         launch(WORK, 50 * US, NULL);
-    host_work(200 * MS);
+    printf("%llu\n", now_ns() - start);
+    host_work(400 * MS);
     CHECK(cudaDeviceSynchronize());
 }
 
@@ -87,17 +92,22 @@ void blocked_launches(void)
     CHECK(cudaDeviceSynchronize());
 }
 
+/* Prints how many steps had to poll: one in which the host stalls finds its kernel done. */
 void polling(void)
 {
+    int loops = 0;
     start_device(0);
     cudaEvent_t done = new_event();
     for (int step = 0; step < STEPS; step++) {
         launch(WORK, 10 * MS, NULL);
         CHECK(cudaEventRecord(done, NULL));
-        while (cudaEventQuery(done) == cudaErrorNotReady) // site: poll
+        int polls = 0;
+        for (; cudaEventQuery(done) == cudaErrorNotReady; polls++) // site: poll
             host_work(200 * US);
+        loops += polls >= 5;
         host_work(12 * MS);
     }
+    printf("%d\n", loops);
 }
 
 /* The host may touch managed memory only once the kernel is done, so it waits at every step. */
