@@ -1,8 +1,11 @@
 """NVTX ranges, and each way of choosing what to trace."""
 
+import unittest
+
 from tests.known_answer import harness
 from tests.known_answer.harness import MS, Site
-from tests.support.paths import ON_GPU
+from tests.known_answer.invariants import check_report
+from tests.support.paths import ON_GPU, TRACECP
 
 PHASE = ("tests/programs/scenarios/ranges.c", "phase", "explicit_sync", "cudaDeviceSynchronize")
 # The first phase includes starting CUDA, which can take seconds on a GPU.
@@ -59,6 +62,12 @@ class ChoosingWhatToTrace(harness.TestCase):
 
     def test_everything_by_default(self):
         self.assert_traces(STEPS, "marked_phases")
+
+    @unittest.skipUnless(TRACECP.exists(), "the tracecp command is not built")
+    def test_range_chosen_afterwards_leaves_out_the_other_syncs(self):
+        report = self.report_of(self.run_scenario("marked_phases").output, "--range", "steady")
+        check_report(self, report)
+        self.assert_finding(report, Site(*PHASE, "phase", 5, "work_spin_ns"))
 
     def test_between_profiler_start_and_stop(self):
         for variant in ("shared", "static"):
