@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analyzer/findings/findings.h"
+#include "analyzer/location/text.h"
 #include "analyzer/util/format.h"
 
 #define FEWEST_TO_BATCH 8
@@ -64,6 +65,12 @@ static const struct remedy polling = {
     "with cudaStreamWaitEvent or cudaLaunchHostFunc.",
     NULL, "skip the loop"};
 
+static const struct remedy thrust_algorithm = {
+    "Thrust waits for each algorithm, and for each temporary buffer that it frees. Use "
+    "thrust::cuda::par_nosync with a caching allocator, or CUB (cub::DeviceReduce), which leaves "
+    "the result on the device.",
+    NULL, "skip the call"};
+
 static bool depends_on_shape(const char *operation)
 {
     static const char *const words[] = {"nonzero", "index", "mask", "unique", "repeat_interleave"};
@@ -76,6 +83,9 @@ static bool depends_on_shape(const char *operation)
 
 static const struct remedy *remedy_for(const struct tc_finding *finding)
 {
+    if (finding->kind != TC_BLOCKING_COPY && tc_starts_with(finding->operation, "thrust::") &&
+        !tc_contains(finding->operation, "device_"))
+        return &thrust_algorithm;
     switch (finding->kind) {
     case TC_SCALAR_READBACK:
         return finding->in_pytorch && depends_on_shape(finding->operation) ? &shape_readback

@@ -33,7 +33,10 @@ void tc_measure_steps(struct tc_analysis *analysis);
 void tc_run_what_ifs(struct tc_analysis *analysis);
 void tc_summarize_path(struct tc_analysis *analysis);
 void tc_give_verdict(struct tc_analysis *analysis);
+const char *tc_next_step(const struct tc_analysis *analysis);
 
+/* The window less start-up and overhead, for use before the path has been added up. */
+int64_t tc_time_without_one_offs(const struct tc_analysis *analysis);
 /* The smallest gain that is worth a user's time. */
 int64_t tc_worthwhile_ns(const struct tc_report *report);
 /* How many replays fit the budget of work, whatever they are for. */

@@ -48,6 +48,15 @@ static bool is_selected(const struct tc_analysis *analysis, const struct tc_call
     return !analysis->options->range || (range && range->start_ns <= call->start_ns);
 }
 
+static bool is_in_a_step(const struct tc_analysis *analysis, const struct tc_call *call)
+{
+    const int64_t *marks = analysis->step_marks.at;
+
+    return analysis->report->steps.count > 0 && call->start_ns >= marks[0] &&
+           (analysis->report->steps.inferred ||
+            call->start_ns < marks[analysis->step_marks.count - 1]);
+}
+
 static void add_enclosing(struct collector *collector, uint32_t site, uint32_t call)
 {
     struct tc_analysis *analysis = collector->analysis;
@@ -75,7 +84,7 @@ static void add_occurrence(struct collector *collector, uint32_t first, uint32_t
     bool is_idle = !(facts & TC_FACT_FOUND_BUSY);
 
     if (call->flags & TC_CALL_BY_PROFILER || facts & TC_FACT_STARTUP ||
-        !is_selected(analysis, call) || (call->role == TC_ROLE_FREE && is_final && is_idle))
+        !is_selected(analysis, call))
         return;
 
     uint32_t site = tc_site_of(
@@ -97,6 +106,7 @@ static void add_occurrence(struct collector *collector, uint32_t first, uint32_t
     }
     finding->idle_count += is_idle;
     finding->final_count += is_final;
+    finding->step_count += !is_final && is_in_a_step(analysis, call);
     add_enclosing(collector, site, first);
     if (last->flags & TC_CALL_UNFINISHED) {
         finding->unfinished = true;

@@ -213,12 +213,17 @@ uint32_t tc_site_of(struct tc_site_index *index, const struct tc_occurrence *occ
     const struct tc_call *call = &trace->calls.at[occurrence->call];
     const struct tc_call *last =
         occurrence->sync == TC_NONE ? call : &trace->calls.at[occurrence->sync];
+    uint32_t op = analysis->facts[occurrence->call].op;
+    /* Of a copy and its sync, the line to show is the one that blocks. */
+    bool copy_blocks = op != TC_NONE && trace->ops.at[op].memory == TC_MEMORY_PAGEABLE;
+    uint32_t blocker = copy_blocks || last->stack == TC_NONE ? occurrence->call
+                                                             : (uint32_t)(last - trace->calls.at);
     uint32_t span = tc_enclosing_operator(analysis, occurrence->call);
     struct circumstances seen = {
-        .stack = call->stack != TC_NONE ? call->stack : last->stack,
+        .stack = trace->calls.at[blocker].stack,
         .api = last->name,
         .operation = span == TC_NONE ? TC_NONE : trace->spans.at[span].name,
-        .range = enclosing_range(analysis, occurrence->call),
+        .range = enclosing_range(analysis, blocker),
         .kind = occurrence->kind,
         .direction = tc_role_copies(call->role) ? call->direction : TC_DIRECTION_UNKNOWN,
     };

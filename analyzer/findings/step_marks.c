@@ -57,7 +57,7 @@ static struct families find_families(struct tc_analysis *analysis)
     return families;
 }
 
-static int64_t time_without_one_offs(const struct tc_analysis *analysis)
+int64_t tc_time_without_one_offs(const struct tc_analysis *analysis)
 {
     int64_t time = analysis->report->window_ns;
 
@@ -68,7 +68,7 @@ static int64_t time_without_one_offs(const struct tc_analysis *analysis)
 
 static uint32_t choose_family(const struct tc_analysis *analysis, const struct families *families)
 {
-    int64_t most = time_without_one_offs(analysis) / 2;
+    int64_t most = tc_time_without_one_offs(analysis) / 2;
     uint32_t best = TC_NONE;
 
     for (uint32_t i = 0; i < families->list.count; i++) {
@@ -178,10 +178,7 @@ static void mark_by_kernel(struct tc_analysis *analysis)
         TC_APPEND(&analysis->pool, analysis->step_marks, launched);
         previous = i;
     }
-    /* From the first launch to the last run: the host may have launched them all at once. */
-    if (!is_regular(sizes.at, sizes.count, trace->ops.count) ||
-        trace->ops.at[previous].end_ns - analysis->step_marks.at[0] <
-            time_without_one_offs(analysis) / 3) {
+    if (!is_regular(sizes.at, sizes.count, trace->ops.count)) {
         analysis->step_marks.count = 0;
         return;
     }

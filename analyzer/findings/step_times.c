@@ -69,6 +69,11 @@ static void time_steps(struct tc_analysis *analysis, const int64_t *floor_done)
         steps->durations_ns[i] = done[i + 1] - done[i];
 
     int64_t usual = median_step(&analysis->scratch, done, 0, count);
+    /* A pattern of kernels that explains little of the run is not its step. */
+    if (steps->inferred && usual * steps->count < tc_time_without_one_offs(analysis) / 3) {
+        *steps = (struct tc_steps){0};
+        return;
+    }
     while (steps->durations_ns[steps->warmup_count] > usual + usual / 2)
         steps->warmup_count++;
     steps->warmup_ns = done[steps->warmup_count] - done[0];

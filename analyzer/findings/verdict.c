@@ -6,6 +6,8 @@
 #include "tracecp/location.h"
 
 #define LONG_GAP_NS (5 * TC_MS)
+/* No framework spends this long on each operation that it launches. */
+#define SLOWEST_LAUNCH_NS TC_MS
 #define DEVICE_PERCENT 50
 #define HOST_CODE_PERCENT 40
 #define SYNCS_PERCENT 20
@@ -57,7 +59,8 @@ static const char *describe(struct tc_analysis *analysis, const struct culprit *
 }
 
 /* Returns the time in long gaps, and the culprit with most of it. */
-static int64_t find_long_gaps(struct tc_analysis *analysis, struct culprit *worst)
+static int64_t find_long_gaps(struct tc_analysis *analysis, int64_t longer_than,
+                              struct culprit *worst)
 {
     const struct tc_graph *graph = &analysis->graph;
     struct tc_map *numbers = tc_pool_map(&analysis->scratch);
@@ -68,7 +71,7 @@ static int64_t find_long_gaps(struct tc_analysis *analysis, struct culprit *wors
         int64_t from = analysis->path.at[i - 1].time_ns, to = analysis->path.at[i].time_ns;
         uint32_t node = analysis->path.at[i].node;
 
-        if (to - from <= LONG_GAP_NS || (tc_node_kind(graph, node) != TC_NODE_CALL_START &&
+        if (to - from <= longer_than || (tc_node_kind(graph, node) != TC_NODE_CALL_START &&
                                          tc_node_kind(graph, node) != TC_NODE_MARK))
             continue;
         uint32_t call = tc_node_call(analysis, node);
@@ -96,32 +99,59 @@ static bool reaches(int64_t part, int64_t whole, int percent)
     return part > 0 && part >= whole / 100 * percent;
 }
 
+static int64_t device_time(const struct tc_report *report)
+{
+    int64_t total = 0;
+
+    for (int i = TC_CATEGORY_KERNEL; i <= TC_CATEGORY_DEVICE_GAP; i++)
+        total += report->by_category[i];
+    return total;
+}
+
+static void blame_the_device(struct tc_report *report)
+{
+    int64_t communication = report->by_category[TC_CATEGORY_COMMUNICATION];
+    int64_t copies = report->by_category[TC_CATEGORY_MEMCPY];
+    int64_t gpu = device_time(report) - communication - copies;
+    int64_t most = TC_MAX(gpu, TC_MAX(copies, communication));
+
+    report->verdict.evidence_ns = most;
+    report->verdict.bound = most == gpu      ? TC_BOUND_GPU
+                            : most == copies ? TC_BOUND_COPIES
+                                             : TC_BOUND_COMMUNICATION;
+}
+
+static bool blame_host_code(struct tc_analysis *analysis, int64_t long_gap_ns)
+{
+    struct tc_report *report = analysis->report;
+    struct culprit culprit = {0};
+    int64_t total = find_long_gaps(analysis, long_gap_ns, &culprit);
+
+    if (!reaches(total, tc_report_net_ns(report), HOST_CODE_PERCENT))
+        return false;
+    report->verdict.bound = TC_BOUND_HOST_CODE;
+    report->verdict.evidence_ns = total;
+    report->verdict.culprit = describe(analysis, &culprit);
+    return true;
+}
+
 static void decide(struct tc_analysis *analysis)
 {
     struct tc_report *report = analysis->report;
-    const int64_t *on_path = report->by_category;
-    int64_t net = tc_report_net_ns(report), communication = on_path[TC_CATEGORY_COMMUNICATION];
-    int64_t gpu =
-        on_path[TC_CATEGORY_KERNEL] + on_path[TC_CATEGORY_MEMSET] + on_path[TC_CATEGORY_DEVICE_GAP];
-    int64_t copies = on_path[TC_CATEGORY_MEMCPY];
-    struct culprit culprit = {0};
-    int64_t long_gaps = find_long_gaps(analysis, &culprit);
+    int64_t net = tc_report_net_ns(report);
+    bool launches_are_few =
+        report->by_category[TC_CATEGORY_HOST] > analysis->trace->ops.count * SLOWEST_LAUNCH_NS;
 
-    if (reaches(gpu + copies + communication, net, DEVICE_PERCENT)) {
-        report->verdict.evidence_ns = TC_MAX(gpu, TC_MAX(copies, communication));
-        report->verdict.bound = report->verdict.evidence_ns == gpu      ? TC_BOUND_GPU
-                                : report->verdict.evidence_ns == copies ? TC_BOUND_COPIES
-                                                                        : TC_BOUND_COMMUNICATION;
-    } else if (reaches(long_gaps, net, HOST_CODE_PERCENT)) {
-        report->verdict.bound = TC_BOUND_HOST_CODE;
-        report->verdict.evidence_ns = long_gaps;
-        report->verdict.culprit = describe(analysis, &culprit);
+    if (reaches(device_time(report), net, DEVICE_PERCENT)) {
+        blame_the_device(report);
+    } else if (blame_host_code(analysis, LONG_GAP_NS)) {
+        return;
     } else if (reaches(report->joint_gain_ns, net, SYNCS_PERCENT)) {
         report->verdict.bound = TC_BOUND_SYNCS;
         report->verdict.evidence_ns = report->joint_gain_ns;
-    } else {
+    } else if (!launches_are_few || !blame_host_code(analysis, SLOWEST_LAUNCH_NS / 2)) {
         report->verdict.bound = TC_BOUND_LAUNCHES;
-        report->verdict.evidence_ns = net - gpu - copies - communication;
+        report->verdict.evidence_ns = net - device_time(report);
     }
 }
 
@@ -159,24 +189,42 @@ static const char *cause(const struct tc_report *report)
     }
 }
 
+/* Where the device's share is split, the largest part alone would not show why it is the bound. */
+static const char *rest_of_device(const struct tc_report *report)
+{
+    int64_t net = tc_report_net_ns(report);
+
+    if (report->verdict.bound >= TC_BOUND_HOST_CODE ||
+        reaches(report->verdict.evidence_ns, net, DEVICE_PERCENT))
+        return "";
+    return tc_pool_format(report->pool, ", and all device work %s",
+                          tc_percent(device_time(report), net).text);
+}
+
+static const char *gain_beside(const struct tc_report *report)
+{
+    int64_t net = tc_report_net_ns(report);
+
+    if (report->verdict.bound == TC_BOUND_SYNCS ||
+        !reaches(report->joint_gain_ns, net, SYNCS_PERCENT / 2))
+        return "";
+    return tc_pool_format(report->pool,
+                          "; yet without the host's waits the run is up to %s shorter",
+                          tc_percent(report->joint_gain_ns, net).text);
+}
+
 void tc_give_verdict(struct tc_analysis *analysis)
 {
     struct tc_report *report = analysis->report;
-    int64_t net = tc_report_net_ns(report);
 
     if (!tc_has_device_evidence(analysis)) {
         report->verdict.text = report->counts.api_calls
                                    ? "No verdict: the trace has CUDA calls but no GPU events."
                                    : "No verdict: the trace has no GPU events.";
-        return;
+    } else {
+        decide(analysis);
+        report->verdict.text = tc_pool_format(report->pool, "Bound by %s%s%s.", cause(report),
+                                              rest_of_device(report), gain_beside(report));
     }
-    decide(analysis);
-    bool syncs_matter =
-        report->verdict.bound != TC_BOUND_SYNCS && reaches(report->joint_gain_ns, net, 10);
-    report->verdict.text = tc_pool_format(
-        report->pool, "Bound by %s%s.", cause(report),
-        syncs_matter ? tc_pool_format(report->pool,
-                                      "; yet without the host's waits the run is up to %s shorter",
-                                      tc_percent(report->joint_gain_ns, net).text)
-                     : "");
+    report->verdict.next_step = tc_next_step(analysis);
 }

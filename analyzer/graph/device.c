@@ -44,6 +44,7 @@ struct tc_device_state {
     struct tc_inferred_waits *inferred;
     int64_t inferred_count;
     uint32_t first_id;
+    bool knows_waits;
     struct {
         uint32_t call, count;
         struct tc_point before, ends[GRAPH_MEMORY];
@@ -67,8 +68,11 @@ void tc_device_init(struct tc_builder *builder)
     device->event_numbers = tc_pool_map(builder->pool);
     device->inferred = tc_inferred_waits_new(builder);
     device->graph_launch.call = TC_NONE;
-    for (uint32_t i = 0; i < trace->calls.count && device->first_id == 0; i++)
-        device->first_id = trace->calls.at[i].correlation;
+    for (uint32_t i = 0; i < trace->calls.count; i++) {
+        const struct tc_call *call = &trace->calls.at[i];
+        device->first_id = device->first_id ? device->first_id : call->correlation;
+        device->knows_waits |= call->role == TC_ROLE_STREAM_WAIT && call->stream != TC_NONE;
+    }
     builder->device = device;
 }
 
@@ -177,6 +181,9 @@ static void wait_for_event(struct tc_builder *builder, const struct tc_call *cal
 {
     struct tc_device_state *device = builder->device;
 
+    /* A profiler that records waits leaves out only those of streams that run nothing. */
+    if (call->stream == TC_NONE && device->knows_waits)
+        return;
     if (call->event == TC_NONE || call->stream == TC_NONE) {
         if (device->inferred_count++ == 0 && tc_has_device_evidence(builder->analysis))
             tc_trace_warn(builder->trace, "The trace does not say which stream waited for which "

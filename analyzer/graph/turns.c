@@ -9,13 +9,21 @@
 #define MOST_THREADS_CONSIDERED 16
 /* A pair is independent if at least one in this many of its turns is an overlap. */
 #define TURNS_PER_OVERLAP 50
+#define MOST_UNUSUAL_SILENCES 3
 #define SHORTEST_LOADER_WAIT_NS TC_MS
 
 struct meeting {
     int64_t turns, overlaps;
 };
 
+/* How many of a thread's gaps between calls have each number of binary digits. */
+struct silences {
+    uint32_t counts[64];
+    int64_t last_return_ns;
+};
+
 struct tc_turn_state {
+    struct silences *silences; /* by thread */
     struct tc_map *pairs;
     TC_ARRAY(struct meeting) meetings;
     uint32_t most_recent; /* threads are listed by their latest return */
@@ -38,6 +46,26 @@ static struct meeting *meeting_of(struct tc_builder *builder, uint32_t a, uint32
     return &turns->meetings.at[number];
 }
 
+static int digits_of(int64_t gap)
+{
+    return 63 - __builtin_clzll((uint64_t)gap | 1);
+}
+
+static void note_silence(struct silences *silences, const struct tc_call *call)
+{
+    silences->counts[digits_of(call->start_ns - silences->last_return_ns)]++;
+    silences->last_return_ns = call->end_ns;
+}
+
+static bool is_unusual(const struct silences *silences, int64_t gap)
+{
+    uint32_t as_long = 0;
+
+    for (int digits = TC_MAX(digits_of(gap) - 1, 0); digits < 64; digits++)
+        as_long += silences->counts[digits];
+    return as_long <= MOST_UNUSUAL_SILENCES;
+}
+
 static void count_meetings(struct tc_builder *builder)
 {
     const struct tc_call *busy[MOST_THREADS_CONSIDERED], *previous = NULL;
@@ -50,6 +78,7 @@ static void count_meetings(struct tc_builder *builder)
         if (!builder->analysis->takes_part[call->thread])
             continue;
         builder->threads[call->thread].final_call = i;
+        note_silence(&builder->turns->silences[call->thread], call);
         if (previous && previous->thread != call->thread)
             meeting_of(builder, previous->thread, call->thread)->turns++;
         for (size_t k = 0; k < busy_count; k++) {
@@ -84,6 +113,8 @@ void tc_turns_init(struct tc_builder *builder)
     builder->turns = TC_NEW(builder->pool, struct tc_turn_state, 1);
     builder->turns->pairs = tc_pool_map(builder->pool);
     builder->turns->most_recent = TC_NONE;
+    builder->turns->silences =
+        TC_NEW(builder->pool, struct silences, builder->trace->threads.count);
     count_meetings(builder);
     find_loader_waits(builder);
 }
@@ -100,34 +131,43 @@ static bool take_turns(const struct tc_turn_state *turns, uint32_t a, uint32_t b
 static bool hands_off(const struct tc_builder *builder, uint32_t from, uint32_t to)
 {
     const struct tc_builder_thread *giver = &builder->threads[from], *taker = &builder->threads[to];
-    int64_t now = builder->node_time_ns;
+    int64_t now = builder->node_time_ns, silence = now - taker->last.time_ns;
 
     if (giver->call != TC_NONE)
         return false;
-    if (taker->last.node == 0 || take_turns(builder->turns, from, to))
+    /* Independent threads still meet at a join: one has just finished, and the other was idle. */
+    return take_turns(builder->turns, from, to) ||
+           (builder->trace->calls.at[giver->final_call].end_ns == giver->last.time_ns &&
+            now - giver->last.time_ns < silence / 8 &&
+            is_unusual(&builder->turns->silences[to], silence));
+}
+
+static bool add_hand_offs(struct tc_builder *builder, uint32_t to)
+{
+    uint32_t from = builder->turns->most_recent;
+    bool found = false;
+
+    /* A new thread was started by another, and whichever ran last is the best guess. */
+    if (builder->threads[to].last.node == 0 && builder->last_host.node != 0) {
+        tc_add_edge(builder, builder->last_host, TC_EDGE_HAND_OFF);
         return true;
-    /* Independent threads still meet at a join: one has just finished, after a long silence. */
-    return builder->trace->calls.at[giver->final_call].end_ns == giver->last.time_ns &&
-           now - giver->last.time_ns < (now - taker->last.time_ns) / 8;
+    }
+    for (int seen = 0; from != TC_NONE && from != to && seen < MOST_THREADS_CONSIDERED; seen++) {
+        if (hands_off(builder, from, to)) {
+            tc_add_edge(builder, builder->threads[from].last, TC_EDGE_HAND_OFF);
+            found = true;
+        }
+        from = builder->threads[from].next_recent;
+    }
+    return found;
 }
 
 void tc_add_arrival(struct tc_builder *builder, uint32_t index)
 {
     struct tc_turn_state *turns = builder->turns;
     const struct tc_builder_thread *thread = &builder->threads[index];
-    bool resumed = false;
-    uint32_t other = turns->most_recent;
+    bool resumed = add_hand_offs(builder, index);
 
-    for (int seen = 0; other != TC_NONE && other != index && seen < MOST_THREADS_CONSIDERED;
-         seen++) {
-        if (hands_off(builder, other, index)) {
-            tc_add_edge(builder, builder->threads[other].last, TC_EDGE_HAND_OFF);
-            resumed = true;
-            if (thread->last.node == 0)
-                break;
-        }
-        other = builder->threads[other].next_recent;
-    }
     turns->hand_offs += resumed;
     tc_add_edge(builder, thread->last,
                 resumed ? TC_EDGE_RESUME | TC_EDGE_NEVER_BINDS : TC_EDGE_THREAD);

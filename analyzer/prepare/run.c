@@ -84,7 +84,7 @@ void tc_count_events(struct tc_analysis *analysis)
     if (!device_ran && trace->calls.count == 0)
         tc_trace_warn(analysis->trace, "The trace has no GPU events: no CUDA calls and no device "
                                        "activity.");
-    else if (!device_ran)
+    else if (!device_ran && !(trace->source == TC_SOURCE_TRACECP && trace->warnings.count > 0))
         tc_trace_warn(analysis->trace, "The trace has no GPU events, only CUDA calls: without "
                                        "device activity no gains are claimed.");
 }

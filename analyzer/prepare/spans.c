@@ -71,6 +71,16 @@ static void close_innermost(struct nester *nester, uint32_t index)
         thread->open.at[thread->open.count - 1].children_ns += length;
 }
 
+/* Python's functions cross the ranges that they open and close as a matter of course. */
+static bool is_worth_a_warning(const struct open_span *cut, const struct open_span *other,
+                               int64_t loss)
+{
+    if (other->kind == TC_OPERATION_FUNCTION)
+        return cut->kind <= TC_OPERATION_OPERATOR &&
+               loss > (cut->end_ns - cut->start_ns) / 10 + TC_ROUNDING_NS;
+    return cut->kind <= TC_OPERATION_OPERATOR && loss > TC_ROUNDING_NS;
+}
+
 /*
  * Closes what has ended. Of two spans that cross, the one that loses less is cut: a range that
  * begins inside a short __enter__ must not end with it.
@@ -86,10 +96,11 @@ static void make_room(struct nester *nester, uint32_t index, struct open_span *n
         if (overlap > 0 && overhang <= 0)
             return;
         if (overlap > 0) {
-            nester->crossing += TC_MIN(overlap, overhang) > TC_ROUNDING_NS &&
-                                top->kind <= TC_OPERATION_OPERATOR &&
-                                (next->kind <= TC_OPERATION_OPERATOR || next->span == TC_NONE);
-            if (overhang <= overlap || top->span == TC_NONE) {
+            bool cuts_next = overhang <= overlap || top->span == TC_NONE;
+
+            nester->crossing += cuts_next ? is_worth_a_warning(next, top, overhang)
+                                          : is_worth_a_warning(top, next, overlap);
+            if (cuts_next) {
                 next->end_ns = top->end_ns;
                 return;
             }

@@ -81,6 +81,9 @@ static void cut_to(struct tc_analysis *analysis, struct tc_interval window)
     for (uint32_t i = 0; i < trace->ops.count; i++) {
         struct tc_op *op = &trace->ops.at[i];
         uint32_t call = analysis->op_calls[i];
+        /* What is still queued at the end stays, with no length: it fills the launch queue. */
+        if (call != TC_NONE && new_index[call] != TC_NONE && op->start_ns >= window.end_ns)
+            op->start_ns = op->end_ns = window.end_ns;
         if (clip(window, &op->start_ns, &op->end_ns)) {
             analysis->op_calls[ops] = call == TC_NONE ? TC_NONE : new_index[call];
             trace->ops.at[ops++] = *op;

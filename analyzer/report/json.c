@@ -88,6 +88,7 @@ static void write_finding(struct tc_json *json, const struct tc_report *report, 
     tc_json_integer(json, "count", finding->count);
     tc_json_integer(json, "idle_count", knows_device ? finding->idle_count : TC_UNKNOWN);
     tc_json_integer(json, "final_count", finding->final_count);
+    tc_json_integer(json, "step_count", report->steps.count ? finding->step_count : TC_UNKNOWN);
     tc_json_integer(json, "blocked_ns", finding->blocked_ns);
     tc_json_integer(json, "gain_ns", finding->gain_ns);
     tc_json_integer(json, "gain_low_ns", finding->gain_low_ns);
@@ -174,6 +175,8 @@ static void write_verdict(struct tc_json *json, const struct tc_report *report)
                                                 : "host");
     tc_json_raw(json, "share", bound == TC_BOUND_UNKNOWN ? "null" : tc_decimal(share).text);
     tc_json_string(json, "text", report->verdict.text);
+    tc_json_string(json, "next_step",
+                   *report->verdict.next_step ? report->verdict.next_step : NULL);
     tc_json_close_object(json);
 }
 

@@ -55,6 +55,20 @@ struct tc_name tc_gain_text(int64_t gain_ns, int64_t low_ns, int64_t of_ns)
     return text;
 }
 
+struct tc_name tc_nothing_to_fix(const struct tc_report *report)
+{
+    struct tc_name text = {"No wait is worth fixing."};
+    int64_t net = tc_report_net_ns(report);
+
+    if (report->findings.count == 0)
+        return (struct tc_name){"Nothing blocks the host on the GPU."};
+    if (report->joint_gain_ns > net / 1000)
+        snprintf(text.text, sizeof text.text,
+                 "No one wait is worth fixing: all together give back %.100s.",
+                 tc_gain_text(report->joint_gain_ns, report->joint_gain_low_ns, net).text);
+    return text;
+}
+
 void tc_print_title(struct tc_page page, const struct tc_report *report)
 {
     static const char *const sources[] = {"recording", "PyTorch profiler trace",

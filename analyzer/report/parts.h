@@ -12,6 +12,9 @@ const char *tc_evidence_label(const struct tc_report *report);
 /* "up to 12.0 ms (18%)", or "1.50 ms to 12.0 ms (2.3% to 18%)". */
 struct tc_name tc_gain_text(int64_t gain_ns, int64_t low_ns, int64_t of_ns);
 
+/* For a report with no fix that is worth it. */
+struct tc_name tc_nothing_to_fix(const struct tc_report *report);
+
 void tc_print_title(struct tc_page page, const struct tc_report *report);
 void tc_print_verdict(struct tc_page page, const struct tc_report *report);
 void tc_print_bar(struct tc_page page, const struct tc_report *report);

@@ -13,6 +13,14 @@ static const char *path_tail(const char *path, size_t width)
     return path;
 }
 
+static const char *last_folder_on(const char *path)
+{
+    const char *name = strrchr(path, '/');
+    const char *folder = name ? memrchr(path, '/', (size_t)(name - path)) : NULL;
+
+    return folder ? folder + 1 : path;
+}
+
 struct tc_name tc_place_name(const struct tc_place *place, size_t width)
 {
     struct tc_name name;
@@ -41,8 +49,11 @@ struct tc_name tc_where(const struct tc_finding *finding, size_t width)
 {
     struct tc_name name;
 
-    if (tc_is_place(&finding->place))
-        return tc_place_name(&finding->place, width);
+    if (tc_is_place(&finding->place)) {
+        struct tc_place place = finding->place;
+        place.file = place.file ? last_folder_on(place.file) : NULL;
+        return tc_place_name(&place, width);
+    }
     if (!finding->range)
         return (struct tc_name){"an unknown line"};
     snprintf(name.text, sizeof name.text, "range \"%.180s\"",

@@ -42,15 +42,15 @@ static void print_fixes(struct tc_page page, const struct tc_report *report)
     for (uint32_t i = 0; i < report->fixes.count && shown < MOST_SITES; i++)
         if (report->fixes.at[i].worth_fixing || !has_gains)
             shown += print_fix(page, report, i, MOST_SITES - shown);
-    if (report->findings.count == 0)
-        tc_line(page, TC_PLAIN, "Nothing blocks the host on the GPU.");
-    else if (shown == 0)
-        tc_paragraph(
-            page, TC_PLAIN, "",
-            "No wait is worth fixing alone: without %s the run is shorter by %s.",
-            tc_plural(report->findings.count, "the only one", "all of them"),
-            tc_gain_text(report->joint_gain_ns, TC_UNKNOWN, tc_report_net_ns(report)).text);
-    else if (has_gains)
+    if (shown == 0) {
+        tc_paragraph(page, TC_PLAIN, "", "%s %s", tc_nothing_to_fix(report).text,
+                     report->verdict.next_step);
+        return;
+    }
+    if (report->source == TC_SOURCE_TRACECP && report->findings.at[0].place.line == 0)
+        tc_line(page, TC_YELLOW,
+                "For files and lines, build with -g , which keeps the optimizations.");
+    if (has_gains)
         tc_line(page, TC_FAINT,
                 "Gains assume that the program can go on without waiting for the value.");
 }

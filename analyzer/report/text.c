@@ -47,7 +47,7 @@ static void print_steps(struct tc_page page, const struct tc_report *report)
         longest = TC_MAX(longest, steps->durations_ns[i]);
     }
     for (uint32_t i = 0; i < report->findings.count; i++)
-        waits += report->findings.at[i].count - report->findings.at[i].final_count;
+        waits += report->findings.at[i].step_count;
     tc_paragraph(page, TC_PLAIN, "  count     ", "%s, %s %s", tc_count(steps->count).text,
                  steps->inferred ? "inferred from the launches of" : "marked by",
                  tc_short_name(steps->marker, 60).text);
@@ -58,12 +58,11 @@ static void print_steps(struct tc_page page, const struct tc_report *report)
             tc_duration(steps->step_ns).text, tc_duration(shortest).text,
             tc_duration(longest).text);
     if (steps->floor_ns != TC_UNKNOWN)
-        tc_line(page, TC_PLAIN,
-                "  floor     %s if the host cost nothing: what CUDA graphs could reach",
-                tc_duration(steps->floor_ns).text);
+        tc_line(page, TC_PLAIN, "  floor     %s if the host cost nothing%s",
+                tc_duration(steps->floor_ns).text,
+                report->verdict.bound == TC_BOUND_LAUNCHES ? ": what CUDA graphs could reach" : "");
     if (waits > 0)
-        tc_line(page, TC_PLAIN, "  waits     %s a step",
-                tc_decimal((double)(int64_t)((double)waits * 100 / steps->count + 0.5) / 100).text);
+        tc_line(page, TC_PLAIN, "  waits     %s in all", tc_count(waits).text);
 }
 
 static void print_categories(struct tc_page page, const struct tc_report *report)
@@ -122,7 +121,9 @@ static void print_legs(struct tc_page page, const struct tc_report *report)
 
 static int64_t own_time(const struct tc_operation *operation)
 {
-    return operation->self_ns == TC_UNKNOWN ? operation->total_ns : operation->self_ns;
+    bool is_whole = operation->self_ns == TC_UNKNOWN || strcmp(operation->kind, "api") == 0;
+
+    return is_whole ? operation->total_ns : operation->self_ns;
 }
 
 static void print_operations(struct tc_page page, const struct tc_report *report)
@@ -133,6 +134,10 @@ static void print_operations(struct tc_page page, const struct tc_report *report
     for (uint32_t i = 0; i < report->operations.count; i++) {
         const struct tc_operation *operation = &report->operations.at[i];
         size_t place = count;
+
+        /* The driver's calls inside the runtime's would only repeat them. */
+        if (strcmp(operation->kind, "inner_api") == 0)
+            continue;
 
         for (; place > 0 && own_time(longest[place - 1]) < own_time(operation); place--)
             longest[place] = longest[place - 1];

@@ -140,33 +140,18 @@ static void print_rest(struct tc_page page, const struct tc_report *report)
 
 static void print_introduction(struct tc_page page, const struct tc_report *report)
 {
-    static const char *const next_steps[] = {
-        [TC_BOUND_UNKNOWN] = "",
-        [TC_BOUND_GPU] = "To go faster, start with the kernels at the top of the path below.",
-        [TC_BOUND_COPIES] =
-            "To go faster, copy less, or overlap the copies with kernels on another stream.",
-        [TC_BOUND_COMMUNICATION] =
-            "A collective also waits for its slowest peer: report on all ranks "
-            "together to see which that is.",
-        [TC_BOUND_HOST_CODE] =
-            "To go faster, shorten that host code or overlap it with the GPU's work.",
-        [TC_BOUND_SYNCS] = "",
-        [TC_BOUND_LAUNCHES] =
-            "To go faster, make fewer and larger launches: CUDA graphs, fused kernels "
-            "(torch.compile) or a larger batch.",
-    };
-    const char *next = next_steps[report->verdict.bound];
+    const char *next = report->verdict.next_step;
 
-    if (report->findings.count == 0)
-        tc_paragraph(page, TC_PLAIN, "", "Nothing blocks the host on the GPU. %s", next);
-    else if (report->joint_gain_ns == TC_UNKNOWN)
+    if (report->findings.count > 0 && report->joint_gain_ns == TC_UNKNOWN)
         tc_paragraph(page, TC_PLAIN, "",
                      "With no device activity no gains are claimed. The waits are in order of "
                      "blocked time.");
+    else if (report->findings.count == 0 || !report->fixes.at[0].worth_fixing)
+        tc_paragraph(page, TC_PLAIN, "", "%s %s", tc_nothing_to_fix(report).text, next);
     else
         tc_paragraph(
-            page, TC_PLAIN, "", "%sWith every wait gone the run is shorter by %s%s. %s %s",
-            report->fixes.at[0].worth_fixing ? "" : "No wait is worth fixing alone. ",
+            page, TC_PLAIN, "", "With every wait gone the run is shorter by %s%s. %s %s",
+
             tc_gain_text(report->joint_gain_ns, report->joint_gain_low_ns, tc_report_net_ns(report))
                 .text,
             report->joint_gain_ns - report->joint_gain_low_ns > tc_report_net_ns(report) / 200

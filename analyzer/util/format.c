@@ -140,7 +140,8 @@ static bool is_signature(const char *name, size_t length)
 {
     const char *parameters = strchr(name, '(');
 
-    return parameters && parameters > name && name[length - 1] == ')' && name[0] != '<';
+    return parameters && parameters > name && (parameters[-1] != ' ' || strstr(name, "::")) &&
+           name[length - 1] == ')' && name[0] != '<';
 }
 
 struct tc_name tc_short_name(const char *name, size_t width)

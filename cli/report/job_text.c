@@ -19,14 +19,18 @@ static struct tc_number name_of(const struct tc_report *report)
     return name;
 }
 
-/* The one that holds up the job: the straggler, or else the longest. */
+/* The one that holds up the job: the straggler, or else the longest that has a verdict. */
 static const struct tc_report *leading_process(const struct tc_job *job)
 {
     const struct tc_report *longest = job->reports[0];
 
-    for (size_t i = 1; i < job->count; i++)
-        if (job->reports[i]->window_ns > longest->window_ns)
-            longest = job->reports[i];
+    for (size_t i = 1; i < job->count; i++) {
+        const struct tc_report *report = job->reports[i];
+        int by_verdict = (report->verdict.bound != TC_BOUND_UNKNOWN) -
+                         (longest->verdict.bound != TC_BOUND_UNKNOWN);
+        if (by_verdict > 0 || (by_verdict == 0 && report->window_ns > longest->window_ns))
+            longest = report;
+    }
     return job->straggler ? job->straggler : longest;
 }
 
@@ -49,7 +53,8 @@ static void print_overview(struct tc_page page, const struct tc_job *job)
                      "The others wait for %s: they are %s longer in collectives. There:",
                      name_of(leader).text, tc_duration(job->peers_wait_ns).text);
     else
-        tc_line(page, TC_PLAIN, "The longest is %s:", name_of(leader).text);
+        tc_line(page, TC_PLAIN, "In %s, which ran for %s:", name_of(leader).text,
+                tc_duration(leader->window_ns).text);
     tc_print_verdict(page, leader);
     tc_print_bar(page, leader);
 }

@@ -110,6 +110,7 @@ struct tc_finding {
     int64_t count;
     int64_t idle_count;  /* calls that found no earlier work pending */
     int64_t final_count; /* calls after which no more work was submitted */
+    int64_t step_count;  /* calls inside the steps, final ones aside */
     int64_t blocked_ns, gain_ns, gain_low_ns, potential_ns;
     int64_t enclosing_ns; /* the total of the operations that made the calls */
     int64_t worst_start_ns, worst_end_ns;
@@ -169,6 +170,7 @@ struct tc_report {
         int64_t evidence_ns; /* the time that shows it, out of tc_report_net_ns() */
         const char *culprit; /* which host code */
         const char *text;
+        const char *next_step; /* what to try beyond the findings; may be empty */
     } verdict;
     int64_t floor_ns; /* the window if the host cost nothing */
     int64_t busiest_stream_ns;

@@ -1,0 +1,56 @@
+/* What to try about the verdict, beyond fixing the findings. */
+#include "analyzer/findings/findings.h"
+#include "analyzer/util/format.h"
+
+#define FEWEST_TURNS 4
+
+static int64_t default_stream_turns(const struct tc_analysis *analysis)
+{
+    int64_t turns = 0;
+
+    for (uint32_t i = 1; i < analysis->path.count; i++)
+        turns += tc_edge_kind(tc_edges_begin(&analysis->graph, analysis->path.at[i].node)) ==
+                 TC_EDGE_DEFAULT_STREAM;
+    return turns;
+}
+
+static const char *for_the_gpu(const struct tc_analysis *analysis)
+{
+    const struct tc_report *report = analysis->report;
+    int64_t turns = default_stream_turns(analysis);
+
+    if (turns >= FEWEST_TURNS)
+        return tc_pool_format(report->pool,
+                              "The default stream and other streams waited for each other %s "
+                              "times: to let them overlap, create the others with "
+                              "cudaStreamNonBlocking, or compile with --default-stream per-thread.",
+                              tc_count(turns).text);
+    for (uint32_t i = 0; i < report->top.count; i++) {
+        const struct tc_path_item *item = &report->top.at[i];
+        if (item->category == TC_CATEGORY_KERNEL || item->category == TC_CATEGORY_DEVICE_GAP)
+            return tc_pool_format(report->pool, "To go faster, start with %s (%s of the path).",
+                                  tc_short_name(item->name, 70).text,
+                                  tc_percent(item->on_path_ns, tc_report_net_ns(report)).text);
+    }
+    return "";
+}
+
+const char *tc_next_step(const struct tc_analysis *analysis)
+{
+    switch (analysis->report->verdict.bound) {
+    case TC_BOUND_GPU:
+        return for_the_gpu(analysis);
+    case TC_BOUND_COPIES:
+        return "To go faster, copy less, or overlap pinned copies with kernels on another stream.";
+    case TC_BOUND_COMMUNICATION:
+        return "A collective also waits for its slowest peer: report on all ranks together to see "
+               "which that is.";
+    case TC_BOUND_HOST_CODE:
+        return "To go faster, shorten that host code or overlap it with the GPU's work.";
+    case TC_BOUND_LAUNCHES:
+        return "To go faster, make fewer and larger launches: CUDA graphs, fused kernels "
+               "(torch.compile) or a larger batch.";
+    default:
+        return "";
+    }
+}
