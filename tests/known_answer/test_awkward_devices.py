@@ -1,4 +1,4 @@
-"""Where it is not known what a GPU does, the simulator can do either, and the answer must follow."""
+"""Where a GPU might do either of two things, the simulator can too, and the answer must follow."""
 
 import unittest
 from dataclasses import replace
