@@ -31,6 +31,7 @@ make demo          trace an example and print its report
 make test          lint and test; TESTS="unit cli" picks areas or files
 make test-gpu      the known-answer suite on a GPU; DEVICE=sim rehearses it
 make test-torch    real PyTorch on the simulator
+make test-pythons  Python stacks on each CPython version, from conda-forge
 make test-install  install in each way, and trace with the result
 make fuzz          fuzz the readers; FUZZ=NAME picks one, FUZZ_SECONDS limits it
 make bench         the benchmarks; BENCH=NAME picks one
