@@ -59,7 +59,7 @@ def measure(*command: str | Path) -> Measured:
         if status:
             sys.exit(f"{command[0]} failed:\n{log.read().decode(errors='replace')[-2000:]}")
         answer = json.load(out)
-    return Measured(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000, answer)
+    return Measured(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, answer)
 
 
 def median_of(runs: list[Measured]) -> Measured:
@@ -80,7 +80,7 @@ def run_hta(name: str, *options: str) -> Measured:
     run = measure(
         HTA_HOME / "bin" / "python", "-I", ROOT / "bench/hta_child.py", recording(name), *options
     )
-    run.seconds = run.answer["seconds"]
+    run.seconds, run.cpu_seconds = run.answer["seconds"], run.answer["cpu_seconds"]
     return run
 
 
@@ -96,8 +96,8 @@ def install_hta() -> None:
 
 
 def print_speeds(ours: dict[str, Measured], theirs: dict[str, Measured]) -> bool:
-    print("| Recording | HTA, s | tracecp, ms | Times faster | HTA, MB | tracecp, MB | In limits |")
-    print("|---|--:|--:|--:|--:|--:|---|")
+    print("| Recording | HTA, s | tracecp, ms | Times faster | In CPU time ", end="")
+    print("| HTA, MB | tracecp, MB | In limits |\n|---|--:|--:|--:|--:|--:|--:|---|")
     all_within = True
     for name in TIMED:
         us, them = ours[name], theirs[name]
@@ -106,6 +106,7 @@ def print_speeds(ours: dict[str, Measured], theirs: dict[str, Measured]) -> bool
         all_within &= within
         print(
             f"| `{name}` | {them.seconds:.2f} | {us.seconds * 1000:.0f} | {speedup:.0f} "
+            f"| {them.cpu_seconds / us.cpu_seconds:.0f} "
             f"| {them.megabytes:.0f} | {us.megabytes:.0f} ({share:.0%}) "
             f"| {'yes' if within else 'NO'} |"
         )
@@ -113,15 +114,15 @@ def print_speeds(ours: dict[str, Measured], theirs: dict[str, Measured]) -> bool
 
 
 def print_our_time(ours: dict[str, Measured], runs: int) -> None:
-    print("\nWhere tracecp's time goes, in ms. Loading is inflating, parsing and translating.\n")
-    print("| Recording | Loading | Its CPU time | Analysis and report | Loading without simdjson |")
-    print("|---|--:|--:|--:|--:|")
+    print("\nWhere tracecp's CPU time goes, in ms. Loading inflates, parses and translates.\n")
+    print("| Recording | Loading | Analysis and report | Loading without simdjson |")
+    print("|---|--:|--:|--:|")
     for name in TIMED:
         fast, plain = (
             median_of([measure(loader, recording(name), "--no-events") for _ in range(runs)])
             for loader in (LOADER, f"{LOADER}_plain")
         )
-        cells = [fast.seconds, fast.cpu_seconds, ours[name].seconds - fast.seconds, plain.seconds]
+        cells = [fast.cpu_seconds, ours[name].cpu_seconds - fast.cpu_seconds, plain.cpu_seconds]
         print(f"| `{name}` | {' | '.join(f'{seconds * 1000:.0f}' for seconds in cells)} |")
 
 

@@ -9,19 +9,20 @@ from pathlib import Path
 
 def analyze(path: Path, with_last_step: bool) -> dict[str, object]:
     library = importlib.import_module("hta.trace_analysis")
-    start = time.perf_counter()
+    start, cpu_start = time.perf_counter(), time.process_time()
     analysis = library.TraceAnalysis(
         trace_files={0: str(path)},
         trace_dir=str(path.parent),
         include_last_profiler_step=with_last_step,
     )
     graph, succeeded = analysis.critical_path_analysis(rank=0, annotation="", instance_id=None)
-    seconds = time.perf_counter() - start
+    seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start
     if not succeeded:
         sys.exit("no critical path was found")
     microseconds = graph.get_critical_path_breakdown().groupby("bound_by")["duration"].sum()
     return {
         "seconds": seconds,
+        "cpu_seconds": cpu_seconds,
         "path_ns": {name: float(total) * 1000 for name, total in microseconds.items()},
     }
 

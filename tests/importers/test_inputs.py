@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from tests.fuzz import seeds
 from tests.importers.builders import readback_loop, training_loop
 from tests.importers.support import ImporterTest
 
@@ -36,6 +37,18 @@ class InputsTest(ImporterTest):
         for name in names:
             write_rank(folder / name, None)
         self.assertEqual(self.names_in(folder), names)
+
+    def test_output_folder_process_folder_and_recording(self):
+        folder = self.scratch()
+        names = ["run/solver-9/recording.tracecp", "run/solver-10/recording.tracecp"]
+        for path in (folder / name for name in names):
+            path.parent.mkdir(parents=True)
+            path.write_bytes(seeds.recording()[0])
+            write_rank(path.with_name("timeline.json"), 0)
+        (folder / "run" / "report.json").write_text('{"schema": "tracecp.job/1"}')
+        self.assertEqual(self.names_in(folder), names)
+        self.assertEqual(self.load(path.parent), self.load(path))
+        self.assertEqual(self.load(path)["command"], "./solver")
 
     def test_bystanders_are_passed_over(self):
         folder = self.scratch()
