@@ -2,10 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/util/array.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/html/html.h"
+#include "cli/report/format_option.h"
+#include "cli/suppress/suppress.h"
 
 #define MOST_WHAT_IFS 32
 #define LARGEST_FACTOR 1000
@@ -17,10 +18,11 @@ enum format {
     FORMAT_HTML
 };
 
-static const char *const format_names[] = {"text", "summary", "json", "html"};
+static const char *const format_names[] = {"text", "summary", "json", "html", NULL};
 
 enum {
     OPTION_FORMAT = TC_OPTION_OWN,
+    OPTION_SUPPRESS,
     OPTION_WHAT_IF
 };
 
@@ -31,13 +33,15 @@ static const char help[] =
     ".json.gz), an Nsight Systems SQLite export, or a folder of one for each rank.\n"
     "\n"
     "  --format FORMAT       text (the default), summary, json or html\n"
-    "  -o, --output FILE     write there; .json and .html also set the format\n" TC_WINDOW_HELP
+    "  -o, --output FILE     write there; .json and .html also set the format\n" TC_SUPPRESS_HELP
+        TC_WINDOW_HELP
     "  --what-if PATTERN=X   the run time if the kernels, calls and host spans whose\n"
     "                        names contain PATTERN took X times as long\n";
 
 struct request {
     struct tc_options options;
     struct tc_what_if what_ifs[MOST_WHAT_IFS];
+    struct tc_entries suppressions;
     const char *format, *output;
     bool wants_help;
 };
@@ -66,6 +70,7 @@ static int parse(int argc, char **argv, struct request *request)
     static const struct option options[] = {{"format", required_argument, NULL, OPTION_FORMAT},
                                             {"output", required_argument, NULL, 'o'},
                                             {"what-if", required_argument, NULL, OPTION_WHAT_IF},
+                                            {"suppress", required_argument, NULL, OPTION_SUPPRESS},
                                             {"help", no_argument, NULL, 'h'},
                                             TC_WINDOW_OPTIONS,
                                             {0}};
@@ -79,27 +84,14 @@ static int parse(int argc, char **argv, struct request *request)
             request->output = optarg;
         else if (option == 'h')
             request->wants_help = true;
+        else if (option == OPTION_SUPPRESS)
+            status = tc_take_entries(&request->suppressions, optarg);
         else if (option == OPTION_WHAT_IF)
             status = add_what_if(request, optarg);
         else
             status = tc_take_common_option(option, argv, &request->options);
     }
     return status;
-}
-
-static bool choose_format(const struct request *request, enum format *format)
-{
-    const char *extension = request->output ? strrchr(request->output, '.') : NULL;
-    const char *name = request->format ? request->format : extension ? extension + 1 : "";
-
-    *format = FORMAT_TEXT;
-    for (size_t i = 0; i < TC_LENGTH(format_names); i++) {
-        if (strcmp(name, format_names[i]) == 0) {
-            *format = (enum format)i;
-            return true;
-        }
-    }
-    return !request->format;
 }
 
 static int write_job(const struct tc_job *job, enum format format, const struct request *request)
@@ -119,32 +111,39 @@ static int write_job(const struct tc_job *job, enum format format, const struct 
         tc_job_write_summary(job, out, style);
     else
         tc_job_write_text(job, out, style);
+    tc_mention_unused(&request->suppressions);
     int status = tc_close_output(out, request->output);
     return written || status != TC_EXIT_DONE ? status : tc_refuse("%s", error.message);
+}
+
+static int serve(struct request *request, char **paths, size_t path_count)
+{
+    int format = tc_choose_format(format_names, request->format, request->output, "report");
+    struct tc_error error;
+    struct tc_job job;
+
+    if (format < 0)
+        return TC_EXIT_BAD_INPUT;
+    if (path_count == 0)
+        return tc_refuse("no input given; see 'tracecp report --help'");
+    request->options.accept = tc_is_suppressed;
+    request->options.context = &request->suppressions;
+    int status = tc_job_analyze(&job, paths, path_count, &request->options, &error)
+                     ? write_job(&job, (enum format)format, request)
+                     : tc_refuse("%s", error.message);
+    tc_job_free(&job);
+    return status;
 }
 
 int tc_command_report(int argc, char **argv)
 {
     struct request request = {0};
-    struct tc_error error;
-    struct tc_job job;
-    enum format format;
     int status = parse(argc, argv, &request);
 
-    if (status != TC_EXIT_DONE)
-        return status;
-    if (request.wants_help) {
+    if (status == TC_EXIT_DONE && request.wants_help)
         fputs(help, stdout);
-        return TC_EXIT_DONE;
-    }
-    if (!choose_format(&request, &format))
-        return tc_refuse("unknown format '%s'; see 'tracecp report --help'", request.format);
-    if (optind == argc)
-        return tc_refuse("no input given; see 'tracecp report --help'");
-    if (tc_job_analyze(&job, argv + optind, (size_t)(argc - optind), &request.options, &error))
-        status = write_job(&job, format, &request);
-    else
-        status = tc_refuse("%s", error.message);
-    tc_job_free(&job);
+    else if (status == TC_EXIT_DONE)
+        status = serve(&request, argv + optind, (size_t)(argc - optind));
+    tc_entries_free(&request.suppressions);
     return status;
 }

@@ -1,0 +1,261 @@
+/* tracecp check */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzer/report/page.h"
+#include "analyzer/util/format.h"
+#include "cli/arguments.h"
+#include "cli/check/check.h"
+#include "cli/check/repository.h"
+#include "cli/commands.h"
+#include "cli/report/format_option.h"
+
+#define LARGEST_LIMIT 1e12
+
+enum {
+    FORMAT_TEXT,
+    FORMAT_JSON,
+    FORMAT_SARIF
+};
+
+static const char *const format_names[] = {"text", "json", "sarif", NULL};
+
+enum {
+    OPTION_FORMAT = TC_OPTION_OWN,
+    OPTION_SYNCS_PER_STEP,
+    OPTION_SYNCS,
+    OPTION_GAIN,
+    OPTION_BASELINE,
+    OPTION_WRITE_BASELINE,
+    OPTION_SUPPRESS,
+    OPTION_ALLOW_INCOMPLETE,
+    OPTION_ROOT
+};
+
+static const char help[] =
+    "Usage: tracecp check INPUT... [limits] [options]\n"
+    "\n"
+    "A gate for CI. With no limit given, it fails if any wait is worth fixing. Final\n"
+    "waits and accepted findings do not count. The exit status is 0 if it passes, 1\n"
+    "if it fails, and 2 if the input cannot decide it.\n"
+    "\n"
+    "  --max-syncs-per-step N\n"
+    "                        at most N waits in the mean step; N may be a fraction\n"
+    "  --max-syncs N         at most N waits in all\n"
+    "  --max-gain GAIN       at most this much to gain from all waits: 5% or 20ms\n"
+    "  --baseline FILE       accept the sites in this file, as often as they ran then\n"
+    "  --write-baseline FILE write that file from INPUT, and judge nothing\n" TC_SUPPRESS_HELP
+    "  --allow-incomplete    let an incomplete or host-only recording pass\n"
+    "  --format FORMAT       text (the default), json or sarif\n"
+    "  -o, --output FILE     write there; .json and .sarif also set the format\n"
+    "  --root DIR            the repository; the default is the one around here\n" TC_WINDOW_HELP;
+
+struct request {
+    struct tc_check check;
+    const char *format, *output, *root, *baseline_output;
+    bool has_baseline, wants_help;
+};
+
+static bool parse_number(const char *text, const char *unit, double *number)
+{
+    char *end;
+
+    *number = strtod(text, &end);
+    return end != text && strcmp(end + strspn(end, " "), unit) == 0 && *number >= 0 &&
+           *number <= LARGEST_LIMIT;
+}
+
+static int take_limit(struct tc_check *check, int option, const char *text)
+{
+    enum tc_limit_kind kind = option == OPTION_SYNCS ? TC_LIMIT_SYNCS : TC_LIMIT_SYNCS_PER_STEP;
+    double most;
+    int64_t ns;
+
+    if (option == OPTION_GAIN && parse_number(text, "%", &most) && most <= 100) {
+        kind = TC_LIMIT_GAIN_PERCENT;
+    } else if (option == OPTION_GAIN && tc_parse_time(text, &ns)) {
+        kind = TC_LIMIT_GAIN_NS;
+        most = (double)ns;
+    } else if (option == OPTION_GAIN) {
+        return tc_refuse("--max-gain '%s': give a percentage or a time, such as 5%% or 20ms", text);
+    } else if (option == OPTION_SYNCS &&
+               (!parse_number(text, "", &most) || text[strspn(text, "0123456789")])) {
+        return tc_refuse("--max-syncs '%s': give a whole number, 0 or more", text);
+    } else if (!parse_number(text, "", &most)) {
+        return tc_refuse("--max-syncs-per-step '%s': give a number such as 0, 2 or 0.1", text);
+    }
+    check->limits[kind] = (struct tc_limit){.is_set = true, .most = most};
+    check->limits[TC_LIMIT_WORTH_FIXING].is_set = false;
+    return TC_EXIT_DONE;
+}
+
+static int take_option(struct request *request, int option, char **argv)
+{
+    struct tc_check *check = &request->check;
+
+    if (option == OPTION_SYNCS_PER_STEP || option == OPTION_SYNCS || option == OPTION_GAIN)
+        return take_limit(check, option, optarg);
+    request->has_baseline |= option == OPTION_BASELINE;
+    if (option == OPTION_BASELINE || option == OPTION_SUPPRESS)
+        return tc_take_entries(option == OPTION_BASELINE ? &check->baseline : &check->suppressions,
+                               optarg);
+    if (option == OPTION_WRITE_BASELINE)
+        request->baseline_output = optarg;
+    else if (option == OPTION_ALLOW_INCOMPLETE)
+        check->allows_incomplete = true;
+    else if (option == OPTION_ROOT)
+        request->root = optarg;
+    else if (option == OPTION_FORMAT)
+        request->format = optarg;
+    else if (option == 'o')
+        request->output = optarg;
+    else if (option == 'h')
+        request->wants_help = true;
+    else
+        return tc_take_common_option(option, argv, &check->options);
+    return TC_EXIT_DONE;
+}
+
+static int parse(int argc, char **argv, struct request *request)
+{
+    static const struct option options[] = {
+        {"max-syncs-per-step", required_argument, NULL, OPTION_SYNCS_PER_STEP},
+        {"max-syncs", required_argument, NULL, OPTION_SYNCS},
+        {"max-gain", required_argument, NULL, OPTION_GAIN},
+        {"baseline", required_argument, NULL, OPTION_BASELINE},
+        {"write-baseline", required_argument, NULL, OPTION_WRITE_BASELINE},
+        {"suppress", required_argument, NULL, OPTION_SUPPRESS},
+        {"allow-incomplete", no_argument, NULL, OPTION_ALLOW_INCOMPLETE},
+        {"root", required_argument, NULL, OPTION_ROOT},
+        {"format", required_argument, NULL, OPTION_FORMAT},
+        {"output", required_argument, NULL, 'o'},
+        {"help", no_argument, NULL, 'h'},
+        TC_WINDOW_OPTIONS,
+        {0}};
+    int status = TC_EXIT_DONE;
+
+    for (int option;
+         status == TC_EXIT_DONE && (option = getopt_long(argc, argv, ":ho:", options, NULL)) != -1;)
+        status = take_option(request, option, argv);
+    request->check.paths = argv + optind;
+    request->check.path_count = (size_t)(argc - optind);
+    return status;
+}
+
+static bool analyze(struct tc_check *check, struct tc_error *error)
+{
+    check->options.accept = tc_check_accepts;
+    check->options.context = check;
+    tc_job_free(&check->job);
+    if (!tc_job_analyze(&check->job, check->paths, check->path_count, &check->options, error))
+        return false;
+    check->sites = tc_sites_of(check->pool, &check->job);
+    return true;
+}
+
+/* What a baseline accepts depends on all the sites, and the gains depend on what it accepts. */
+static bool analyze_with_baseline(struct tc_check *check, struct tc_error *error)
+{
+    if (!analyze(check, error))
+        return false;
+    tc_baseline_match(check);
+    return check->accepted_sites.count == 0 || analyze(check, error);
+}
+
+static int write_baseline(const struct tc_check *check, const char *path)
+{
+    struct tc_page page = {stderr, false};
+
+    if (check->doubt)
+        return tc_refuse("%s", check->doubt);
+    FILE *out = tc_open_output(path);
+    if (!out)
+        return TC_EXIT_BAD_INPUT;
+    int64_t count = (int64_t)tc_baseline_write(check, out);
+    if (tc_close_output(out, path) != TC_EXIT_DONE)
+        return TC_EXIT_BAD_INPUT;
+    for (uint32_t i = 0; i < check->warnings.count; i++)
+        tc_line(page, TC_PLAIN, "tracecp: %s", check->warnings.at[i]);
+    tc_mention_unused(&check->suppressions);
+    tc_line(page, TC_PLAIN, "tracecp: wrote %s %s to %s", tc_count(count).text,
+            tc_plural(count, "finding", "findings"), path);
+    return TC_EXIT_DONE;
+}
+
+static int write_result(const struct tc_check *check, int format, const char *path)
+{
+    FILE *out = tc_open_output(path);
+
+    if (!out)
+        return TC_EXIT_BAD_INPUT;
+    if (format == FORMAT_JSON)
+        tc_check_write_json(check, out);
+    else if (format == FORMAT_SARIF)
+        tc_check_write_sarif(check, out);
+    else
+        tc_check_write_text(check, out, tc_wants_colour(fileno(out)));
+    /* The log of a failed job should say why, wherever the result went. */
+    if (out != stdout)
+        tc_check_write_text(check, stdout, tc_wants_colour(fileno(stdout)));
+    tc_mention_unused(&check->suppressions);
+    tc_mention_unused(&check->baseline);
+    if (tc_close_output(out, path) != TC_EXIT_DONE)
+        return TC_EXIT_BAD_INPUT;
+    if (check->result == TC_UNDECIDED)
+        return tc_refuse("%s", check->doubt);
+    return check->result == TC_FAIL ? TC_EXIT_LIMIT_PASSED : TC_EXIT_DONE;
+}
+
+static int serve(struct request *request)
+{
+    struct tc_check *check = &request->check;
+    int format = tc_choose_format(format_names, request->format, request->output, "check");
+    struct tc_error error;
+
+    if (format < 0)
+        return TC_EXIT_BAD_INPUT;
+    if (check->path_count == 0)
+        return tc_refuse("no input given; see 'tracecp check --help'");
+    if (request->baseline_output && (request->has_baseline || request->format || request->output ||
+                                     !check->limits[TC_LIMIT_WORTH_FIXING].is_set))
+        return tc_refuse("--write-baseline judges nothing, so it takes no limit, --baseline, "
+                         "--format or --output");
+    check->root = tc_find_root(check->pool, request->root, &error);
+    if (!check->root || !analyze_with_baseline(check, &error))
+        return tc_refuse("%s", error.message);
+    tc_check_evidence(check);
+    if (request->baseline_output)
+        return write_baseline(check, request->baseline_output);
+    tc_check_judge(check);
+    return write_result(check, format, request->output);
+}
+
+static int serve_while_memory_lasts(struct request *request)
+{
+    jmp_buf on_failure;
+
+    if (setjmp(on_failure) != 0)
+        return tc_refuse("not enough memory");
+    request->check.pool->on_failure = &on_failure;
+    int status = serve(request);
+    request->check.pool->on_failure = NULL;
+    return status;
+}
+
+int tc_command_check(int argc, char **argv)
+{
+    struct tc_pool pool = {0};
+    struct request request = {
+        .check = {.pool = &pool, .limits[TC_LIMIT_WORTH_FIXING].is_set = true}};
+    int status = parse(argc, argv, &request);
+
+    if (status == TC_EXIT_DONE && request.wants_help)
+        fputs(help, stdout);
+    else if (status == TC_EXIT_DONE)
+        status = serve_while_memory_lasts(&request);
+    tc_job_free(&request.check.job);
+    tc_entries_free(&request.check.suppressions);
+    tc_entries_free(&request.check.baseline);
+    tc_pool_clear(&pool);
+    return status;
+}

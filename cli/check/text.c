@@ -1,0 +1,85 @@
+/* The check for a terminal or a CI log. */
+#include "analyzer/report/parts.h"
+#include "cli/check/check.h"
+
+#define MOST_SITES 20
+
+static const struct {
+    const char *title, *lead;
+    enum tc_ink ink;
+} results[] = {[TC_PASS] = {"passed", "  ok    ", TC_GREEN},
+               [TC_UNDECIDED] = {"UNDECIDED", "  ?     ", TC_YELLOW},
+               [TC_FAIL] = {"FAILED", "  FAIL  ", TC_RED}};
+
+static void print_limits(struct tc_page page, const struct tc_check *check)
+{
+    const char *range = check->options.range;
+
+    tc_paragraph(page, results[check->result].ink, "", "tracecp check: %s (%s)%s%s",
+                 results[check->result].title,
+                 tc_cut(tc_evidence_label(tc_job_weakest_evidence(&check->job)), 40).text,
+                 range ? ", in range " : "", range ? tc_cut(range, 60).text : "");
+    for (int kind = 0; kind < TC_LIMIT_KINDS; kind++) {
+        const struct tc_limit *limit = &check->limits[kind];
+        if (limit->is_set)
+            tc_paragraph(page, results[limit->result].ink, results[limit->result].lead, "%s",
+                         limit->text);
+    }
+    for (uint32_t i = 0; i < check->warnings.count; i++)
+        tc_paragraph(page, TC_YELLOW, "! ", "%s.", check->warnings.at[i]);
+}
+
+static void print_sites(struct tc_page page, const struct tc_check *check, bool to_blame)
+{
+    const char *last_remedy = NULL;
+    int64_t shown = 0;
+
+    for (size_t i = 0; i < check->job.finding_count; i++) {
+        const struct tc_site *site = &check->sites[i];
+
+        if (!tc_is_shown(check, site) || tc_is_to_blame(check, site) != to_blame ||
+            shown++ >= MOST_SITES)
+            continue;
+        if (shown == 1)
+            tc_heading(page, to_blame ? "What counts against the limits"
+                                      : "Within the limits, but worth fixing");
+        tc_print_site(page, "- ", site->finding, site->merged->count);
+        tc_paragraph(page, TC_PLAIN, "  ", "%s %s", tc_check_describe(check, site),
+                     to_blame && site->finding->remedy != last_remedy ? site->finding->remedy : "");
+        last_remedy = site->finding->remedy;
+    }
+    if (shown > MOST_SITES)
+        tc_line(page, TC_PLAIN, "- %s more, with --format json", tc_count(shown - MOST_SITES).text);
+}
+
+static void print_uncounted(struct tc_page page, const struct tc_check *check)
+{
+    int64_t accepted = 0, finals = 0;
+
+    for (size_t i = 0; i < check->job.finding_count; i++) {
+        const struct tc_site *site = &check->sites[i];
+        accepted += site->finding->accepted;
+        finals += site->finding->accepted ? 0 : site->merged->count - site->waits;
+    }
+    if (accepted + finals == 0)
+        return;
+    tc_end_line(page);
+    tc_put(page, TC_FAINT, "Not counted: ");
+    if (accepted > 0)
+        tc_put(page, TC_FAINT, "%s accepted %s%s", tc_count(accepted).text,
+               tc_plural(accepted, "site", "sites"), finals > 0 ? " and " : "");
+    if (finals > 0)
+        tc_put(page, TC_FAINT, "%s final %s", tc_count(finals).text,
+               tc_plural(finals, "wait", "waits"));
+    tc_line(page, TC_FAINT, ".");
+}
+
+void tc_check_write_text(const struct tc_check *check, FILE *out, bool colour)
+{
+    struct tc_page page = {out, colour};
+
+    print_limits(page, check);
+    print_sites(page, check, true);
+    print_sites(page, check, false);
+    print_uncounted(page, check);
+}

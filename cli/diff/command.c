@@ -1,0 +1,127 @@
+/* tracecp diff */
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/diff/diff.h"
+#include "cli/report/format_option.h"
+#include "cli/suppress/suppress.h"
+
+enum {
+    FORMAT_TEXT,
+    FORMAT_JSON
+};
+
+static const char *const format_names[] = {"text", "json", NULL};
+
+enum {
+    OPTION_FORMAT = TC_OPTION_OWN,
+    OPTION_SUPPRESS
+};
+
+static const char help[] =
+    "Usage: tracecp diff BEFORE AFTER [options]\n"
+    "\n"
+    "Shows whether a fix worked: the time of both runs, the predicted gain beside the\n"
+    "one achieved, and the findings that are gone, new or changed. Each input is\n"
+    "anything that 'tracecp report' reads.\n"
+    "\n"
+    "  --format FORMAT       text (the default) or json\n"
+    "  -o, --output FILE     write there; .json also sets the format\n" TC_SUPPRESS_HELP
+        TC_WINDOW_HELP;
+
+struct request {
+    struct tc_options options;
+    struct tc_entries suppressions;
+    const char *format, *output;
+    bool wants_help;
+};
+
+static int parse(int argc, char **argv, struct request *request)
+{
+    static const struct option options[] = {{"format", required_argument, NULL, OPTION_FORMAT},
+                                            {"output", required_argument, NULL, 'o'},
+                                            {"suppress", required_argument, NULL, OPTION_SUPPRESS},
+                                            {"help", no_argument, NULL, 'h'},
+                                            TC_WINDOW_OPTIONS,
+                                            {0}};
+    int status = TC_EXIT_DONE;
+
+    for (int option; status == TC_EXIT_DONE &&
+                     (option = getopt_long(argc, argv, ":ho:", options, NULL)) != -1;) {
+        if (option == OPTION_FORMAT)
+            request->format = optarg;
+        else if (option == 'o')
+            request->output = optarg;
+        else if (option == 'h')
+            request->wants_help = true;
+        else if (option == OPTION_SUPPRESS)
+            status = tc_take_entries(&request->suppressions, optarg);
+        else
+            status = tc_take_common_option(option, argv, &request->options);
+    }
+    return status;
+}
+
+static bool work_out(struct tc_diff *diff, const struct tc_options *options, struct tc_error *error)
+{
+    jmp_buf on_failure;
+
+    if (!tc_job_analyze(&diff->before.job, &diff->before.path, 1, options, error) ||
+        !tc_job_analyze(&diff->after.job, &diff->after.path, 1, options, error))
+        return false;
+    if (setjmp(on_failure) != 0)
+        return tc_fail(error, "not enough memory");
+    diff->pool->on_failure = &on_failure;
+    tc_diff_compare(diff);
+    tc_diff_warn(diff);
+    diff->pool->on_failure = NULL;
+    return tc_diff_predict(diff, options, error);
+}
+
+static int write_diff(const struct tc_diff *diff, int format, const struct request *request)
+{
+    FILE *out = tc_open_output(request->output);
+
+    if (!out)
+        return TC_EXIT_BAD_INPUT;
+    if (format == FORMAT_JSON)
+        tc_diff_write_json(diff, out);
+    else
+        tc_diff_write_text(diff, out, tc_wants_colour(fileno(out)));
+    tc_mention_unused(&request->suppressions);
+    return tc_close_output(out, request->output);
+}
+
+static int serve(struct request *request, char **paths, int path_count)
+{
+    int format = tc_choose_format(format_names, request->format, request->output, "diff");
+    struct tc_pool pool = {0};
+    struct tc_error error;
+
+    if (format < 0)
+        return TC_EXIT_BAD_INPUT;
+    if (path_count != 2)
+        return tc_refuse("give two inputs, BEFORE and AFTER, not %d; see 'tracecp diff --help'",
+                         path_count);
+    struct tc_diff diff = {.pool = &pool, .before.path = paths[0], .after.path = paths[1]};
+    request->options.accept = tc_is_suppressed;
+    request->options.context = &request->suppressions;
+    int status = work_out(&diff, &request->options, &error) ? write_diff(&diff, format, request)
+                                                            : tc_refuse("%s", error.message);
+    tc_job_free(&diff.before.job);
+    tc_job_free(&diff.after.job);
+    tc_pool_clear(&pool);
+    return status;
+}
+
+int tc_command_diff(int argc, char **argv)
+{
+    struct request request = {0};
+    int status = parse(argc, argv, &request);
+
+    if (status == TC_EXIT_DONE && request.wants_help)
+        fputs(help, stdout);
+    else if (status == TC_EXIT_DONE)
+        status = serve(&request, argv + optind, argc - optind);
+    tc_entries_free(&request.suppressions);
+    return status;
+}

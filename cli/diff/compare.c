@@ -1,0 +1,148 @@
+/* Measures both runs, and says what became of each site. */
+#include <stdlib.h>
+
+#include "analyzer/util/sort.h"
+#include "cli/diff/diff.h"
+
+/* One part in this many of the run: a smaller difference between single runs means little. */
+#define NOTABLE_SHARE 50
+#define NOTABLE_CALL_RATIO 1.1
+
+static void add_process(struct tc_side *side, const struct tc_report *report)
+{
+    const struct tc_steps *steps = &report->steps;
+    int64_t steady_steps = (int64_t)steps->duration_count - steps->warmup_count;
+
+    side->run_ns = TC_MAX(side->run_ns, tc_report_net_ns(report));
+    side->joint_gain_ns = TC_MAX(side->joint_gain_ns, report->joint_gain_ns);
+    if (steps->count > 0 && steady_steps > 0) {
+        side->step_ns = TC_MAX(side->step_ns, steps->step_ns);
+        side->mean_step_ns = TC_MAX(side->mean_step_ns,
+                                    (steps->steady_to_ns - steps->steady_from_ns) / steady_steps);
+    }
+}
+
+static void measure(struct tc_pool *pool, struct tc_side *side)
+{
+    side->sites = tc_sites_of(pool, &side->job);
+    side->step_ns = side->mean_step_ns = side->joint_gain_ns = TC_UNKNOWN;
+    for (size_t i = 0; i < side->job.count; i++)
+        add_process(side, side->job.reports[i]);
+    side->steps = side->step_ns == TC_UNKNOWN ? 0 : tc_job_steps(&side->job);
+    for (size_t i = 0; i < side->job.finding_count; i++)
+        side->waits += side->sites[i].finding->accepted ? 0 : side->sites[i].waits;
+}
+
+/* A figure of AFTER, had it made the steps of BEFORE. */
+static double scaled(const struct tc_diff *diff, double value)
+{
+    return diff->by_step ? value * (double)diff->before.steps / (double)diff->after.steps : value;
+}
+
+double tc_diff_call_ratio(const struct tc_diff *diff, const struct tc_change *change)
+{
+    double before = (double)change->before->merged->count / (double)diff->before.job.count;
+    double after = (double)change->after->merged->count / (double)diff->after.job.count;
+    double by_run = after / before, by_step = scaled(diff, by_run);
+
+    if (before >= (double)diff->before.steps - 1 || after >= (double)diff->after.steps - 1)
+        return by_step;
+    /* A rare site may belong to the set-up or to every Nth step: claim only what holds for both. */
+    if (by_run > 1 && by_step > 1)
+        return TC_MIN(by_run, by_step);
+    return by_run < 1 && by_step < 1 ? TC_MAX(by_run, by_step) : 1;
+}
+
+static enum tc_fate fate_by_cost(const struct tc_diff *diff, const struct tc_change *change)
+{
+    const struct tc_merged_finding *before = change->before->merged, *after = change->after->merged;
+
+    if (before->gain_ns.median == TC_UNKNOWN || after->gain_ns.median == TC_UNKNOWN)
+        return TC_UNCHANGED;
+    double was = (double)before->gain_ns.median, is = scaled(diff, (double)after->gain_ns.median);
+    double notable = (double)diff->before.run_ns / NOTABLE_SHARE;
+
+    if (before->worth_fixing && is < was / 2 && was - is > notable)
+        return TC_CHEAPER;
+    return after->worth_fixing && was < is / 2 && is - was > notable ? TC_COSTLIER : TC_UNCHANGED;
+}
+
+static enum tc_fate fate_of(const struct tc_diff *diff, const struct tc_change *change)
+{
+    if (!change->after)
+        return TC_GONE;
+    if (!change->before)
+        return TC_NEW_SITE;
+    if (change->after->waits == 0)
+        return change->before->waits > 0 ? TC_FINAL_ONLY : TC_UNCHANGED;
+    double ratio = tc_diff_call_ratio(diff, change);
+    if (ratio * NOTABLE_CALL_RATIO < 1)
+        return TC_FEWER;
+    return ratio > NOTABLE_CALL_RATIO ? TC_MORE : fate_by_cost(diff, change);
+}
+
+/* Within a fate, the order of the report that the site is most telling in. */
+static int by_fate(const void *left, const void *right, void *context)
+{
+    const struct tc_change *a = left, *b = right;
+
+    (void)context;
+    if (a->fate != b->fate)
+        return TC_ORDER(a->fate, b->fate);
+    return a->fate <= TC_CHEAPER ? TC_ORDER(a->before, b->before) : TC_ORDER(a->after, b->after);
+}
+
+static double blocked_growth(const struct tc_diff *diff, const struct tc_change *change)
+{
+    return (change->after ? scaled(diff, (double)change->after->blocked_ns) : 0) -
+           (change->before ? (double)change->before->blocked_ns : 0);
+}
+
+/* A wait has moved if another site, not a final one, blocks longer by half of what this one lost.
+ */
+static void follow_moved_waits(struct tc_diff *diff)
+{
+    const struct tc_change *heir = NULL;
+
+    for (uint32_t i = 0; i < diff->changes.count; i++) {
+        const struct tc_change *change = &diff->changes.at[i];
+        if (change->after && change->after->waits > 0 &&
+            (!heir || blocked_growth(diff, change) > blocked_growth(diff, heir)))
+            heir = change;
+    }
+    for (uint32_t i = 0; heir && i < diff->changes.count; i++) {
+        struct tc_change *change = &diff->changes.at[i];
+        double lost = -blocked_growth(diff, change);
+
+        if (change->fate <= TC_CHEAPER && change->before->waits > 0 &&
+            lost > (double)diff->before.run_ns / NOTABLE_SHARE &&
+            blocked_growth(diff, heir) >= lost / 2)
+            change->moved_to = heir;
+    }
+}
+
+static void judge_outcome(struct tc_diff *diff)
+{
+    /* The mean, since the median would not see a wait in every tenth step. */
+    double by_step = ((double)diff->before.mean_step_ns - (double)diff->after.mean_step_ns) *
+                     (double)diff->before.steps;
+
+    diff->achieved_ns = diff->by_step ? (int64_t)TC_MAX(by_step, -(double)TC_TIME_LIMIT)
+                                      : diff->before.run_ns - diff->after.run_ns;
+    if (llabs(diff->achieved_ns) > diff->before.run_ns / NOTABLE_SHARE)
+        diff->outcome = diff->achieved_ns > 0 ? TC_FASTER : TC_SLOWER;
+}
+
+void tc_diff_compare(struct tc_diff *diff)
+{
+    measure(diff->pool, &diff->before);
+    measure(diff->pool, &diff->after);
+    diff->by_step =
+        diff->before.steps > 0 && diff->after.steps > 0 && diff->before.steps != diff->after.steps;
+    tc_diff_match(diff);
+    for (uint32_t i = 0; i < diff->changes.count; i++)
+        diff->changes.at[i].fate = fate_of(diff, &diff->changes.at[i]);
+    tc_sort(diff->changes.at, diff->changes.count, sizeof *diff->changes.at, by_fate, NULL);
+    follow_moved_waits(diff);
+    judge_outcome(diff);
+}

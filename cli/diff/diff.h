@@ -1,0 +1,76 @@
+/* What differs between two runs. */
+#ifndef TRACECP_CLI_DIFF_H
+#define TRACECP_CLI_DIFF_H
+
+#include "cli/suppress/sites.h"
+
+/* A job is as slow as its slowest process. Unknown is TC_UNKNOWN. */
+struct tc_side {
+    char *path;
+    struct tc_job job;
+    struct tc_site *sites;
+    int64_t run_ns; /* start-up and overhead aside */
+    int64_t steps;  /* 0 if none were found */
+    int64_t step_ns, mean_step_ns;
+    int64_t waits; /* final and accepted ones aside */
+    int64_t joint_gain_ns;
+};
+
+/* In the order of the output. */
+enum tc_fate {
+    TC_GONE,
+    TC_FINAL_ONLY,
+    TC_FEWER,
+    TC_CHEAPER,
+    TC_MORE,
+    TC_COSTLIER,
+    TC_NEW_SITE,
+    TC_UNCHANGED
+};
+
+struct tc_change {
+    const struct tc_site *before, *after; /* one may be NULL */
+    enum tc_fate fate;
+    const struct tc_change *moved_to; /* the site that now does this one's waiting */
+};
+
+enum tc_outcome {
+    TC_SAME,
+    TC_FASTER,
+    TC_SLOWER
+};
+
+struct tc_diff {
+    struct tc_pool *pool;
+    struct tc_side before, after;
+    TC_ARRAY(struct tc_change) changes;
+    /* The step counts differ, so AFTER is scaled to the steps of BEFORE. */
+    bool by_step;
+    enum tc_outcome outcome;
+    int64_t achieved_ns;
+    int64_t predicted_ns, predicted_low_ns; /* from BEFORE, for the waits that were taken out */
+    int64_t batched_ns; /* what batching saves besides: the operations around those waits */
+    TC_ARRAY(const char *) warnings;
+};
+
+/* One change for each site, with no fate yet. */
+void tc_diff_match(struct tc_diff *diff);
+/* From two analyzed jobs: everything but the prediction and the warnings. */
+void tc_diff_compare(struct tc_diff *diff);
+/* May analyze BEFORE again, with these options. */
+bool tc_diff_predict(struct tc_diff *diff, const struct tc_options *options,
+                     struct tc_error *error);
+void tc_diff_warn(struct tc_diff *diff);
+
+/* A site's calls in AFTER over those in BEFORE, for as many processes and steps. */
+double tc_diff_call_ratio(const struct tc_diff *diff, const struct tc_change *change);
+
+void tc_diff_write_text(const struct tc_diff *diff, FILE *out, bool colour);
+void tc_diff_write_json(const struct tc_diff *diff, FILE *out);
+
+static inline const struct tc_site *tc_latest_site(const struct tc_change *change)
+{
+    return change->after ? change->after : change->before;
+}
+
+#endif

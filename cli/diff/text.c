@@ -1,0 +1,269 @@
+/* The diff for a terminal. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzer/report/parts.h"
+#include "analyzer/util/sort.h"
+#include "cli/diff/diff.h"
+
+#define MOST_OF_A_SECTION 10
+#define INDENT "  "
+
+static void print_side(struct tc_page page, const char *lead, const struct tc_side *side)
+{
+    size_t length = strlen(side->path), room = 68;
+    const char *tail = side->path + (length > room ? length - room + 3 : 0);
+    char processes[40] = "";
+
+    while (tail > side->path && (*tail & 0xc0) == 0x80)
+        tail++;
+    if (side->job.count > 1)
+        snprintf(processes, sizeof processes, ", %zu processes", side->job.count);
+    tc_paragraph(page, TC_FAINT, lead, "%s%s (%s%s)", tail > side->path ? "..." : "", tail,
+                 tc_cut(tc_evidence_label(tc_job_weakest_evidence(&side->job)), 40).text,
+                 processes);
+}
+
+/* A time over the run of BEFORE, as the comparison has it. */
+static int64_t shown_ns(const struct tc_diff *diff, int64_t ns)
+{
+    return diff->by_step ? ns / diff->before.steps : ns;
+}
+
+static int64_t whole_ns(const struct tc_diff *diff)
+{
+    return diff->by_step ? diff->before.mean_step_ns : diff->before.run_ns;
+}
+
+static void print_outcome(struct tc_page page, const struct tc_diff *diff)
+{
+    const char *what = diff->by_step ? "a step" : "the run";
+    int64_t gain = shown_ns(diff, diff->achieved_ns), was = whole_ns(diff);
+
+    if (diff->outcome == TC_SAME)
+        tc_paragraph(page, TC_BOLD, "",
+                     "tracecp diff: no faster and no slower: %s took %s, now %s.", what,
+                     tc_duration(was).text, tc_duration(was - gain).text);
+    else
+        tc_paragraph(page, diff->outcome == TC_FASTER ? TC_GREEN : TC_RED, "",
+                     "tracecp diff: %s: %s takes %s (%s) %s.",
+                     diff->outcome == TC_FASTER ? "FASTER" : "SLOWER", what,
+                     tc_duration(llabs(gain)).text, tc_percent(llabs(gain), was).text,
+                     gain > 0 ? "less" : "more");
+}
+
+static void print_row(struct tc_page page, const char *label, int64_t before, int64_t after,
+                      struct tc_number (*format)(int64_t))
+{
+    bool is_known = before != TC_UNKNOWN && after != TC_UNKNOWN;
+
+    if (before == TC_UNKNOWN && after == TC_UNKNOWN)
+        return;
+    tc_put(page, TC_PLAIN, "%-28s %11s %11s", label, format(before).text, format(after).text);
+    if (is_known && before != after) {
+        char change[48];
+        snprintf(change, sizeof change, "%s%s", after > before ? "+" : "",
+                 format(after - before).text);
+        tc_put(page, TC_PLAIN, " %11s", change);
+        if (before > 0)
+            tc_put(page, TC_PLAIN, "  (%s%s)", after > before ? "+" : "",
+                   tc_percent(after - before, before).text);
+    }
+    tc_end_line(page);
+}
+
+static void print_table(struct tc_page page, const struct tc_diff *diff)
+{
+    const struct tc_side *before = &diff->before, *after = &diff->after;
+
+    tc_end_line(page);
+    tc_line(page, TC_FAINT, "%-28s %11s %11s %11s", "", "before", "after", "change");
+    print_row(page, "run time, start-up aside", before->run_ns, after->run_ns, tc_duration);
+    print_row(page, "steps", before->steps ? before->steps : TC_UNKNOWN,
+              after->steps ? after->steps : TC_UNKNOWN, tc_count);
+    print_row(page, "time per step, median", before->step_ns, after->step_ns, tc_duration);
+    print_row(page, "time per step, mean", before->mean_step_ns, after->mean_step_ns, tc_duration);
+    print_row(page, "syncs, final waits aside", before->waits, after->waits, tc_count);
+    print_row(page, "gain left", before->joint_gain_ns, after->joint_gain_ns, tc_duration);
+}
+
+static bool any_wait_moved(const struct tc_diff *diff)
+{
+    for (uint32_t i = 0; i < diff->changes.count; i++)
+        if (diff->changes.at[i].moved_to &&
+            diff->changes.at[i].moved_to->after->merged->worth_fixing)
+            return true;
+    return false;
+}
+
+static void explain_difference(struct tc_page page, const struct tc_diff *diff)
+{
+    int64_t margin = TC_MAX(diff->predicted_ns / 4, diff->before.run_ns / 50);
+    bool is_more = diff->achieved_ns > diff->predicted_ns + margin;
+
+    if (diff->outcome == TC_SLOWER)
+        tc_paragraph(page, TC_RED, "",
+                     "The gain is negative: with fewer waits the program got slower. Repeat both "
+                     "runs, and if that holds, look at what replaced the waits, or keep them.");
+    else if (is_more && diff->batched_ns > diff->predicted_ns)
+        tc_paragraph(page, TC_PLAIN, "",
+                     "A prediction removes only the waiting. The operations around these waits "
+                     "took %s, and batching saves that too.",
+                     tc_duration(shown_ns(diff, diff->batched_ns)).text);
+    else if (is_more)
+        tc_paragraph(page, TC_PLAIN, "",
+                     "A prediction removes only the waiting, so the rest has another cause.");
+    else if (any_wait_moved(diff) && diff->achieved_ns < diff->before.joint_gain_ns / 2)
+        tc_paragraph(page, TC_YELLOW, "", "The wait has only moved: see where, below.");
+}
+
+static void print_prediction(struct tc_page page, const struct tc_diff *diff)
+{
+    const char *unit = diff->by_step ? " a step" : "";
+    int64_t achieved = shown_ns(diff, diff->achieved_ns);
+
+    tc_end_line(page);
+    if (diff->predicted_ns == TC_UNKNOWN) {
+        tc_line(page, TC_PLAIN, "%s, so no gain was predicted.",
+                diff->before.joint_gain_ns == TC_UNKNOWN ? "BEFORE has no device activity"
+                                                         : "No wait was taken out");
+        return;
+    }
+    tc_paragraph(page, TC_PLAIN, "Predicted gain  ", "%s%s, for the waits that were taken out",
+                 tc_gain_text(shown_ns(diff, diff->predicted_ns),
+                              shown_ns(diff, diff->predicted_low_ns), whole_ns(diff))
+                     .text,
+                 unit);
+    tc_paragraph(page, TC_PLAIN, "Achieved gain   ", "%s (%s)%s", tc_duration(achieved).text,
+                 tc_percent(achieved, whole_ns(diff)).text, unit);
+    explain_difference(page, diff);
+}
+
+/* "40 times", "once a step", "once in 10 steps". */
+static struct tc_name frequency(const struct tc_side *side, const struct tc_site *site)
+{
+    int64_t steps = side->steps * (int64_t)side->job.count, count = site->merged->count;
+    int64_t tenths = steps > 0 ? (count * 10 + steps / 2) / steps : 0;
+    struct tc_name text = {"once"};
+
+    if (count > 1 && steps == 0)
+        snprintf(text.text, sizeof text.text, "%s times", tc_count(count).text);
+    else if (tenths == 10)
+        snprintf(text.text, sizeof text.text, "once a step");
+    else if (count > 1 && count * 2 <= steps)
+        snprintf(text.text, sizeof text.text, "once in %s steps",
+                 tc_count((steps + count / 2) / count).text);
+    else if (count > 1)
+        snprintf(text.text, sizeof text.text, "%s times a step",
+                 tc_decimal((double)tenths / 10).text);
+    return text;
+}
+
+/* To follow "It" or "Now it". */
+static struct tc_name cost(const struct tc_side *side, const struct tc_site *site)
+{
+    const struct tc_merged_finding *merged = site->merged;
+    struct tc_name text = {"is a final wait, which costs nothing"};
+
+    if (site->waits == 0)
+        return text;
+    if (merged->fix_gain_ns.median == TC_UNKNOWN || site->finding->accepted)
+        snprintf(text.text, sizeof text.text, "blocks for %s",
+                 tc_duration(merged->blocked_ns.median).text);
+    else
+        snprintf(text.text, sizeof text.text, "costs %s%.60s%s",
+                 merged->worth_fixing ? "" : "little: ",
+                 tc_gain_text(merged->fix_gain_ns.median, TC_UNKNOWN, side->run_ns).text,
+                 merged->report->fixes.at[site->finding->fix].count > 1 ? ", with others" : "");
+    return text;
+}
+
+static void print_state(struct tc_page page, const char *lead, const struct tc_side *side,
+                        const struct tc_site *site)
+{
+    if (site->waits == 0)
+        tc_paragraph(page, TC_PLAIN, lead, "only a final wait, which costs nothing");
+    else
+        tc_paragraph(page, TC_PLAIN, lead, "%s; %s", frequency(side, site).text,
+                     cost(side, site).text);
+}
+
+static void print_change(struct tc_page page, const struct tc_diff *diff, const char *lead,
+                         const struct tc_change *change)
+{
+    const struct tc_site *site = tc_latest_site(change);
+
+    tc_print_site(page, lead, site->finding, site->merged->count);
+    if (change->before && change->after) {
+        struct tc_name was_at = tc_where(change->before->finding, 36);
+        if (strcmp(was_at.text, tc_where(site->finding, 36).text) != 0)
+            tc_paragraph(page, TC_FAINT, INDENT "was at  ", "%s", was_at.text);
+    }
+    if (change->before && change->fate != TC_UNCHANGED)
+        print_state(page, INDENT "before  ", &diff->before, change->before);
+    if (change->after)
+        print_state(page, INDENT "after   ", &diff->after, change->after);
+    if (change->moved_to) {
+        const struct tc_site *heir = change->moved_to->after;
+        tc_paragraph(page, heir->merged->worth_fixing ? TC_YELLOW : TC_PLAIN, INDENT,
+                     "The wait moved to %s, %s, which %s.", tc_where(heir->finding, 36).text,
+                     tc_what(heir->finding).text, cost(&diff->after, heir).text);
+    }
+}
+
+static bool is_listed(const struct tc_change *change)
+{
+    const struct tc_site *site = tc_latest_site(change);
+
+    return !site->finding->accepted && (change->fate != TC_UNCHANGED || site->merged->worth_fixing);
+}
+
+static void print_changes(struct tc_page page, const struct tc_diff *diff)
+{
+    static const struct {
+        const char *title, *lead;
+        enum tc_fate last;
+    } sections[] = {{"Gone", "- ", TC_GONE},
+                    {"Changed for the better", "~ ", TC_CHEAPER},
+                    {"Changed for the worse", "~ ", TC_COSTLIER},
+                    {"New", "+ ", TC_NEW_SITE},
+                    {"Unchanged, and still worth fixing", "= ", TC_UNCHANGED}};
+    uint32_t at = 0, unlisted = 0;
+
+    for (size_t i = 0; i < TC_LENGTH(sections); i++) {
+        int64_t listed = 0;
+
+        for (; at < diff->changes.count && diff->changes.at[at].fate <= sections[i].last; at++) {
+            if (!is_listed(&diff->changes.at[at])) {
+                unlisted++;
+                continue;
+            }
+            if (listed++ == 0)
+                tc_heading(page, sections[i].title);
+            if (listed <= MOST_OF_A_SECTION)
+                print_change(page, diff, sections[i].lead, &diff->changes.at[at]);
+        }
+        if (listed > MOST_OF_A_SECTION)
+            tc_line(page, TC_PLAIN, "%s%s more, with --format json", sections[i].lead,
+                    tc_count(listed - MOST_OF_A_SECTION).text);
+    }
+    if (unlisted > 0) {
+        tc_end_line(page);
+        tc_line(page, TC_FAINT, "Not shown: %s %s accepted, or unchanged and not worth fixing.",
+                tc_count(unlisted).text, tc_plural(unlisted, "site that is", "sites that are"));
+    }
+}
+
+void tc_diff_write_text(const struct tc_diff *diff, FILE *out, bool colour)
+{
+    struct tc_page page = {out, colour};
+
+    print_outcome(page, diff);
+    print_side(page, "BEFORE  ", &diff->before);
+    print_side(page, "AFTER   ", &diff->after);
+    for (uint32_t i = 0; i < diff->warnings.count; i++)
+        tc_paragraph(page, TC_YELLOW, "! ", "%s", diff->warnings.at[i]);
+    print_table(page, diff);
+    print_prediction(page, diff);
+    print_changes(page, diff);
+}
