@@ -54,16 +54,12 @@ static struct tc_pairing pairing_of(const struct tc_check *check)
 {
     uint32_t entries = check->baseline.list.count, sites = (uint32_t)check->job.finding_count;
     struct tc_pairing pairing = {check->pool, TC_NEW(check->pool, struct tc_pairable, entries),
-                                 TC_NEW(check->pool, struct tc_pairable, sites), entries, sites};
+                                 tc_pairables_of(check->pool, check->sites, sites), entries, sites};
 
     for (uint32_t i = 0; i < entries; i++) {
         const struct tc_value *values = check->baseline.list.at[i].values;
         pairing.earlier[i] = (struct tc_pairable){tc_base_name(values[TC_KEY_FILE].text),
-                                                  values[TC_KEY_NEAR].number, TC_NONE};
-    }
-    for (uint32_t i = 0; i < sites; i++) {
-        const struct tc_place *place = &check->sites[i].finding->place;
-        pairing.later[i] = (struct tc_pairable){tc_home_of(place), tc_position_of(place), TC_NONE};
+                                                  values[TC_KEY_NEAR].number, NULL, TC_NONE};
     }
     return pairing;
 }

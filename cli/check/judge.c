@@ -7,14 +7,14 @@
 
 #define UNKNOWN (-1.0)
 
-static int64_t count_syncs(const struct tc_report *report)
+static int64_t count_syncs(const struct tc_report *report, bool in_steps)
 {
     int64_t syncs = 0;
 
     for (uint32_t i = 0; i < report->findings.count; i++) {
         const struct tc_finding *finding = &report->findings.at[i];
         if (!finding->accepted)
-            syncs += finding->count - finding->final_count;
+            syncs += in_steps ? finding->step_count : finding->count - finding->final_count;
     }
     return syncs;
 }
@@ -34,11 +34,11 @@ static double measure(const struct tc_check *check, enum tc_limit_kind kind,
     int64_t gain = report->findings.count > 0 ? report->joint_gain_ns : 0;
 
     if (kind == TC_LIMIT_SYNCS)
-        return (double)count_syncs(report);
+        return (double)count_syncs(report, false);
     if (kind == TC_LIMIT_SYNCS_PER_STEP && report->steps.count > 0)
-        return (double)count_syncs(report) / report->steps.count;
+        return (double)count_syncs(report, true) / report->steps.count;
     if (kind == TC_LIMIT_SYNCS_PER_STEP) /* A job may have helpers that do not step or wait. */
-        return tc_job_steps(&check->job) > 0 && count_syncs(report) == 0 ? 0 : UNKNOWN;
+        return tc_job_steps(&check->job) > 0 && count_syncs(report, false) == 0 ? 0 : UNKNOWN;
     if (report->evidence == TC_EVIDENCE_HOST_ONLY || gain == TC_UNKNOWN)
         return UNKNOWN;
     if (kind == TC_LIMIT_GAIN_PERCENT)
@@ -162,7 +162,7 @@ bool tc_is_to_blame(const struct tc_check *check, const struct tc_site *site)
 {
     const struct tc_merged_finding *merged = site->merged;
     bool costs = merged->fix_gain_ns.most > 0 || merged->potential_ns.most > 0;
-    const bool counts[TC_LIMIT_KINDS] = {[TC_LIMIT_SYNCS_PER_STEP] = true,
+    const bool counts[TC_LIMIT_KINDS] = {[TC_LIMIT_SYNCS_PER_STEP] = site->step_waits > 0,
                                          [TC_LIMIT_SYNCS] = true,
                                          [TC_LIMIT_GAIN_PERCENT] = costs,
                                          [TC_LIMIT_GAIN_NS] = costs,
@@ -193,14 +193,21 @@ const char *tc_check_describe(const struct tc_check *check, const struct tc_site
 {
     const struct tc_report *report = site->merged->report;
     const struct tc_fix *fix = &report->fixes.at[site->finding->fix];
+    struct tc_spread gains = site->merged->fix_gain_ns;
+    char spread[100] = "";
 
+    if (gains.most != TC_UNKNOWN && gains.least != gains.most)
+        snprintf(spread, sizeof spread, " in the median process, and up to %s in one",
+                 tc_duration(gains.most).text);
     if (fix->gain_ns == TC_UNKNOWN)
         return tc_pool_format(check->pool, "It blocked for %s.%s",
                               tc_duration(site->finding->blocked_ns).text,
                               describe_standing(check, site));
     return tc_pool_format(
-        check->pool, "Fixing it%s gives back %s.%s",
-        fix->count > 1 ? ", together with the others of its group," : "",
-        tc_gain_text(fix->gain_ns, fix->gain_low_ns, tc_report_net_ns(report)).text,
+        check->pool, "%s gives back %s%s.%s",
+        fix->count > 1
+            ? tc_pool_format(check->pool, "Fixing its group of %" PRIu32 " sites", fix->count)
+            : "Fixing it",
+        tc_gain_text(fix->gain_ns, fix->gain_low_ns, tc_report_net_ns(report)).text, spread,
         describe_standing(check, site));
 }

@@ -1,4 +1,6 @@
 /* The check for a terminal or a CI log. */
+#include <string.h>
+
 #include "analyzer/report/parts.h"
 #include "cli/check/check.h"
 
@@ -29,9 +31,17 @@ static void print_limits(struct tc_page page, const struct tc_check *check)
         tc_paragraph(page, TC_YELLOW, "! ", "%s.", check->warnings.at[i]);
 }
 
+static bool repeats_earlier(const char *const *texts, int64_t index)
+{
+    for (int64_t i = 0; i < index; i++)
+        if (strcmp(texts[i], texts[index]) == 0)
+            return true;
+    return false;
+}
+
 static void print_sites(struct tc_page page, const struct tc_check *check, bool to_blame)
 {
-    const char *last_remedy = NULL;
+    const char *remedies[MOST_SITES];
     int64_t shown = 0;
 
     for (size_t i = 0; i < check->job.finding_count; i++) {
@@ -44,9 +54,10 @@ static void print_sites(struct tc_page page, const struct tc_check *check, bool 
             tc_heading(page, to_blame ? "What counts against the limits"
                                       : "Within the limits, but worth fixing");
         tc_print_site(page, "- ", site->finding, site->merged->count);
-        tc_paragraph(page, TC_PLAIN, "  ", "%s %s", tc_check_describe(check, site),
-                     to_blame && site->finding->remedy != last_remedy ? site->finding->remedy : "");
-        last_remedy = site->finding->remedy;
+        tc_paragraph(page, TC_PLAIN, "  ", "%s", tc_check_describe(check, site));
+        remedies[shown - 1] = site->finding->remedy;
+        if (to_blame && !repeats_earlier(remedies, shown - 1))
+            tc_paragraph(page, TC_PLAIN, "  ", "%s", site->finding->remedy);
     }
     if (shown > MOST_SITES)
         tc_line(page, TC_PLAIN, "- %s more, with --format json", tc_count(shown - MOST_SITES).text);

@@ -13,10 +13,13 @@ static void add_process(struct tc_side *side, const struct tc_report *report)
     const struct tc_steps *steps = &report->steps;
     int64_t steady_steps = (int64_t)steps->duration_count - steps->warmup_count;
 
+    if (tc_report_net_ns(report) >= side->run_ns)
+        side->bound = report->verdict.bound;
     side->run_ns = TC_MAX(side->run_ns, tc_report_net_ns(report));
     side->joint_gain_ns = TC_MAX(side->joint_gain_ns, report->joint_gain_ns);
     if (steps->count > 0 && steady_steps > 0) {
         side->step_ns = TC_MAX(side->step_ns, steps->step_ns);
+        side->step_floor_ns = TC_MAX(side->step_floor_ns, steps->floor_ns);
         side->mean_step_ns = TC_MAX(side->mean_step_ns,
                                     (steps->steady_to_ns - steps->steady_from_ns) / steady_steps);
     }
@@ -25,7 +28,7 @@ static void add_process(struct tc_side *side, const struct tc_report *report)
 static void measure(struct tc_pool *pool, struct tc_side *side)
 {
     side->sites = tc_sites_of(pool, &side->job);
-    side->step_ns = side->mean_step_ns = side->joint_gain_ns = TC_UNKNOWN;
+    side->step_ns = side->mean_step_ns = side->step_floor_ns = side->joint_gain_ns = TC_UNKNOWN;
     for (size_t i = 0; i < side->job.count; i++)
         add_process(side, side->job.reports[i]);
     side->steps = side->step_ns == TC_UNKNOWN ? 0 : tc_job_steps(&side->job);

@@ -12,6 +12,8 @@ struct tc_side {
     int64_t run_ns; /* start-up and overhead aside */
     int64_t steps;  /* 0 if none were found */
     int64_t step_ns, mean_step_ns;
+    int64_t step_floor_ns; /* if the host cost nothing */
+    enum tc_bound bound;
     int64_t waits; /* final and accepted ones aside */
     int64_t joint_gain_ns;
 };

@@ -22,6 +22,8 @@ static void write_side(struct tc_json *json, const char *key, const struct tc_si
     tc_json_integer(json, "steps", side->steps > 0 ? side->steps : TC_UNKNOWN);
     tc_json_integer(json, "step_ns", side->step_ns);
     tc_json_integer(json, "mean_step_ns", side->mean_step_ns);
+    tc_json_integer(json, "step_floor_ns", side->step_floor_ns);
+    tc_json_string(json, "bound", tc_bound_name(side->bound));
     tc_json_integer(json, "syncs", side->waits);
     tc_json_integer(json, "joint_gain_ns", side->joint_gain_ns);
     tc_json_close_object(json);

@@ -105,21 +105,11 @@ static bool fits(uint32_t before, uint32_t after, const void *context)
     return true;
 }
 
-static struct tc_pairable *pairables_of(struct tc_pool *pool, const struct tc_side *side)
-{
-    struct tc_pairable *all = TC_NEW(pool, struct tc_pairable, side->job.finding_count);
-
-    for (size_t i = 0; i < side->job.finding_count; i++) {
-        const struct tc_place *place = &side->sites[i].finding->place;
-        all[i] = (struct tc_pairable){tc_home_of(place), tc_position_of(place), TC_NONE};
-    }
-    return all;
-}
-
 void tc_diff_match(struct tc_diff *diff)
 {
     struct tc_pairing pairing = {
-        diff->pool, pairables_of(diff->pool, &diff->before), pairables_of(diff->pool, &diff->after),
+        diff->pool, tc_pairables_of(diff->pool, diff->before.sites, diff->before.job.finding_count),
+        tc_pairables_of(diff->pool, diff->after.sites, diff->after.job.finding_count),
         (uint32_t)diff->before.job.finding_count, (uint32_t)diff->after.job.finding_count};
 
     for (size_t i = 0; i < TC_LENGTH(rounds); i++)

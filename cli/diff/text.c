@@ -59,7 +59,7 @@ static void print_row(struct tc_page page, const char *label, int64_t before, in
 
     if (before == TC_UNKNOWN && after == TC_UNKNOWN)
         return;
-    tc_put(page, TC_PLAIN, "%-28s %11s %11s", label, format(before).text, format(after).text);
+    tc_put(page, TC_PLAIN, "%-26s %11s %13s", label, format(before).text, format(after).text);
     if (is_known && before != after) {
         char change[48];
         snprintf(change, sizeof change, "%s%s", after > before ? "+" : "",
@@ -77,14 +77,19 @@ static void print_table(struct tc_page page, const struct tc_diff *diff)
     const struct tc_side *before = &diff->before, *after = &diff->after;
 
     tc_end_line(page);
-    tc_line(page, TC_FAINT, "%-28s %11s %11s %11s", "", "before", "after", "change");
+    tc_line(page, TC_FAINT, "%-26s %11s %13s %11s", "", "before", "after", "change");
     print_row(page, "run time, start-up aside", before->run_ns, after->run_ns, tc_duration);
     print_row(page, "steps", before->steps ? before->steps : TC_UNKNOWN,
               after->steps ? after->steps : TC_UNKNOWN, tc_count);
     print_row(page, "time per step, median", before->step_ns, after->step_ns, tc_duration);
     print_row(page, "time per step, mean", before->mean_step_ns, after->mean_step_ns, tc_duration);
+    print_row(page, "  if the host cost nothing", before->step_floor_ns, after->step_floor_ns,
+              tc_duration);
     print_row(page, "syncs, final waits aside", before->waits, after->waits, tc_count);
     print_row(page, "gain left", before->joint_gain_ns, after->joint_gain_ns, tc_duration);
+    if (tc_bound_name(before->bound) && tc_bound_name(after->bound))
+        tc_line(page, TC_PLAIN, "%-24s %13s %13s", "bound by", tc_bound_name(before->bound),
+                tc_bound_name(after->bound));
 }
 
 static bool any_wait_moved(const struct tc_diff *diff)
@@ -124,9 +129,12 @@ static void print_prediction(struct tc_page page, const struct tc_diff *diff)
 
     tc_end_line(page);
     if (diff->predicted_ns == TC_UNKNOWN) {
-        tc_line(page, TC_PLAIN, "%s, so no gain was predicted.",
-                diff->before.joint_gain_ns == TC_UNKNOWN ? "BEFORE has no device activity"
-                                                         : "No wait was taken out");
+        tc_paragraph(page, TC_PLAIN, "", "%s, so no gain was predicted%s.",
+                     diff->before.joint_gain_ns == TC_UNKNOWN ? "BEFORE has no device activity"
+                                                              : "No wait was taken out",
+                     diff->outcome == TC_FASTER && diff->before.joint_gain_ns != TC_UNKNOWN
+                         ? ": the time was saved in another way"
+                         : "");
         return;
     }
     tc_paragraph(page, TC_PLAIN, "Predicted gain  ", "%s%s, for the waits that were taken out",
@@ -179,12 +187,15 @@ static struct tc_name cost(const struct tc_side *side, const struct tc_site *sit
 }
 
 static void print_state(struct tc_page page, const char *lead, const struct tc_side *side,
-                        const struct tc_site *site)
+                        const struct tc_site *site, const struct tc_change *change)
 {
+    bool adds_to_count = side->steps > 0 || (change->before && change->after);
+
     if (site->waits == 0)
         tc_paragraph(page, TC_PLAIN, lead, "only a final wait, which costs nothing");
     else
-        tc_paragraph(page, TC_PLAIN, lead, "%s; %s", frequency(side, site).text,
+        tc_paragraph(page, TC_PLAIN, lead, "%s%s%s",
+                     adds_to_count ? frequency(side, site).text : "", adds_to_count ? "; " : "",
                      cost(side, site).text);
 }
 
@@ -200,9 +211,9 @@ static void print_change(struct tc_page page, const struct tc_diff *diff, const 
             tc_paragraph(page, TC_FAINT, INDENT "was at  ", "%s", was_at.text);
     }
     if (change->before && change->fate != TC_UNCHANGED)
-        print_state(page, INDENT "before  ", &diff->before, change->before);
+        print_state(page, INDENT "before  ", &diff->before, change->before, change);
     if (change->after)
-        print_state(page, INDENT "after   ", &diff->after, change->after);
+        print_state(page, INDENT "after   ", &diff->after, change->after, change);
     if (change->moved_to) {
         const struct tc_site *heir = change->moved_to->after;
         tc_paragraph(page, heir->merged->worth_fixing ? TC_YELLOW : TC_PLAIN, INDENT,

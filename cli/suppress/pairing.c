@@ -6,6 +6,18 @@
 
 #define MOST_STARTS_TRIED 64
 
+struct tc_pairable *tc_pairables_of(struct tc_pool *pool, const struct tc_site *sites, size_t count)
+{
+    struct tc_pairable *all = TC_NEW(pool, struct tc_pairable, count);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct tc_finding *finding = sites[i].finding;
+        all[i] = (struct tc_pairable){tc_home_of(&finding->place), tc_position_of(&finding->place),
+                                      finding->site, TC_NONE};
+    }
+    return all;
+}
+
 /* Sites of one list that look alike, in order of position. */
 struct group {
     struct tc_pairable *all;
@@ -23,8 +35,10 @@ static int by_position(const void *left, const void *right, void *context)
     const struct tc_pairable *all = context;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
 
-    return all[a].position != all[b].position ? TC_ORDER(all[a].position, all[b].position)
-                                              : TC_ORDER(a, b);
+    if (all[a].position != all[b].position)
+        return TC_ORDER(all[a].position, all[b].position);
+    int order = tc_compare_text(all[a].key, all[b].key);
+    return order != 0 ? order : TC_ORDER(a, b);
 }
 
 /* How far the nearest site of the same file that has a partner has moved. */

@@ -2,11 +2,12 @@
 #ifndef TRACECP_CLI_PAIRING_H
 #define TRACECP_CLI_PAIRING_H
 
-#include "analyzer/util/pool.h"
+#include "cli/suppress/sites.h"
 
 struct tc_pairable {
     const char *home; /* the sites of one file tend to move together */
     int64_t position;
+    const char *key;  /* orders the sites of one position; may be NULL */
     uint32_t partner; /* TC_NONE so far */
 };
 
@@ -15,6 +16,9 @@ struct tc_pairing {
     struct tc_pairable *earlier, *later;
     uint32_t earlier_count, later_count;
 };
+
+struct tc_pairable *tc_pairables_of(struct tc_pool *pool, const struct tc_site *sites,
+                                    size_t count);
 
 typedef bool tc_pair_test(uint32_t earlier, uint32_t later, const void *context);
 

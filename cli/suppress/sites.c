@@ -21,6 +21,7 @@ struct tc_site *tc_sites_of(struct tc_pool *pool, const struct tc_job *job)
                 &sites[tc_pool_intern(pool, keys, finding->site, strlen(finding->site))];
 
             site->waits += finding->count - finding->final_count;
+            site->step_waits += finding->step_count;
             site->blocked_ns += finding->blocked_ns / (int64_t)job->count;
             site->most_count = TC_MAX(site->most_count, finding->count);
         }

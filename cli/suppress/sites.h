@@ -10,6 +10,7 @@ struct tc_site {
     const struct tc_merged_finding *merged;
     const struct tc_finding *finding;
     int64_t waits;      /* in all processes, final ones aside */
+    int64_t step_waits; /* those of them that lie in a step */
     int64_t blocked_ns; /* the mean over all processes */
     int64_t most_count; /* in any one process */
 };
