@@ -45,6 +45,11 @@ class Runtime(harness.TestCase):
             self.assertEqual(main["start_ns"], side["start_ns"])
             self.assertNotEqual(main["stream"], side["stream"])
 
+    def test_batches_and_a_graph_built_node_by_node(self):
+        operations = [(o["type"], o["bytes"]) for o in self.probe("rare_forms").log.operations]
+        batches = [("memcpy", 3), ("memcpy", 5), ("prefetch", 3)]
+        self.assertEqual(operations, [*batches, ("kernel", 0), ("memcpy", 7)])
+
     def test_entry_points_are_chosen_by_version_and_default_stream(self):
         names = [call["name"] for call in self.probe("entry_points").log.calls()]
         self.assertEqual(names[-2:], ["cuStreamSynchronize_ptsz", "cuCtxSynchronize"])

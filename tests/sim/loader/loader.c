@@ -28,8 +28,10 @@ static const char *stand_in_for(const char *wanted)
 {
     if (has_prefix(wanted, "libcuda.so"))
         return "libcuda.so.1";
-    if (has_prefix(wanted, "libcudart.so"))
-        return has_prefix(wanted, "libcudart.so.12") ? "libcudart.so.12" : "libcudart.so.13";
+    if (has_prefix(wanted, "libcudart.so.12"))
+        return "libcudart.so.12";
+    if (has_prefix(wanted, "libcudart.so.13") || strcmp(wanted, "libcudart.so") == 0)
+        return "libcudart.so.13";
     if (has_prefix(wanted, "libcupti.so"))
         return cupti_stand_in(wanted);
     if (has_prefix(wanted, "libcublas.so") || has_prefix(wanted, "libcublasLt.so"))

@@ -190,6 +190,37 @@ static void graph()
     EXPECT(cudaStreamEndCapture(blocking, &captured) == cudaErrorStreamCaptureInvalidated);
 }
 
+static void rare_forms()
+{
+    cudaMipmappedArray_t levels;
+    cudaChannelFormatDesc format = cudaCreateChannelDesc<float>();
+    OK(cudaMallocMipmappedArray(&levels, &format, make_cudaExtent(8, 8, 0), 2));
+    OK(cudaFreeMipmappedArray(levels));
+
+    void *to[] = {device, device_too};
+    const void *from[] = {pinned, pinned};
+    size_t sizes[] = {3, 5};
+    size_t first = 0;
+    cudaMemcpyAttributes attributes = {};
+    attributes.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
+    OK(cudaMemcpyBatchAsync(to, from, sizes, 2, &attributes, &first, 1, blocking));
+
+    cudaMemLocation location = {cudaMemLocationTypeDevice, 0};
+    OK(cudaMallocManaged(&to[0], 3));
+    OK(cudaMemPrefetchBatchAsync(to, sizes, 1, &location, &first, 1, 0, blocking));
+
+    cudaGraph_t built;
+    cudaGraphNode_t node;
+    cudaGraphExec_t executable;
+    cudaGraphInstantiateParams parameters = {};
+    cudaKernelNodeParams kernel = {(void *)brief, dim3(1), dim3(1), 0, NULL, NULL};
+    OK(cudaGraphCreate(&built, 0));
+    OK(cudaGraphAddKernelNode(&node, built, NULL, 0, &kernel));
+    OK(cudaGraphAddMemcpyNode1D(&node, built, &node, 1, pinned, device, 7, ANY));
+    OK(cudaGraphInstantiateWithParams(&executable, built, &parameters));
+    OK(cudaGraphLaunch(executable, blocking));
+}
+
 static void entry_points()
 {
     CUresult (*synchronize)(CUstream);
@@ -273,6 +304,7 @@ static const struct {
     {"errors", errors},
     {"graph", graph},
     {"work", work},
+    {"rare_forms", rare_forms},
     {"threads", threads},
     {"fork", fork_child},
     {"entry_points", entry_points},

@@ -49,3 +49,25 @@ RUNTIME_12_CALL_VOID(cudaThreadSynchronize_v3020)
 {
     FORWARD(cuCtxSynchronize);
 }
+
+struct cudaLaunchParams {
+    void *func;
+    dim3 gridDim, blockDim;
+    void **args;
+    size_t sharedMem;
+    cudaStream_t stream;
+};
+
+RUNTIME_12_CALL(cudaLaunchCooperativeKernelMultiDevice_v9000)
+{
+    if (!p->launchParamsList)
+        return cudaErrorInvalidValue;
+    for (unsigned i = 0; i < p->numDevices; i++) {
+        const struct cudaLaunchParams *l = &p->launchParamsList[i];
+        CUfunction function;
+        TRY(sim_find_kernel(l->func, &function));
+        TRY(DRIVER(cuLaunchCooperativeKernel, function, SHAPE(l->gridDim, l->blockDim),
+                   (unsigned)l->sharedMem, l->stream, l->args));
+    }
+    return cudaSuccess;
+}

@@ -18,8 +18,6 @@ static cudaError_t launch_error(cudaError_t error)
     return error == cudaErrorInvalidValue ? cudaErrorInvalidConfiguration : error;
 }
 
-#define SHAPE(grid, block) (grid).x, (grid).y, (grid).z, (block).x, (block).y, (block).z
-
 RUNTIME_CALL(cudaLaunchKernel_v7000)
 {
     CUfunction function;

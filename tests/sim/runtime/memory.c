@@ -207,3 +207,26 @@ RUNTIME_CALL(cudaMemPoolDestroy_v11020)
 {
     return p->memPool ? sim_use_context() : cudaErrorInvalidValue;
 }
+
+/* A mipmapped array is its largest level alone. */
+RUNTIME_CALL(cudaMallocMipmappedArray_v5000)
+{
+    return sim_cudaMalloc3DArray_v3020(&(cudaMalloc3DArray_v3020_params){
+        (cudaArray_t *)p->mipmappedArray, p->desc, p->extent, p->flags});
+}
+
+RUNTIME_CALL(cudaFreeMipmappedArray_v5000)
+{
+    RELEASE(p->mipmappedArray, cuArrayDestroy, (CUarray)p->mipmappedArray);
+}
+
+RUNTIME_CALL(cudaMemPrefetchBatchAsync_v13000)
+{
+    TRY(sim_use_context());
+    if (!p->dptrs || !p->sizes)
+        return cudaErrorInvalidValue;
+    for (size_t i = 0; i < p->count; i++)
+        TRY(DRIVER(cuMemPrefetchAsync_v2, sim_address(p->dptrs[i]), p->sizes[i], (CUmemLocation){0},
+                   0, p->stream));
+    return cudaSuccess;
+}

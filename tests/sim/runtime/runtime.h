@@ -34,6 +34,8 @@
 #define ANSWER(pointer, value) \
     ((cudaError_t)((pointer) ? (*(pointer) = (value), cudaSuccess) : cudaErrorInvalidValue))
 
+#define SHAPE(grid, block) (grid).x, (grid).y, (grid).z, (block).x, (block).y, (block).z
+
 static inline CUdeviceptr sim_address(const void *pointer)
 {
     return (uintptr_t)pointer;

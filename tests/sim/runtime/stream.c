@@ -164,6 +164,14 @@ RUNTIME_CALL(cudaGraphInstantiateWithFlags_v11040)
     FORWARD(cuGraphInstantiateWithFlags, p->pGraphExec, p->graph, p->flags);
 }
 
+RUNTIME_CALL(cudaGraphInstantiateWithParams_v12000)
+{
+    if (!p->instantiateParams)
+        return cudaErrorInvalidValue;
+    p->instantiateParams->result_out = cudaGraphInstantiateSuccess;
+    FORWARD(cuGraphInstantiateWithFlags, p->pGraphExec, p->graph, p->instantiateParams->flags);
+}
+
 RUNTIME_CALL(cudaGraphUpload_v10000)
 {
     FORWARD(cuGraphUpload, p->graphExec, p->stream);
