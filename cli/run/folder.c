@@ -35,7 +35,7 @@ static bool make_folders(const char *wanted, int *made)
         if (slash[-1] == '/')
             continue;
         *slash = '\0';
-        if (mkdir(path, 0700) == 0)
+        if (mkdir(path, 0777) == 0)
             ++*made;
         else if (errno == EEXIST)
             *made = 0;
