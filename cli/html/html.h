@@ -4,8 +4,7 @@
 #include "cli/job.h"
 
 /* Writes the report as one file that works offline. `options` are those that made the job. */
-__attribute__((weak)) bool tc_job_write_html(const struct tc_job *job,
-                                             const struct tc_options *options, FILE *out,
-                                             struct tc_error *error);
+bool tc_job_write_html(const struct tc_job *job, const struct tc_options *options, FILE *out,
+                       struct tc_error *error);
 
 #endif

@@ -1,0 +1,135 @@
+/* tracecp export */
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "analyzer/report/progress.h"
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/export/trace_events.h"
+#include "cli/job.h"
+
+static const char help[] =
+    "Usage: tracecp export INPUT... -o FILE.json [options]\n"
+    "\n"
+    "Writes a timeline that Perfetto opens: threads, streams, the critical path,\n"
+    "the findings, and flows for launches and syncs.\n"
+    "\n"
+    "  -o, --output FILE     write there; - is standard output\n" TC_WINDOW_HELP;
+
+struct request {
+    struct tc_options options;
+    const char *output;
+    bool wants_help;
+};
+
+static int parse(int argc, char **argv, struct request *request)
+{
+    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            TC_WINDOW_OPTIONS,
+                                            {0}};
+    int status = TC_EXIT_DONE;
+
+    for (int option; status == TC_EXIT_DONE &&
+                     (option = getopt_long(argc, argv, ":ho:", options, NULL)) != -1;) {
+        if (option == 'o')
+            request->output = optarg;
+        else if (option == 'h')
+            request->wants_help = true;
+        else
+            status = tc_take_common_option(option, argv, &request->options);
+    }
+    return status;
+}
+
+static bool begin_file(struct tc_export *export, const char *path)
+{
+    export->json.out = tc_open_output(path);
+    if (!export->json.out)
+        return false;
+    tc_json_open_object(&export->json, NULL);
+    tc_json_string(&export->json, "displayTimeUnit", "ns");
+    tc_json_open_array(&export->json, "traceEvents");
+    return true;
+}
+
+/* The file is opened once there is something to write, so that bad input leaves it as it was. */
+static int export_input(struct tc_export *export, const struct tc_input *input,
+                        const struct request *request)
+{
+    struct tc_error error;
+    struct tc_trace *trace;
+    struct tc_analysis *analysis = tc_analyze_input(input, &request->options, &trace, &error);
+    int status = TC_EXIT_DONE;
+
+    if (!analysis)
+        return tc_refuse("%s", error.message);
+    if (!export->json.out && !begin_file(export, request->output))
+        status = TC_EXIT_BAD_INPUT;
+    else if (!tc_export_process(export, trace, analysis))
+        status = tc_refuse("%s: not enough memory to export it", input->path);
+    tc_report_free(tc_analysis_finish(analysis));
+    tc_trace_free(trace);
+    return status;
+}
+
+static int export_all(const struct tc_inputs *inputs, const struct request *request)
+{
+    struct tc_progress progress = tc_progress_start(false);
+    struct tc_export export = {0};
+    int status = TC_EXIT_DONE;
+    char stage[80];
+
+    for (size_t i = 0; status == TC_EXIT_DONE && i < inputs->count; i++) {
+        snprintf(stage, sizeof stage, "exporting process %zu of %zu", i + 1, inputs->count);
+        tc_progress_stage(stage, &progress);
+        status = export_input(&export, &inputs->at[i], request);
+    }
+    if (!export.json.out)
+        return status;
+    if (status == TC_EXIT_DONE) {
+        tc_json_close_array(&export.json);
+        tc_json_close_object(&export.json);
+    }
+    int closed = tc_close_output(export.json.out, request->output);
+    return status != TC_EXIT_DONE ? status : closed;
+}
+
+static bool is_an_input(const char *path, const struct tc_inputs *inputs)
+{
+    struct stat output, input;
+
+    for (size_t i = 0; i < inputs->count && stat(path, &output) == 0; i++)
+        if (stat(inputs->at[i].path, &input) == 0 && input.st_dev == output.st_dev &&
+            input.st_ino == output.st_ino)
+            return true;
+    return false;
+}
+
+int tc_command_export(int argc, char **argv)
+{
+    struct request request = {0};
+    struct tc_inputs inputs = {0};
+    struct tc_error error;
+    int status = parse(argc, argv, &request);
+
+    if (status != TC_EXIT_DONE)
+        return status;
+    if (request.wants_help) {
+        fputs(help, stdout);
+        return TC_EXIT_DONE;
+    }
+    if (optind == argc)
+        return tc_refuse("no input given; see 'tracecp export --help'");
+    if (!request.output)
+        return tc_refuse("no output given: add -o FILE.json, or -o - for standard output");
+    for (int i = optind; status == TC_EXIT_DONE && i < argc; i++)
+        if (!tc_inputs_find(&inputs, argv[i], &error))
+            status = tc_refuse("%s", error.message);
+    if (status == TC_EXIT_DONE && is_an_input(request.output, &inputs))
+        status = tc_refuse("%s is an input: give -o another name", request.output);
+    if (status == TC_EXIT_DONE)
+        status = export_all(&inputs, &request);
+    tc_inputs_free(&inputs);
+    return status;
+}

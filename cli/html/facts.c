@@ -1,0 +1,227 @@
+#include "cli/html/facts.h"
+
+#include <string.h>
+
+#include "analyzer/report/parts.h"
+#include "analyzer/util/sort.h"
+#include "tracecp/version.h"
+
+#define MOST_FINDINGS 200
+#define MOST_FRAMES 80
+#define MOST_OPERATIONS 3000
+#define PLACE_BYTES 60
+
+static void write_name(struct tc_json *json, const char *key, const char *name, size_t width)
+{
+    tc_json_string(json, key, name ? tc_short_name(name, width).text : NULL);
+}
+
+static void write_place(struct tc_json *json, const char *key, const struct tc_place *place)
+{
+    if (!tc_is_place(place)) {
+        tc_json_raw(json, key, "null");
+        return;
+    }
+    tc_json_open_object(json, key);
+    tc_json_string(json, "name", tc_place_name(place, 150).text);
+    write_name(json, "function", place->file && place->line ? place->function : NULL, 100);
+    tc_json_string(json, "source", place->source);
+    tc_json_integer(json, "line", place->line ? (int64_t)place->line : TC_UNKNOWN);
+    tc_json_bool(json, "own", place->is_users);
+    tc_json_close_object(json);
+}
+
+static void write_site(struct tc_json *json, const struct tc_finding *finding)
+{
+    tc_json_string(json, "site", finding->site);
+    tc_json_string(json, "where", tc_where(finding, PLACE_BYTES).text);
+    tc_json_string(json, "what", tc_what(finding).text);
+}
+
+static void write_finding(struct tc_json *json, const struct tc_report *report,
+                          const struct tc_finding *finding)
+{
+    const struct tc_fix *fix = &report->fixes.at[finding->fix];
+
+    tc_json_open_object(json, NULL);
+    write_site(json, finding);
+    tc_json_string(json, "api", finding->api);
+    write_name(json, "range", finding->range, 120);
+    write_place(json, "place", &finding->place);
+    write_place(json, "library", &finding->library);
+    tc_json_open_array(json, "stack");
+    for (uint32_t i = 0; i < TC_MIN(finding->stack_depth, MOST_FRAMES); i++)
+        if (tc_is_place(&finding->stack[i]))
+            write_place(json, NULL, &finding->stack[i]);
+    tc_json_close_array(json);
+    tc_json_integer(json, "frames_left_out",
+                    finding->stack_depth - TC_MIN(finding->stack_depth, MOST_FRAMES));
+    tc_json_open_array(json, "waited_for");
+    for (uint32_t i = 0; i < finding->waited_for_count; i++)
+        write_name(json, NULL, finding->waited_for[i].name, 60);
+    tc_json_close_array(json);
+    tc_json_string(json, "remedy", finding->remedy);
+    tc_json_string(json, "experiment", finding->experiment);
+    tc_json_integer(json, "count", finding->count);
+    tc_json_integer(json, "blocked_ns", finding->blocked_ns);
+    tc_json_integer(json, "gain_ns", finding->gain_ns);
+    tc_json_integer(json, "potential_ns", finding->potential_ns);
+    tc_json_integer(json, "worst_start_ns", finding->worst_start_ns);
+    tc_json_integer(json, "worst_end_ns", finding->worst_end_ns);
+    tc_json_bool(json, "final", finding->final_count == finding->count);
+    tc_json_bool(json, "unfinished", finding->unfinished);
+    tc_json_bool(json, "accepted", finding->accepted);
+    tc_json_open_object(json, "fix");
+    tc_json_integer(json, "first", fix->first);
+    tc_json_integer(json, "count", fix->count);
+    tc_json_integer(json, "gain_ns", fix->gain_ns);
+    tc_json_integer(json, "gain_low_ns", fix->gain_low_ns);
+    tc_json_bool(json, "worth", fix->worth_fixing);
+    tc_json_close_object(json);
+    tc_json_close_object(json);
+}
+
+static void write_operation(struct tc_json *json, const struct tc_operation *operation)
+{
+    const char *name = operation->name ? operation->name : "unnamed";
+
+    tc_json_open_object(json, NULL);
+    write_name(json, "name", name, 110);
+    if (strcmp(name, tc_short_name(name, 110).text) != 0)
+        tc_json_string(json, "full", tc_cut(name, sizeof(struct tc_name)).text);
+    tc_json_string(json, "kind", operation->kind);
+    tc_json_integer(json, "count", operation->count);
+    tc_json_integer(json, "total_ns", operation->total_ns);
+    tc_json_integer(json, "self_ns", operation->self_ns);
+    tc_json_integer(json, "on_path_ns", operation->on_path_ns);
+    tc_json_close_object(json);
+}
+
+/* They come by time on the path. Past half the cap, only the long ones, so that all sorts work. */
+static void write_operations(struct tc_json *json, const struct tc_report *report)
+{
+    uint32_t count = report->operations.count, written = 0;
+    int64_t least_total = 0;
+
+    for (uint32_t kept = count; kept > MOST_OPERATIONS;) {
+        least_total += least_total / 4 + 1;
+        kept = MOST_OPERATIONS / 2;
+        for (uint32_t i = MOST_OPERATIONS / 2; i < count; i++)
+            kept += report->operations.at[i].total_ns >= least_total;
+    }
+    tc_json_open_array(json, "operations");
+    for (uint32_t i = 0; i < count; i++) {
+        if (i < MOST_OPERATIONS / 2 || report->operations.at[i].total_ns >= least_total) {
+            write_operation(json, &report->operations.at[i]);
+            written++;
+        }
+    }
+    tc_json_close_array(json);
+    tc_json_integer(json, "operations_left_out", count - written);
+}
+
+void tc_write_findings_and_operations(struct tc_json *json, const struct tc_report *report)
+{
+    uint32_t findings = TC_MIN(report->findings.count, MOST_FINDINGS);
+
+    tc_json_open_array(json, "findings");
+    for (uint32_t i = 0; i < findings; i++)
+        write_finding(json, report, &report->findings.at[i]);
+    tc_json_close_array(json);
+    tc_json_integer(json, "findings_left_out", report->findings.count - findings);
+    write_operations(json, report);
+}
+
+static void write_what_ifs(struct tc_json *json, const struct tc_report *report)
+{
+    tc_json_open_array(json, "what_ifs");
+    for (uint32_t i = 0; i < report->what_ifs.count; i++) {
+        const struct tc_what_if *what_if = &report->what_ifs.at[i];
+
+        tc_json_open_object(json, NULL);
+        tc_json_string(json, "pattern", what_if->pattern);
+        tc_json_raw(json, "factor", tc_decimal(what_if->factor).text);
+        tc_json_integer(json, "matches", what_if->matches);
+        tc_json_integer(json, "window_ns", what_if->window_ns);
+        tc_json_close_object(json);
+    }
+    tc_json_close_array(json);
+}
+
+void tc_write_overview(struct tc_json *json, const struct tc_report *report)
+{
+    bool has_steps = report->steps.count > 0;
+
+    tc_json_string(json, "label", report->run.label);
+    tc_json_string(json, "command", report->run.command);
+    tc_json_integer(json, "pid", report->run.pid);
+    tc_json_integer(json, "rank", report->run.rank);
+    tc_json_string(json, "source", tc_source_name(report->source));
+    tc_json_string(json, "evidence", tc_evidence_name(report->evidence));
+    tc_json_string(json, "device", tc_evidence_label(report));
+    tc_json_bool(json, "complete", report->complete);
+    tc_json_string(json, "verdict", report->verdict.text);
+    tc_json_string(json, "bound", tc_bound_name(report->verdict.bound));
+    tc_json_integer(json, "window_ns", report->window_ns);
+    tc_json_integer(json, "net_ns", tc_report_net_ns(report));
+    tc_json_integer(json, "floor_ns", report->floor_ns);
+    tc_json_integer(json, "communication_ns", report->communication_ns);
+    tc_json_integer(json, "joint_gain_ns", report->joint_gain_ns);
+    tc_json_integer(json, "joint_gain_low_ns", report->joint_gain_low_ns);
+    tc_json_integer(json, "device_until_ns", report->device_until_ns);
+    tc_json_integer(json, "steps", report->steps.count);
+    tc_json_integer(json, "step_ns", has_steps ? report->steps.step_ns : TC_UNKNOWN);
+    tc_json_integer(json, "step_floor_ns", has_steps ? report->steps.floor_ns : TC_UNKNOWN);
+    tc_json_open_array(json, "by_category");
+    for (int i = 0; i < TC_CATEGORY_COUNT; i++)
+        tc_json_integer(json, NULL, report->by_category[i]);
+    tc_json_close_array(json);
+    write_what_ifs(json, report);
+    tc_json_open_array(json, "warnings");
+    for (uint32_t i = 0; i < report->warnings.count; i++)
+        tc_json_string(json, NULL, report->warnings.at[i]);
+    tc_json_close_array(json);
+}
+
+static void write_spread(struct tc_json *json, const char *key, struct tc_spread spread)
+{
+    tc_json_open_array(json, key);
+    tc_json_integer(json, NULL, spread.least);
+    tc_json_integer(json, NULL, spread.median);
+    tc_json_integer(json, NULL, spread.most);
+    tc_json_close_array(json);
+}
+
+static void write_merged(struct tc_json *json, const struct tc_merged_finding *merged)
+{
+    tc_json_open_object(json, NULL);
+    write_site(json, merged->finding);
+    tc_json_integer(json, "processes", merged->process_count);
+    tc_json_integer(json, "count", merged->count);
+    write_spread(json, "blocked_ns", merged->blocked_ns);
+    write_spread(json, "gain_ns", merged->fix_gain_ns);
+    tc_json_bool(json, "needs_group", merged->finding->needs_group);
+    tc_json_bool(json, "worth", merged->worth_fixing);
+    tc_json_close_object(json);
+}
+
+void tc_write_job_facts(struct tc_json *json, const struct tc_job *job)
+{
+    size_t findings = job->count > 1 ? TC_MIN(job->finding_count, MOST_FINDINGS) : 0;
+
+    tc_json_string(json, "version", TC_VERSION);
+    tc_json_open_array(json, "categories");
+    for (int i = 0; i < TC_CATEGORY_COUNT; i++) {
+        tc_json_open_object(json, NULL);
+        tc_json_string(json, "name", tc_category_name((enum tc_category)i));
+        tc_json_string(json, "label", tc_category_label((enum tc_category)i));
+        tc_json_bool(json, "one_off", i >= TC_CATEGORY_STARTUP);
+        tc_json_close_object(json);
+    }
+    tc_json_close_array(json);
+    tc_json_integer(json, "peers_wait_ns", job->straggler ? job->peers_wait_ns : TC_UNKNOWN);
+    tc_json_open_array(json, "findings");
+    for (size_t i = 0; i < findings; i++)
+        write_merged(json, &job->findings[i]);
+    tc_json_close_array(json);
+}

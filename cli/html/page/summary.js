@@ -1,0 +1,98 @@
+// The top of the page: what ran, the verdict, and where the time went.
+import { byId, fill, make, titled } from "./dom.js";
+import { counted, duration, gainShare, isRange, percent } from "./format.js";
+
+const SOURCES = {
+  tracecp: "tracecp recording",
+  kineto: "PyTorch profiler trace",
+  nsys: "Nsight Systems export",
+};
+
+// The words before the colon are the headline.
+export function fillVerdict(element, text) {
+  const colon = text.indexOf(": ");
+  const rest = text.slice(colon + 2);
+  if (colon < 0) fill(element, make("strong", text));
+  else fill(element, make("strong", text.slice(0, colon)), rest[0].toUpperCase() + rest.slice(1));
+}
+
+function showHeader(process) {
+  // The program's folder says least.
+  const command = process.command && process.command.replace(/^\S*\//, "");
+  const title = process.label || command || process.input;
+  document.title = `${title} – tracecp`;
+  titled(fill(byId("title"), title), process.command || title);
+  fill(byId("badges"),
+    make(process.evidence === "gpu" ? "span.badge" : "span.badge.caution", process.device),
+    process.source !== "tracecp" && make("span.badge", SOURCES[process.source]),
+    !process.complete && make("span.badge.caution", "incomplete"));
+}
+
+function showFigures(process) {
+  const figure = (value, words, kind = "b") => make("div", make(kind, value), make("span.faint", words));
+  const { joint_gain_ns: gain, joint_gain_low_ns: low } = process;
+  const hasSteps = process.step_ns !== null;
+  const floor = hasSteps ? process.step_floor_ns : process.floor_ns;
+  fill(byId("figures"),
+    figure(duration(process.window_ns), "run time"),
+    hasSteps && figure(duration(process.step_ns), `a step, of ${counted(process.steps, "step")}`),
+    floor !== null && figure(duration(floor), `${hasSteps ? "a step " : ""}if the host cost nothing`),
+    gain > 0 && figure((isRange(gain, low) ? "" : "up to ") + gainShare(gain, low, process.net_ns),
+      "saved with every wait gone", gain >= process.net_ns / 100 ? "b.good" : "b"));
+}
+
+function painted(kind, category) {
+  const element = make(kind);
+  element.style.background = `var(--${category.name})`;
+  return element;
+}
+
+function showBar(process, categories) {
+  const { net_ns: net, window_ns: whole } = process;
+  const shares = categories
+    .map((category, i) => ({ ...category, ns: process.by_category[i] }))
+    .filter((share) => share.ns > 0 && !share.one_off)
+    .sort((a, b) => b.ns - a.ns);
+  const words = (share) => `${share.label} ${percent(share.ns, net)}`;
+  byId("bar").hidden = shares.length === 0;
+  fill(byId("bar"), shares.map((share) => {
+    const part = titled(painted("div", share), `${words(share)}, ${duration(share.ns)}`);
+    part.style.flex = `${(1000 * share.ns) / net} 0 0`;
+    return part;
+  }));
+  fill(byId("legend"),
+    shares.length > 0 && make("span.faint", "Critical path"),
+    shares.filter((share) => share.ns >= net / 200)
+      .map((share) => make("span", painted("span.key", share), words(share))),
+    whole - net > whole / 100 &&
+      make("span.faint", `Shares leave out ${duration(whole - net)} of start-up and overhead.`));
+}
+
+function whatIfText({ pattern, factor, matches, window_ns: window }, process) {
+  if (window === null) {
+    return `What if “${pattern}”: unknown, as ${matches ? "there is no device activity" : "nothing matches"}.`;
+  }
+  const gain = process.window_ns - window;
+  return `If “${pattern}” (${counted(matches, "match", "matches")}) took ${factor} times as long, ` +
+    `the run would take ${duration(window)}: ${duration(Math.abs(gain))} ${gain < 0 ? "more" : "less"}.`;
+}
+
+function showNotices(process) {
+  const warnings = make("details", make("summary", counted(process.warnings.length, "warning")),
+    make("ul", process.warnings.map((warning) => make("li", warning))));
+  warnings.open = !process.complete || process.evidence === "host-only";
+  fill(byId("notices"),
+    !process.complete && make("p.notice", "The recording is incomplete: the figures cover only what it holds."),
+    process.what_ifs.map((whatIf) => make("p.what-if", whatIfText(whatIf, process))),
+    process.warnings.length > 0 && warnings,
+    !process.timeline && make("p.notice", "To keep this file small, it has no findings or timeline " +
+      "for this process. Run tracecp report on its recording alone."));
+}
+
+export function showSummary(process, categories) {
+  showHeader(process);
+  fillVerdict(byId("verdict"), process.verdict);
+  showFigures(process);
+  showBar(process, categories);
+  showNotices(process);
+}
