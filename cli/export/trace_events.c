@@ -74,8 +74,8 @@ static void describe(struct writer *writer, bool is_process, int64_t track, cons
 static int64_t choose_track(struct writer *writer, struct tc_lanes *lanes, enum group group,
                             const char *owner, struct slice slice)
 {
-    uint32_t index = tc_choose_lane(&writer->pool, lanes, slice.start_ns, slice.end_ns,
-                                    group == GROUP_THREADS);
+    uint32_t index =
+        tc_choose_lane(&writer->pool, lanes, slice.start_ns, slice.end_ns, group == GROUP_THREADS);
     struct tc_lane *lane = &lanes->list.at[index];
 
     if (lane->track == 0) {

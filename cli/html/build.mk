@@ -12,3 +12,15 @@ $(HTML_SCRIPT): $(HTML_MODULES) cli/html/build.mk
 
 $(HTML_OBJECTS): $(HTML_SCRIPT) cli/html/page/page.html cli/html/page/page.css
 $(HTML_OBJECTS): PROJECT_CFLAGS += -DTC_PAGE_SCRIPT='"$(HTML_SCRIPT)"'
+
+# Debian's eslint finds its modules by NODE_PATH even under another Node.js.
+.PHONY: lint-page
+LINT_NEEDS += $(if $(FILES),$(if $(filter cli cli/ cli/html%,$(FILES)),lint-page),lint-page)
+lint-page:
+	if command -v eslint >/dev/null && command -v tidy >/dev/null; then \
+		NODE_PATH=/usr/share/nodejs eslint --max-warnings 0 cli/html/page && \
+		tidy -quiet -errors cli/html/page/page.html && echo "lint: passed: eslint, tidy"; \
+	else \
+		echo "lint: eslint or tidy is not installed; 'scripts/deps.sh fetch lint' gets them"; \
+		[ -n "$(findstring --tolerant,$(LINT_OPTIONS))" ]; \
+	fi

@@ -50,8 +50,8 @@ void tc_choose_details(struct tc_layout *layout, const struct tc_trace *trace,
 {
     uint32_t findings = TC_MIN(report->findings.count, TC_MOST_DETAILS - 1);
     const struct tc_steps *steps = &report->steps;
-    int64_t steady = steps->count ? steps->steady_from_ns / 2 + steps->steady_to_ns / 2
-                                  : report->window_ns / 2;
+    int64_t steady =
+        steps->count ? steps->steady_from_ns / 2 + steps->steady_to_ns / 2 : report->window_ns / 2;
 
     layout->detail_count = findings + 1;
     for (uint32_t i = 0; i <= findings; i++) {

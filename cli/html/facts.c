@@ -161,6 +161,7 @@ void tc_write_overview(struct tc_json *json, const struct tc_report *report)
     tc_json_string(json, "device", tc_evidence_label(report));
     tc_json_bool(json, "complete", report->complete);
     tc_json_string(json, "verdict", report->verdict.text);
+    tc_json_string(json, "next_step", report->verdict.next_step);
     tc_json_string(json, "bound", tc_bound_name(report->verdict.bound));
     tc_json_integer(json, "window_ns", report->window_ns);
     tc_json_integer(json, "net_ns", tc_report_net_ns(report));

@@ -16,7 +16,7 @@
 #define TC_PAGE_SCRIPT "build/obj/page.js"
 #endif
 
-#define EMBED(name, path)                                                                  \
+#define EMBED(name, path)                                                                   \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection"); \
     extern const char name[] __attribute__((visibility("hidden")))
 

@@ -3,13 +3,6 @@ import { button, byId, fill, make, markCurrent, titled } from "./dom.js";
 import { counted, duration, gainShare, gainText, times } from "./format.js";
 
 const FRAMES_AT_FIRST = 4;
-const NEXT_STEPS = {
-  gpu: "To go faster, start with the kernels at the top of the operations below.",
-  copies: "To go faster, copy less, or overlap the copies with kernels on another stream.",
-  communication: "A collective also waits for its slowest peer: a report on all ranks names it.",
-  host_code: "To go faster, shorten that host code or overlap it with the GPU's work.",
-  launches: "To go faster, make fewer and larger launches: CUDA graphs, fused kernels or a larger batch.",
-};
 
 // Two lines, each with words on the left and a figure on the right.
 export function siteButton(site, figure, aside, onclick) {
@@ -36,19 +29,18 @@ function captionBefore(process, index) {
   if (fix.first !== index || process.joint_gain_ns === null) return null;
   if (!fix.worth) return (!earlier || earlier.worth) && make("p.faint", "Waits that give back little");
   if (fix.count === 1) return earlier && earlier.count > 1 && make("p.faint", "On their own");
-  const share = gainShare(fix.gain_ns, fix.gain_low_ns, process.net_ns);
   return make("p", `${fix.count} sites that pay only together: `,
-    make("b.good", `${gainText(fix.gain_ns, fix.gain_low_ns)} (${share})`));
+    make("b.good", gainText(fix.gain_ns, fix.gain_low_ns)));
 }
 
 function introduction(process) {
-  const next = NEXT_STEPS[process.bound] || "";
+  const next = process.next_step || "";
   if (process.findings.length === 0) {
     return process.evidence === "host-only" ? "No waits were seen." : `Nothing blocks the host on the GPU. ${next}`;
   }
   if (process.joint_gain_ns === null) return "With no device activity no gains are claimed.";
   if (!process.findings.some(({ fix }) => fix.worth)) return `No wait is worth fixing. ${next}`;
-  return "Gains assume that the program can go on without waiting for the value.";
+  return `Gains assume that the program can go on without waiting for the value. ${next}`;
 }
 
 export function moveWithArrows(list) {
@@ -65,6 +57,7 @@ export function showFindings(process, onChoose) {
   const more = process.findings_left_out;
   fill(byId("fixes-note"), introduction(process));
   byId("fixes-body").hidden = process.findings.length === 0;
+  byId("fixes-body").classList.toggle("several", process.findings.length > 1);
   fill(byId("findings"),
     process.findings.map((finding, i) =>
       [captionBefore(process, i), findingButton(process, finding, () => onChoose(i))]),
@@ -95,10 +88,10 @@ function costOf(finding) {
   return [
     `Blocked ${duration(finding.blocked_ns)} in ${finding.api}`,
     finding.waited_for.length > 0 && `, mostly for ${finding.waited_for[0]}`,
-    finding.range && `, in range ${finding.range}`,
+    finding.place && finding.range && `, in range ${finding.range}`,
     finding.library && `, through ${finding.library.name}`,
     ".",
-    finding.gain_ns !== null && ` Fixed alone it saves ${duration(finding.gain_ns)}`,
+    finding.gain_ns !== null && ` Fixed alone it saves up to ${duration(finding.gain_ns)}`,
     finding.gain_ns !== null && finding.potential_ns !== finding.gain_ns &&
       `; with all others fixed, ${duration(finding.potential_ns)}`,
     finding.gain_ns !== null && ".",
@@ -115,7 +108,7 @@ export function showFinding(process, index) {
   markCurrent(sites, sites[index]);
   list.scrollTop = Math.min(Math.max(list.scrollTop, offsetTop + offsetHeight - list.clientHeight), offsetTop);
   fill(byId("finding"),
-    make("h3", place ? placeText(place) : finding.what),
+    make("h3", place ? placeText(place) : `${finding.what} ${finding.range ? `in range ${finding.range}` : ""}`),
     place && place.source && make("pre", place.line && make("span", `${place.line}`), place.source.trim()),
     make("p", finding.remedy),
     make("p.faint", costOf(finding), ` ${finding.experiment}`),

@@ -4,9 +4,10 @@ import { paintRow } from "./paint.js";
 import { firstAbove, inView } from "./row.js";
 
 export const ROW_HEIGHT = 18;
-const PIXELS_PER_TURN = 9;
+const PIXELS_PER_TURN = 6;
 const PIXELS_PER_SYNC = 18;
 const PIXELS_PER_LAUNCH = 30;
+const NARROWEST_LAUNCHED = 6;
 
 // `top` gives a row's place on the surface, or NaN where it is folded away.
 export function paintPath(surface, model, top) {
@@ -19,11 +20,14 @@ export function paintPath(surface, model, top) {
   const first = Math.max(firstAbove(visits.start, surface.view.from), 1);
   const last = firstAbove(visits.start, surface.view.to);
   if (last - first > surface.width / PIXELS_PER_TURN) return;
-  for (let i = first; i < last; i++) {
-    const from = level(model.trackById.get(visits.track[i - 1]));
+  // A visit too short to see is passed over.
+  for (let i = first, shown = first - 1; i < last; i++) {
+    if ((visits.end[i] - visits.start[i]) * surface.scale < 2) continue;
+    const from = level(model.trackById.get(visits.track[shown]));
     const to = level(model.trackById.get(visits.track[i]));
     const x = Math.round(surface.x(visits.start[i]));
-    surface.box("ink", x - 0.5, Math.min(from, to), 1, Math.abs(to - from) + 3, 0.8);
+    surface.box("ink", x, Math.min(from, to), 1, Math.abs(to - from) + 3, 0.7);
+    shown = i;
   }
 }
 
@@ -62,13 +66,25 @@ function paintLink(surface, model, scene, top, item, colour) {
   }
 }
 
+// Arrows that would crowd are left to the selection, and to a closer look.
 export function paintLinks(surface, model, scene, top, rows) {
+  const launches = [];
   for (const row of rows.filter(({ linked }) => linked.length)) {
-    const isWait = row.band === "call";
-    const most = surface.width / (isWait ? PIXELS_PER_SYNC : PIXELS_PER_LAUNCH);
-    for (const index of inView(scene.timed(row), row.linked, surface.view, most)) {
-      paintLink(surface, model, scene, top, { row, index }, isWait ? "sync" : "faint");
+    const timed = scene.timed(row);
+    let lastX = -Infinity;
+    for (const index of inView(timed, row.linked, surface.view, surface.width / 4)) {
+      const x = surface.x(timed.end[index]);
+      if (row.band === "device") {
+        launches.push({ row, index, width: x - surface.x(timed.start[index]) });
+      } else if (x - lastX >= PIXELS_PER_SYNC && x - surface.x(timed.start[index]) >= 2) {
+        paintLink(surface, model, scene, top, { row, index }, "sync");
+        lastX = x;
+      }
     }
+  }
+  if (launches.length > surface.width / PIXELS_PER_LAUNCH) return;
+  for (const launch of launches.filter(({ width }) => width >= NARROWEST_LAUNCHED)) {
+    paintLink(surface, model, scene, top, launch, "faint");
   }
 }
 

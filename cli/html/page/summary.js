@@ -19,7 +19,7 @@ export function fillVerdict(element, text) {
 function showHeader(process) {
   // The program's folder says least.
   const command = process.command && process.command.replace(/^\S*\//, "");
-  const title = process.label || command || process.input;
+  const title = process.label || (process.source === "tracecp" && command) || process.input;
   document.title = `${title} – tracecp`;
   titled(fill(byId("title"), title), process.command || title);
   fill(byId("badges"),
@@ -35,8 +35,8 @@ function showFigures(process) {
   const floor = hasSteps ? process.step_floor_ns : process.floor_ns;
   fill(byId("figures"),
     figure(duration(process.window_ns), "run time"),
-    hasSteps && figure(duration(process.step_ns), `a step, of ${counted(process.steps, "step")}`),
-    floor !== null && figure(duration(floor), `${hasSteps ? "a step " : ""}if the host cost nothing`),
+    hasSteps && figure(duration(process.step_ns), `per step (${counted(process.steps, "step")})`),
+    floor !== null && figure(duration(floor), `${hasSteps ? "per step " : ""}if the host cost nothing`),
     gain > 0 && figure((isRange(gain, low) ? "" : "up to ") + gainShare(gain, low, process.net_ns),
       "saved with every wait gone", gain >= process.net_ns / 100 ? "b.good" : "b"));
 }

@@ -164,7 +164,7 @@ export class Timeline {
       const scenario = process.timeline.replays.find((s) => s.first === first && s.count === count);
       if (scenario && !offers.some((other) => other.scenario === scenario)) {
         const saved = duration(process.window_ns - scenario.window_ns);
-        offers.push({ scenario, words: `${words} fixed: saves ${saved}` });
+        offers.push({ scenario, words: `${words} fixed: up to ${saved} less` });
       }
     };
     if (chosen && chosen.fix.count > 1) offer(chosen.fix.first, chosen.fix.count, `its group of ${chosen.fix.count}`);
@@ -202,8 +202,8 @@ export class Timeline {
     const left = Math.min(surface.x(this.view.from), surface.width - 4);
     const right = Math.max(surface.x(this.view.to), left + 3);
     paintPathShares(surface, this.model, 3, surface.height - 6);
-    surface.box("card", 0, 0, left, surface.height, 0.45);
-    surface.box("card", right, 0, surface.width, surface.height, 0.45);
+    surface.box("card", 0, 0, left, surface.height, 0.35);
+    surface.box("card", right, 0, surface.width, surface.height, 0.35);
     surface.pen.strokeStyle = surface.colour("accent");
     surface.pen.lineWidth = 1.5;
     surface.pen.strokeRect(left + 1, 1.5, right - left - 2, surface.height - 3);
