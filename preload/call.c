@@ -189,8 +189,10 @@ static void close_outermost(struct tc_thread_state *thread, const struct tc_open
     TC_STORE(record->end_ns, end_ns);
     if (end_ns - record->start_ns > SLOW_CALL_NS && !is(call->row, MAY_BLOCK))
         record->stack = capture_stack();
-    if (!TC_LIKELY(TC_LOAD(tc_session_has_returned)))
-        tc_session_first_return(record->start_ns, end_ns);
+    if (!TC_LIKELY(TC_LOAD(tc_session_is_settled))) {
+        thread->last_launch = 0; /* it may have begun before device records were switched on */
+        tc_session_early_return(record->start_ns, end_ns, call->row->way != TC_WAY_DRIVER);
+    }
 }
 
 void tc_call_leave(struct tc_open_call *call, int result)

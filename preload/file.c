@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "analyzer/util/array.h"
@@ -67,53 +68,64 @@ static int check_descriptor(void)
     return 0;
 }
 
-static int write_zeros(uint64_t offset, uint64_t end)
+/* Appends `start`, then zeros. Returns 0 or the cause. */
+static int write_piece(const void *start, size_t start_size, uint32_t size)
 {
-    static char zeros[TC_RECORDING_PAGE];
-    while (offset < end) {
-        ssize_t done = pwrite(descriptor, zeros, TC_MIN(sizeof zeros, end - offset), (off_t)offset);
-        if (done <= 0)
-            return done < 0 ? errno : ENOSPC;
-        offset += (uint64_t)done;
+    static char zeros[256 << 10];
+    for (size_t done = 0; done < size;) {
+        size_t first = done == 0 ? start_size : 0;
+        struct iovec parts[] = {{(void *)start, first},
+                                {zeros, TC_MIN(sizeof zeros, size - done - first)}};
+        ssize_t written = pwritev(descriptor, parts, 2, (off_t)(file_size + done));
+        if (written <= 0)
+            return written < 0 ? errno : ENOSPC;
+        done += (size_t)written;
     }
     return 0;
 }
 
-/* Writing to a mapped hole on a full disk would raise SIGBUS, so the blocks are taken first. */
-static int take_blocks(uint32_t size)
+static size_t slack_of(uint64_t offset)
 {
-    if (fallocate(descriptor, 0, (off_t)file_size, size) == 0)
-        return 0;
-    return errno == ENOSPC || errno == EDQUOT ? errno : write_zeros(file_size, file_size + size);
+    return offset % (size_t)getpagesize();
+}
+
+/*
+ * Writing to a mapped hole on a full disk would raise SIGBUS, so the blocks are taken first. It is
+ * also twice as fast to write the pages as to fault them in. Returns 0 or the cause.
+ */
+static int extend(const void *start, size_t start_size, uint32_t size, void **mapped)
+{
+    int cause = check_descriptor();
+    if (cause != 0)
+        return cause;
+    if (fallocate(descriptor, FALLOC_FL_KEEP_SIZE, (off_t)file_size, size) != 0 &&
+        (errno == ENOSPC || errno == EDQUOT))
+        return errno;
+    cause = write_piece(start, start_size, size);
+    if (cause != 0)
+        return ftruncate(descriptor, (off_t)file_size) == 0 ? cause : EIO;
+    size_t slack = slack_of(file_size);
+    char *memory = mmap(NULL, slack + size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor,
+                        (off_t)(file_size - slack));
+    file_size += size;
+    if (memory == MAP_FAILED)
+        return errno;
+    *mapped = memory + slack;
+    return 0;
 }
 
 static void unmap(void *start, size_t size)
 {
-    size_t slack = (uintptr_t)start % (size_t)getpagesize();
+    size_t slack = slack_of((uintptr_t)start);
     munmap((char *)start - slack, slack + size);
 }
 
-/* Returns 0 or the cause. */
-static int extend(uint32_t size, void **start)
+/* One fault for all pages is cheaper, and fails with an error where a write would raise SIGBUS. */
+static bool make_writable(void *start, size_t size)
 {
-    int cause = check_descriptor();
-    if (cause == 0)
-        cause = take_blocks(size);
-    if (cause != 0)
-        return cause;
-    size_t slack = file_size % (size_t)getpagesize();
-    char *memory = mmap(NULL, slack + size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor,
-                        (off_t)(file_size - slack));
-    if (memory == MAP_FAILED)
-        return errno;
-    /* One fault for all pages is cheaper, and fails with an error where a write would SIGBUS. */
-    if (madvise(memory, slack + size, MADV_POPULATE_WRITE) != 0 && errno == EFAULT) {
-        munmap(memory, slack + size);
-        return ENOSPC;
-    }
-    *start = memory + slack;
-    file_size += size;
-    return 0;
+    size_t slack = slack_of((uintptr_t)start);
+    return madvise((char *)start - slack, slack + size, MADV_POPULATE_WRITE) == 0 ||
+           errno != EFAULT;
 }
 
 /* Growing past this would raise SIGXFSZ. */
@@ -149,19 +161,15 @@ static struct tc_chunk *add_chunk(enum tc_chunk_type type, uint32_t size, uint32
 {
     if ((thread != 0 && tc_file_stopped()) || !fits(size, thread != 0))
         return NULL;
-    void *start = NULL;
-    int cause = extend(size, &start);
-    if (!start) {
-        if (cause != EMFILE && cause != ENFILE && cause != ENOMEM)
-            stop(strerror(cause));
-        return NULL;
-    }
-    struct tc_chunk *chunk = start;
-    chunk->type = (uint16_t)type;
-    chunk->record_size = type == TC_CHUNK_RECORDS ? sizeof(union tc_record) : 0;
-    chunk->size = size;
-    chunk->thread = thread;
-    TC_STORE(chunk->magic, TC_CHUNK_MAGIC);
+    struct tc_chunk start = {.magic = TC_CHUNK_MAGIC,
+                             .type = (uint16_t)type,
+                             .record_size = type == TC_CHUNK_RECORDS ? sizeof(union tc_record) : 0,
+                             .size = size,
+                             .thread = thread};
+    void *chunk = NULL;
+    int cause = extend(&start, sizeof start, size, &chunk);
+    if (cause != 0 && cause != EMFILE && cause != ENFILE && cause != ENOMEM)
+        stop(strerror(cause));
     TC_STORE(header->file_size, file_size);
     return chunk;
 }
@@ -174,6 +182,13 @@ struct tc_chunk *tc_file_add_chunk(enum tc_chunk_type type, uint32_t size, uint3
     tc_lock(&lock);
     struct tc_chunk *chunk = add_chunk(type, size, thread);
     tc_unlock(&lock);
+    if (chunk && !make_writable(chunk, size)) {
+        unmap(chunk, size);
+        chunk = NULL;
+        tc_lock(&lock);
+        stop(strerror(ENOSPC));
+        tc_unlock(&lock);
+    }
     errno = saved_errno;
     return chunk;
 }
@@ -184,8 +199,7 @@ void tc_file_release_chunk(struct tc_chunk *chunk)
         unmap(chunk, chunk->size);
 }
 
-/* Written in one piece, so that a kill leaves no file with half a header. */
-static int write_header(void)
+static int write_header(void **mapped)
 {
     struct tc_recording_header first = {
         .version = TC_RECORDING_VERSION,
@@ -201,14 +215,9 @@ static int write_header(void)
     };
     first.alive_ns = first.start_ns;
     memcpy(first.magic, TC_RECORDING_MAGIC, sizeof first.magic);
-    char page[TC_RECORDING_PAGE] = {0};
-    memcpy(page, &first, sizeof first);
-    if (system_size_limit() < sizeof page)
+    if (system_size_limit() < TC_RECORDING_PAGE)
         return EFBIG;
-    ssize_t done = pwrite(descriptor, page, sizeof page, 0);
-    if (done < 0)
-        return errno;
-    return done == sizeof page ? 0 : ENOSPC;
+    return extend(&first, sizeof first, TC_RECORDING_PAGE, mapped);
 }
 
 bool tc_file_create(struct tc_error *error)
@@ -218,9 +227,7 @@ bool tc_file_create(struct tc_error *error)
         return false;
     descriptor = move_high(file);
     void *start = NULL;
-    int cause = fstat(descriptor, &identity) == 0 ? write_header() : errno;
-    if (cause == 0)
-        cause = extend(TC_RECORDING_PAGE, &start);
+    int cause = fstat(descriptor, &identity) == 0 ? write_header(&start) : errno;
     if (cause != 0) {
         close(descriptor);
         tc_output_remove();

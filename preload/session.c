@@ -20,6 +20,7 @@
 /* The thread that is waited for may need the loader's lock, which the waiting one may hold. */
 #define LONGEST_WAIT_NS (5 * TC_SECOND)
 #define TICK_NS TC_SECOND
+#define MOST_CALLS_OF_A_START 64
 
 enum progress {
     NOT_BEGUN,
@@ -29,6 +30,7 @@ enum progress {
 
 int tc_session_current_state;
 bool tc_session_has_returned;
+bool tc_session_is_settled;
 
 static pid_t owner; /* 0 until there is something to end */
 static int reporting;
@@ -229,10 +231,20 @@ static void settle_in(void)
                           "fetched device activity only at exit.");
 }
 
-void tc_session_first_return(int64_t start_ns, int64_t end_ns)
+/*
+ * The first calls that we hear of may be the driver's, made by a static runtime that is starting
+ * and has yet to register its own teardown.
+ */
+void tc_session_early_return(int64_t start_ns, int64_t end_ns, bool is_runtime_call)
 {
-    if (TC_EXCHANGE(tc_session_has_returned, true))
+    static int returns;
+    if (is_runtime_call || TC_ADD(returns, 1) >= MOST_CALLS_OF_A_START)
+        TC_STORE(tc_session_is_settled, true);
+    if (TC_EXCHANGE(tc_session_has_returned, true)) {
+        if (is_runtime_call)
+            register_exit_handler();
         return;
+    }
     tc_record_span(TC_RECORDED_STARTUP, "CUDA start-up", start_ns, end_ns);
     tc_run_sheltered(settle_in);
     tc_record_overhead("tracecp: starting", end_ns);

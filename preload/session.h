@@ -14,7 +14,8 @@ enum tc_session_state {
 };
 
 extern int tc_session_current_state;
-extern bool tc_session_has_returned;
+extern bool tc_session_has_returned; /* the first recorded call, which holds CUDA's start-up */
+extern bool tc_session_is_settled;
 
 static inline enum tc_session_state tc_session_state(void)
 {
@@ -27,8 +28,8 @@ void tc_session_inject(void);
 /* CUDA is being used. Returns once the recording is open, or is known not to be. */
 void tc_session_open(void);
 
-/* The first recorded call, which holds CUDA's start-up, has returned. */
-void tc_session_first_return(int64_t start_ns, int64_t end_ns);
+/* A call has returned, and the session is not yet settled. */
+void tc_session_early_return(int64_t start_ns, int64_t end_ns, bool is_runtime_call);
 
 /* The capture range begins. */
 void tc_session_begin(void);

@@ -3,7 +3,7 @@
  *
  * A file is a header of TC_RECORDING_PAGE bytes, then chunks. It is written through shared
  * mappings, and is valid at every moment: whatever makes a piece count (a chunk's magic, a record's
- * or a blob's type) is stored after the rest of that piece, and unused space is zero.
+ * or a blob's type) is stored no sooner than the rest of that piece, and unused space is zero.
  *
  * The format grows without a new version: a reader skips chunks, records and blobs whose type it
  * does not know, steps by the sizes in the file, and ignores flags that it does not know. Only a
