@@ -58,13 +58,15 @@ static void place_overhead(struct tc_kineto *kineto)
         return;
     }
     qsort(spans, count, sizeof *spans, compare_starts);
-    for (const struct tc_call *call = trace->calls.at, *end = call + trace->calls.count; call < end;
-         call++)
+    for (uint32_t index = 0; index < trace->calls.count; index++) {
+        const struct tc_call *call = &trace->calls.at[index];
+
         for (uint32_t i = first_starting_from(spans, count, call->start_ns);
              i < count && spans[i].start_ns < call->end_ns; i++)
             if (spans[i].end_ns <= call->end_ns &&
                 (!owners[i] || call->start_ns > owners[i]->start_ns))
                 owners[i] = call;
+    }
     for (uint32_t i = 0; i < count; i++) {
         unplaced += !owners[i];
         if (owners[i]) {

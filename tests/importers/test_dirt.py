@@ -97,6 +97,11 @@ class DirtTest(ImporterTest):
         trace.range("second", 1150, 1180)
         self.assert_repaired(trace, "cross.*: 1")
 
+    def test_range_that_crosses_a_function_and_a_step(self):
+        trace = training_loop()
+        trace.range("late", 1150, 1215)
+        self.assert_repaired(trace, "cross")
+
     def test_repeated_id(self):
         trace = training_loop()
         for event in trace.events:

@@ -194,6 +194,12 @@ class KinetoTest(ImporterTest):
         self.assertEqual(pick(loaded["spans"], "kind", "thread"), [("startup", 5), ("overhead", 5)])
         self.assertRegex(loaded["warnings"][0], "overhead left out.*: 1.$")
 
+    def test_overhead_in_a_trace_with_no_calls(self):
+        trace = Kineto()
+        trace.operator("aten::mm", 0, 100)
+        trace.event("overhead", "Buffer Flush", 10, 20, -1, 0)
+        self.assertRegex(self.read(trace)["warnings"][0], "overhead left out.*: 1.$")
+
     def test_run(self):
         versions = {
             "cuda_runtime_version": 12040,
