@@ -156,7 +156,7 @@ static struct tc_name frequency(const struct tc_side *side, const struct tc_site
 
     if (count > 1 && steps == 0)
         snprintf(text.text, sizeof text.text, "%s times", tc_count(count).text);
-    else if (tenths == 10)
+    else if (tenths == 10 || (side->steps >= 5 && llabs(count - steps) <= (int64_t)side->job.count))
         snprintf(text.text, sizeof text.text, "once a step");
     else if (count > 1 && count * 2 <= steps)
         snprintf(text.text, sizeof text.text, "once in %s steps",
@@ -167,17 +167,17 @@ static struct tc_name frequency(const struct tc_side *side, const struct tc_site
     return text;
 }
 
-/* To follow "It" or "Now it". */
+/* To follow "which". */
 static struct tc_name cost(const struct tc_side *side, const struct tc_site *site)
 {
     const struct tc_merged_finding *merged = site->merged;
-    struct tc_name text = {"is a final wait, which costs nothing"};
+    struct tc_name text;
 
-    if (site->waits == 0)
-        return text;
     if (merged->fix_gain_ns.median == TC_UNKNOWN || site->finding->accepted)
         snprintf(text.text, sizeof text.text, "blocks for %s",
                  tc_duration(merged->blocked_ns.median).text);
+    else if (merged->fix_gain_ns.most == 0)
+        snprintf(text.text, sizeof text.text, "costs nothing");
     else
         snprintf(text.text, sizeof text.text, "costs %s%.60s%s",
                  merged->worth_fixing ? "" : "little: ",
