@@ -3,7 +3,7 @@ ifneq ($(HAVE_CUDA),)
 include $(filter-out bench/build.mk,$(wildcard bench/*.mk))
 endif
 
-BENCH_NAMES = $(basename $(notdir $(shell grep -l '^def main(' bench/*.py)))
+BENCH_NAMES = $(basename $(notdir $(shell grep -l '^def main\b' bench/*.py)))
 BENCH ?= $(BENCH_NAMES)
 BENCH_UNKNOWN = $(filter-out $(BENCH_NAMES),$(BENCH))
 

@@ -53,11 +53,14 @@ ifeq ($(HAVE_CUDA),)
 	echo "$$CUDA_ADVICE" >&2; exit 1
 endif
 
-# Gets the product's packages and those of the given groups. We can do without 'speed'.
+# Follows a fetch that only CI cannot do without.
+OPTIONAL = $(if $(STRICT),false,echo "tracecp: going on without that" >&2)
+
+# Gets the product's packages and those of the given groups.
 # Unpacked libraries have to be bundled beside the product, which takes Python and patchelf.
 define fetch
 scripts/deps.sh fetch command stacks $(1)
-scripts/deps.sh fetch speed || [ -z "$(STRICT)" ]
+scripts/deps.sh fetch speed || $(OPTIONAL)
 [ ! -d .deps/root ] || scripts/deps.sh fetch python bundle
 endef
 
@@ -84,7 +87,11 @@ run-tests:
 
 test: need-cuda
 	$(call fetch,examples python tests)
-	$(if $(TESTS),,scripts/deps.sh fetch lint || [ -z "$(STRICT)" ])
+ifeq ($(TESTS),)
+	scripts/deps.sh fetch lint || $(OPTIONAL)
+	scripts/deps.sh install page || $(OPTIONAL)
+	scripts/deps.sh install browser || $(OPTIONAL)
+endif
 	$(MAKE) $(PARALLEL) test-builds
 	$(MAKE) lint-and-test
 

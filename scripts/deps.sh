@@ -4,6 +4,7 @@
 #   deps.sh check GROUP...    names what is missing, and fails if anything is
 #   deps.sh fetch GROUP...    installs it with apt as root or with sudo, and otherwise unpacks it
 #   deps.sh unpack GROUP...   unpacks it under .deps/, and never touches the system
+#   deps.sh install GROUP...  installs it with apt, for programs that do not work unpacked
 set -euo pipefail
 cd "$(dirname "$0")/.."
 deps=$PWD/.deps
@@ -147,10 +148,14 @@ fetch() {
     [ ${#missing[@]} -gt 0 ] || return 0
     command -v apt-get >/dev/null ||
         fail "missing: ${missing[*]} (Debian's names); install your system's equivalents"
-    if [ "$mode" = fetch ] && [ "$(id -u)" = 0 ]; then
+    if [[ " ${missing[*]} " == *" chromium "* ]] && ! grep -qx ID=debian /etc/os-release; then
+        fail "not installing chromium, which outside Debian may bring in snapd"
+    elif [ "$mode" != unpack ] && [ "$(id -u)" = 0 ]; then
         install_with_apt
-    elif [ "$mode" = fetch ] && may_sudo; then
+    elif [ "$mode" != unpack ] && may_sudo; then
         install_with_apt sudo
+    elif [ "$mode" = install ]; then
+        fail "only root can install these: ${missing[*]}"
     else
         unpack
     fi
@@ -158,7 +163,7 @@ fetch() {
     [ ${#missing[@]} -eq 0 ] || fail "could not get: ${missing[*]}"
 }
 
-[ $# -ge 2 ] || fail "usage: scripts/deps.sh check|fetch|unpack GROUP..."
+[ $# -ge 2 ] || fail "usage: scripts/deps.sh check|fetch|unpack|install GROUP..."
 mode=$1
 shift
 for group; do
@@ -171,7 +176,7 @@ check)
     [ ${#missing[@]} -eq 0 ] || fail "missing: ${missing[*]}" \
         "on Debian or Ubuntu, 'make deps' gets what is missing, with or without root"
     ;;
-fetch | unpack)
+fetch | unpack | install)
     # Headers and libraries can only be looked for once there is a compiler.
     fetch compiler
     fetch "$@"

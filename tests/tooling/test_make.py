@@ -35,6 +35,11 @@ class Make(TestCase):
         self.assertNotIn("-Werror", lenient.stdout)
         self.assertIn("-Werror", self.make("--dry-run", "product", "CC=true", "STRICT=1").stdout)
 
+    def test_an_unknown_benchmark_gets_the_list(self):
+        done = self.make("bench", "BENCH=nothing")
+        self.assertNotEqual(done.returncode, 0)
+        self.assertRegex(done.stderr, r"no benchmark 'nothing'; there are: .*\bgains\b")
+
     def test_missing_packages_are_named(self):
         scripts = self.scratch() / "scripts"
         scripts.mkdir()
