@@ -37,7 +37,7 @@ class Shared(harness.TestCase):
         self.assertGreater(report["critical_path"]["by_category"]["host"], 29 * MS)
         self.assert_nothing_to_fix(report)
 
-    def test_host_callback_holds_up_its_stream(self):
+    def test_host_callback_runs_once_and_the_path_goes_through_it(self):
         run = self.run_scenario("host_callback", self.variant)
         self.assertEqual(run.stdout, "1\n")
         self.assertEqual(kernels_on_path(run.report), ["produce_spin_ns", "consume_spin_ns"])
