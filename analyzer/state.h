@@ -42,7 +42,7 @@ struct tc_lent_id {
     uint32_t correlation, call;
 };
 
-struct tc_path_point {
+struct __attribute__((packed)) tc_path_point {
     int64_t time_ns;
     uint32_t node;
 };

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "analyzer/util/array.h"
 #include "cli/commands.h"
@@ -51,6 +52,19 @@ int tc_take_common_option(int option, char **argv, struct tc_options *options)
             return tc_refuse("unknown option -%c; see 'tracecp %s --help'", optopt, argv[0]);
         return tc_refuse("unknown option %s; see 'tracecp %s --help'", argv[optind - 1], argv[0]);
     }
+}
+
+int tc_protect_inputs(const struct tc_inputs *inputs, const char *output)
+{
+    struct stat target, input;
+
+    if (!output || stat(output, &target) != 0 || !S_ISREG(target.st_mode))
+        return TC_EXIT_DONE;
+    for (size_t i = 0; i < inputs->count; i++)
+        if (stat(inputs->at[i].path, &input) == 0 && input.st_dev == target.st_dev &&
+            input.st_ino == target.st_ino)
+            return tc_refuse("%s is an input, and will not be overwritten", output);
+    return TC_EXIT_DONE;
 }
 
 FILE *tc_open_output(const char *path)

@@ -4,6 +4,7 @@
 
 #include <getopt.h>
 
+#include "cli/input.h"
 #include "tracecp/analysis.h"
 
 enum {
@@ -34,6 +35,8 @@ int tc_take_common_option(int option, char **argv, struct tc_options *options);
 /* A number with one of the units s, ms, us and ns. */
 bool tc_parse_time(const char *text, int64_t *ns);
 
+/* Refuses an output that is one of the inputs. Returns the exit status so far. */
+int tc_protect_inputs(const struct tc_inputs *inputs, const char *output);
 /* Opens a file, or gives stdout for NULL and "-". NULL after a refusal. */
 FILE *tc_open_output(const char *path);
 /* Returns the exit status. */

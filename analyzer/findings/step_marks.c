@@ -36,6 +36,8 @@ static struct families find_families(struct tc_analysis *analysis)
     struct tc_interner *names = tc_pool_interner(pool);
     struct families families = {.of_text = tc_pool_indexes(pool, tc_trace_text_count(trace))};
 
+    TC_RESERVE(pool, families.list);
+
     for (uint32_t i = 0; i < trace->spans.count; i++) {
         const struct tc_span *span = &trace->spans.at[i];
         uint32_t *number = &families.of_text[span->name];

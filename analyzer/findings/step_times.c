@@ -37,9 +37,9 @@ static int64_t delay_with_free_host(uint32_t node, const struct tc_edge *edge, v
 
     (void)node;
     (void)context;
-    if (is_devices && !(tc_edge_bits(edge) & TC_EDGE_GOES_WITH_FIX))
-        return tc_edge_delay(edge);
-    return TC_MIN(tc_edge_delay(edge), 0);
+    if (tc_edge_bits(edge) & TC_EDGE_GOES_WITH_FIX)
+        return TC_UNKNOWN;
+    return is_devices ? tc_edge_delay(edge) : TC_MIN(tc_edge_delay(edge), 0);
 }
 
 static int64_t median_step(struct tc_pool *pool, const int64_t *done, uint32_t first,

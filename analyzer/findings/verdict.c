@@ -67,6 +67,7 @@ static int64_t find_long_gaps(struct tc_analysis *analysis, int64_t longer_than,
     TC_ARRAY(struct culprit) culprits = {0};
     int64_t total = 0;
 
+    TC_RESERVE(&analysis->scratch, culprits);
     for (uint32_t i = 1; i < analysis->path.count; i++) {
         int64_t from = analysis->path.at[i - 1].time_ns, to = analysis->path.at[i].time_ns;
         uint32_t node = analysis->path.at[i].node;

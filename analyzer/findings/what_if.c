@@ -13,7 +13,7 @@ static int64_t scaled(int64_t length, double factor)
 {
     double result = (double)length * factor + 0.5;
 
-    return (int64_t)TC_MIN(result, (double)(TC_TIME_LIMIT / 4));
+    return (int64_t)TC_MIN(result, (double)TC_TIME_LIMIT / 4);
 }
 
 static int64_t delay_in_experiment(uint32_t node, const struct tc_edge *edge, void *context)

@@ -5,8 +5,32 @@
 /* Doubles are exact over any window, and unlike 64-bit integers every processor has their max. */
 #define NEVER (-1e300)
 
+#define PAIRS (TC_LANES / 2)
+/* Unrolled, so that a node's times stay in registers across its edges. */
+#define EACH_PAIR _Pragma("GCC unroll 8") for (int at = 0; at < PAIRS; at++)
+
+typedef double pair __attribute__((vector_size(2 * sizeof(double))));
+
 struct lanes {
-    _Alignas(16) double at[TC_LANES];
+    union {
+        pair pairs[PAIRS];
+        double at[TC_LANES];
+    };
+};
+
+static inline pair later(pair a, pair b)
+{
+#ifdef __SSE2__
+    return __builtin_ia32_maxpd(a, b);
+#else
+    return (pair){TC_MAX(a[0], b[0]), TC_MAX(a[1], b[1])};
+#endif
+}
+
+enum {
+    START_SLOT,
+    UNREAD_SLOT,
+    FIRST_FREE_SLOT
 };
 
 void tc_assign_slots(struct tc_analysis *analysis)
@@ -16,13 +40,13 @@ void tc_assign_slots(struct tc_analysis *analysis)
 
     /* Backwards, a node needs a slot from its last use until it is itself reached. */
     graph->slots = tc_pool_indexes(&analysis->pool, graph->nodes.count);
-    graph->slots[0] = 0;
-    graph->slot_count = 2;
+    graph->slots[0] = START_SLOT;
+    graph->slot_count = FIRST_FREE_SLOT;
     for (uint32_t node = graph->nodes.count - 1; node > 0; node--) {
         const struct tc_edge *end = tc_edges_end(graph, node);
 
         if (graph->slots[node] == TC_NONE)
-            graph->slots[node] = 1;
+            graph->slots[node] = UNREAD_SLOT;
         else
             TC_APPEND(&analysis->pool, unused, graph->slots[node]);
         for (const struct tc_edge *edge = tc_edges_begin(graph, node); edge < end; edge++)
@@ -34,8 +58,8 @@ void tc_assign_slots(struct tc_analysis *analysis)
 }
 
 /* The site whose fix removes this edge, if any. */
-static uint32_t removing_site(const struct tc_analysis *analysis, uint32_t node,
-                              const struct tc_edge *edge)
+static inline uint32_t removing_site(const struct tc_analysis *analysis, uint32_t node,
+                                     const struct tc_edge *edge)
 {
     if (!(tc_edge_bits(edge) & TC_EDGE_GOES_WITH_FIX))
         return TC_NONE;
@@ -43,37 +67,46 @@ static uint32_t removing_site(const struct tc_analysis *analysis, uint32_t node,
     return facts->flags & TC_FACT_FIXABLE ? facts->site : TC_NONE;
 }
 
-/* `absence` adds 0 to the lanes that have an edge and NEVER to the others; it goes by site. */
-static struct lanes run_lanes(const struct tc_analysis *analysis, struct lanes *times,
-                              const struct lanes *absence, const struct lanes *outside_absence)
+struct pass {
+    const struct tc_analysis *analysis;
+    struct lanes *times; /* by slot */
+    /* These add 0 in the lanes that have an edge, and NEVER in the others. */
+    const struct lanes *absence_by_site;
+    struct lanes outside_absence;
+};
+
+static inline const struct lanes *absence_of(const struct pass *pass, uint32_t node,
+                                             const struct tc_edge *edge)
 {
-    const struct tc_graph *graph = &analysis->graph;
-    static const struct lanes present = {{0}};
-    struct lanes time = present;
+    uint32_t site = removing_site(pass->analysis, node, edge);
 
-    times[0] = present;
-    for (uint32_t node = 1; node < graph->nodes.count; node++) {
-        const struct tc_edge *end = tc_edges_end(graph, node);
+    if (site != TC_NONE)
+        return &pass->absence_by_site[site];
+    return tc_edge_kind(edge) == TC_EDGE_OUTSIDE ? &pass->outside_absence : NULL;
+}
 
-#pragma GCC unroll 16
-        for (int lane = 0; lane < TC_LANES; lane++)
-            time.at[lane] = NEVER;
-        for (const struct tc_edge *edge = tc_edges_begin(graph, node); edge < end; edge++) {
-            const struct lanes *source = &times[graph->slots[edge->source]];
-            uint32_t site = removing_site(analysis, node, edge);
-            const struct lanes *absent = site != TC_NONE ? &absence[site] : &present;
+static void run_lanes(const struct pass *pass)
+{
+    const struct tc_graph graph = pass->analysis->graph;
+    const struct tc_edge *edge = graph.edges.at;
+
+    for (uint32_t node = 1; node < graph.nodes.count; node++) {
+        pair time[PAIRS];
+
+        EACH_PAIR time[at] = (pair){NEVER, NEVER};
+        for (const struct tc_edge *end = tc_edges_end(&graph, node); edge < end; edge++) {
+            const pair *source = pass->times[graph.slots[edge->source]].pairs;
+            const struct lanes *absence = absence_of(pass, node, edge);
             double delay = (double)tc_edge_delay(edge);
 
-            if (tc_edge_kind(edge) == TC_EDGE_OUTSIDE)
-                absent = outside_absence;
-            for (int lane = 0; lane < TC_LANES; lane++) {
-                double arrival = source->at[lane] + delay + absent->at[lane];
-                time.at[lane] = arrival > time.at[lane] ? arrival : time.at[lane];
-            }
+            if (absence)
+                EACH_PAIR time[at] = later(time[at], source[at] + delay + absence->pairs[at]);
+            else
+                EACH_PAIR time[at] = later(time[at], source[at] + delay);
         }
-        times[graph->slots[node]] = time;
+        pair *result = pass->times[graph.slots[node]].pairs;
+        EACH_PAIR result[at] = time[at];
     }
-    return time;
 }
 
 void tc_replay_scenarios(struct tc_analysis *analysis, const struct tc_scenario *scenarios,
@@ -85,15 +118,16 @@ void tc_replay_scenarios(struct tc_analysis *analysis, const struct tc_scenario 
 
     for (size_t first = 0; first < count; first += TC_LANES) {
         size_t used = TC_MIN(count - first, TC_LANES);
-        struct lanes outside_absence = {{0}};
+        struct pass pass = {.analysis = analysis, .times = times, .absence_by_site = absence};
 
         for (size_t lane = 0; lane < used; lane++) {
             const struct tc_scenario *scenario = &scenarios[first + lane];
-            outside_absence.at[lane] = scenario->outside_stays ? 0 : NEVER;
+            pass.outside_absence.at[lane] = scenario->outside_stays ? 0 : NEVER;
             for (uint32_t site = 0; site < sites; site++)
                 absence[site].at[lane] = scenario->is_fixed(scenario, site, context) ? NEVER : 0;
         }
-        struct lanes end = run_lanes(analysis, times, absence, &outside_absence);
+        run_lanes(&pass);
+        struct lanes end = times[analysis->graph.slots[analysis->graph.nodes.count - 1]];
         for (size_t lane = 0; lane < used; lane++)
             *scenarios[first + lane].window_ns = (int64_t)TC_MAX(end.at[lane], 0);
     }

@@ -22,7 +22,8 @@ enum wait_style {
 struct tc_wait_state {
     bool launches_block;
     bool has_submitted;
-    uint8_t *startups;  /* by text: of a call's name, or whether a kernel has been launched */
+    uint8_t *startups; /* by text: of a call's name, or whether a kernel has been launched */
+    bool *seen_stacks;
     bool *first_launch; /* by thread */
     int64_t inferred, early, unexplained_ns;
 };
@@ -56,6 +57,7 @@ void tc_waits_init(struct tc_builder *builder)
     builder->waits = TC_NEW(builder->pool, struct tc_wait_state, 1);
     builder->waits->launches_block = do_launches_block(builder);
     builder->waits->startups = TC_NEW(builder->pool, uint8_t, tc_trace_text_count(builder->trace));
+    builder->waits->seen_stacks = TC_NEW(builder->pool, bool, builder->trace->stacks.count);
     builder->waits->first_launch = TC_NEW(builder->pool, bool, builder->trace->threads.count);
 }
 
@@ -170,6 +172,10 @@ static bool is_startup(struct tc_builder *builder, const struct tc_call *call, i
         return false;
     if (call->role == TC_ROLE_LAUNCH && tc_has_device_evidence(builder->analysis))
         return state->first_launch[call->thread];
+    /* A line that has run before is slow for another reason. */
+    if (call->stack != TC_NONE && state->seen_stacks[call->stack] &&
+        builder->trace->source == TC_SOURCE_TRACECP)
+        return false;
     bool may_be_blocked = tc_role_syncs(call->role) || tc_role_queries(call->role) ||
                           (tc_role_submits(call->role) && call->role != TC_ROLE_LAUNCH) ||
                           call->role == TC_ROLE_EVENT_RECORD || call->role == TC_ROLE_STREAM_WAIT;
@@ -199,6 +205,8 @@ static void note_startup(struct tc_builder *builder, uint32_t index, int64_t fre
         TC_APPEND(&analysis->pool, analysis->one_offs.list, own);
     }
     builder->waits->has_submitted |= tc_call_submits(call);
+    if (call->stack != TC_NONE)
+        builder->waits->seen_stacks[call->stack] = true;
 }
 
 static struct tc_point awaited_work(struct tc_builder *builder, const struct tc_call *call)

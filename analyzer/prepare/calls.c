@@ -90,6 +90,7 @@ void tc_order_calls(struct tc_analysis *analysis)
         calls[kept++] = call;
     }
     trace->calls.count = kept;
+    TC_SHRINK(trace->calls);
     tc_pool_release(&analysis->pool, latest);
     tc_warn_count(analysis, crossing, "Calls that cross the next one on their thread, cut short");
 }

@@ -2,20 +2,26 @@
 #include "analyzer/prepare/prepare.h"
 #include "analyzer/util/sort.h"
 
+/* Inner calls are only for timelines to show, and in a long recording a fifth of the memory. */
+#define MOST_SPANS_WITH_INNER_CALLS 200000
+
 struct open_span {
     int64_t start_ns, end_ns, children_ns;
-    uint32_t span; /* TC_NONE for a call */
+    uint32_t span; /* TC_NONE for a call, outer or inner */
     uint32_t name, kind;
 };
 
 struct thread {
     TC_ARRAY(struct open_span) open;
+    TC_ARRAY(struct tc_stretch) innermost;
     int64_t since_ns; /* when the innermost span last changed */
 };
 
 struct nester {
     struct tc_analysis *analysis;
     struct thread *threads;
+    bool keeps_inner_calls;
+    uint32_t kept;
     int64_t crossing;
 };
 
@@ -48,7 +54,7 @@ static void note_change(struct nester *nester, uint32_t index, int64_t time)
     uint32_t span = innermost_span(thread);
 
     if (span != TC_NONE && time > thread->since_ns)
-        TC_APPEND(&nester->analysis->pool, nester->analysis->innermost.list,
+        TC_APPEND(&nester->analysis->pool, thread->innermost,
                   (struct tc_stretch){thread->since_ns, time, index, span});
     thread->since_ns = TC_MAX(thread->since_ns, time);
 }
@@ -111,7 +117,7 @@ static void make_room(struct nester *nester, uint32_t index, struct open_span *n
 }
 
 /* Returns the span around it. */
-static uint32_t open(struct nester *nester, uint32_t index, struct open_span next)
+static uint32_t enter(struct nester *nester, uint32_t index, struct open_span next)
 {
     struct thread *thread = &nester->threads[index];
 
@@ -123,25 +129,30 @@ static uint32_t open(struct nester *nester, uint32_t index, struct open_span nex
     return parent;
 }
 
-static void open_span(struct nester *nester, uint32_t index)
+/* Moves the span down over any that were let go. */
+static void open_span(struct nester *nester, struct tc_span span)
 {
     struct tc_analysis *analysis = nester->analysis;
-    const struct tc_span *span = &analysis->trace->spans.at[index];
+    bool is_inner_call = span.kind == TC_SPAN_INNER_CALL;
+    uint32_t parent = TC_NONE, index = nester->kept;
 
-    if (span->kind == TC_SPAN_ASYNC_RANGE) {
-        struct tc_operation *row = tc_operation_row(analysis, span->kind, span->name);
+    analysis->trace->spans.at[index] = span;
+    if (span.kind == TC_SPAN_ASYNC_RANGE) {
+        struct tc_operation *row = tc_operation_row(analysis, span.kind, span.name);
         row->count++;
-        row->total_ns += span->end_ns - span->start_ns;
-        return;
+        row->total_ns += span.end_ns - span.start_ns;
+    } else {
+        parent = enter(nester, span.thread,
+                       (struct open_span){span.start_ns, span.end_ns, 0,
+                                          is_inner_call ? TC_NONE : index, span.name, span.kind});
     }
-    if (span->kind == TC_SPAN_OVERHEAD || span->kind == TC_SPAN_STARTUP)
+    if (span.kind == TC_SPAN_OVERHEAD || span.kind == TC_SPAN_STARTUP)
         TC_APPEND(&analysis->pool, analysis->one_offs.list,
-                  (struct tc_stretch){span->start_ns, span->end_ns, span->thread,
-                                      span->kind == TC_SPAN_OVERHEAD ? TC_CATEGORY_OVERHEAD
-                                                                     : TC_CATEGORY_STARTUP});
-    analysis->span_parents[index] =
-        open(nester, span->thread,
-             (struct open_span){span->start_ns, span->end_ns, 0, index, span->name, span->kind});
+                  (struct tc_stretch){span.start_ns, span.end_ns, span.thread,
+                                      span.kind == TC_SPAN_OVERHEAD ? TC_CATEGORY_OVERHEAD
+                                                                    : TC_CATEGORY_STARTUP});
+    if (!is_inner_call || nester->keeps_inner_calls)
+        analysis->span_parents[nester->kept++] = parent;
 }
 
 static bool starts_first(const struct tc_span *span, const struct tc_call *call)
@@ -155,27 +166,33 @@ void tc_nest_spans(struct tc_analysis *analysis)
 {
     struct tc_trace *trace = analysis->trace;
     struct nester nester = {analysis, TC_NEW(&analysis->pool, struct thread, trace->threads.count),
-                            0};
+                            .keeps_inner_calls = trace->spans.count <= MOST_SPANS_WITH_INNER_CALLS};
     uint32_t span = 0;
 
     tc_sort_by_time(&analysis->pool, trace->spans.at, trace->spans.count, sizeof *trace->spans.at,
                     break_tie, trace);
-    analysis->span_parents = tc_pool_indexes(&analysis->pool, trace->spans.count);
+    analysis->span_parents = TC_NEW(&analysis->pool, uint32_t, trace->spans.count);
     for (uint32_t i = 0; i < trace->calls.count; i++) {
         const struct tc_call *call = &trace->calls.at[i];
         while (span < trace->spans.count && starts_first(&trace->spans.at[span], call))
-            open_span(&nester, span++);
-        analysis->facts[i].span = open(&nester, call->thread,
-                                       (struct open_span){call->start_ns, call->end_ns, 0, TC_NONE,
-                                                          call->name, TC_OPERATION_CALL});
+            open_span(&nester, trace->spans.at[span++]);
+        analysis->facts[i].span = enter(&nester, call->thread,
+                                        (struct open_span){call->start_ns, call->end_ns, 0, TC_NONE,
+                                                           call->name, TC_OPERATION_CALL});
     }
     while (span < trace->spans.count)
-        open_span(&nester, span++);
+        open_span(&nester, trace->spans.at[span++]);
     for (uint32_t i = 0; i < trace->threads.count; i++) {
         while (nester.threads[i].open.count > 0)
             close_innermost(&nester, i);
+        /* Thread by thread they are already in order, and need no sealing. */
+        for (uint32_t k = 0; k < nester.threads[i].innermost.count; k++)
+            TC_APPEND(&analysis->pool, analysis->innermost.list, nester.threads[i].innermost.at[k]);
+        tc_pool_release(&analysis->pool, nester.threads[i].innermost.at);
         tc_pool_release(&analysis->pool, nester.threads[i].open.at);
     }
-    tc_stretches_seal(&analysis->innermost);
+    trace->spans.count = nester.kept;
+    TC_SHRINK(trace->spans);
+
     tc_warn_count(analysis, nester.crossing, "Spans that cross instead of nesting, cut to nest");
 }

@@ -11,6 +11,11 @@
 /* `at` is the address of the array's pointer. On failure the array is unchanged. */
 bool tc_array_grow(void *at, uint32_t *capacity, size_t item_size);
 
+/* Gives back the room beyond the array's count. */
+void tc_array_shrink(void *at, uint32_t *capacity, uint32_t count, size_t item_size);
+#define TC_SHRINK(array) \
+    tc_array_shrink(&(array).at, &(array).capacity, (array).count, sizeof *(array).at)
+
 /* Appends a value, and gives false if memory is short. */
 #define TC_PUSH(array, ...)                                                 \
     (((array).count < (array).capacity ||                                   \

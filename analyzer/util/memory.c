@@ -1,15 +1,19 @@
 #include "analyzer/util/memory.h"
 
 #include <limits.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "analyzer/util/array.h"
 
 #define UNLIMITED UINT64_MAX
 #define KIB 1024
+#define SMALLEST_HUGE_BLOCK ((size_t)16 << 20)
 
 /* The rest of the first line that starts with `label`; false if there is none. */
 static bool read_line(const char *path, const char *label, char *rest, size_t size)
@@ -70,4 +74,14 @@ uint64_t tc_spare_memory(void)
     if (getrlimit(RLIMIT_AS, &limit) == 0)
         own = room(limit.rlim_cur, read_number("/proc/self", "status", "VmSize:", 0) * KIB);
     return TC_MIN(machine, TC_MIN(groups, own));
+}
+
+void tc_prefer_huge_pages(void *block, size_t size)
+{
+    if (size < SMALLEST_HUGE_BLOCK)
+        return;
+    /* The whole mapping, with malloc's header and padding: realloc cannot move one that is split.
+     */
+    size_t lead = (uintptr_t)block % (uintptr_t)getpagesize();
+    madvise((char *)block - lead, lead + malloc_usable_size(block), MADV_HUGEPAGE);
 }

@@ -1,6 +1,7 @@
 #ifndef TRACECP_UTIL_MEMORY_H
 #define TRACECP_UTIL_MEMORY_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 /*
@@ -8,5 +9,8 @@
  * runs out. Allocation does not tell: Linux grants it, and kills the process later.
  */
 uint64_t tc_spare_memory(void);
+
+/* For a large block from malloc. Faults on small pages are much of an analysis's time. */
+void tc_prefer_huge_pages(void *block, size_t size);
 
 #endif

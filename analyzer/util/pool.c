@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/util/memory.h"
+
 struct tc_block {
     struct tc_block *previous, *next;
     void (*destroy)(void *memory);
@@ -35,6 +37,7 @@ void *tc_pool_alloc(struct tc_pool *pool, size_t count, size_t size)
 
     if (!block)
         tc_pool_fail(pool);
+    tc_prefer_huge_pages(block, count * size);
     block->next = pool->blocks;
     relink(pool, block);
     return block->memory;
@@ -84,6 +87,7 @@ void tc_pool_grow(struct tc_pool *pool, void *at, uint32_t *capacity, size_t ite
         wanted > *capacity ? realloc(block_of(items), sizeof *block + wanted * item_size) : NULL;
     if (!block)
         tc_pool_fail(pool);
+    tc_prefer_huge_pages(block, wanted * item_size);
     relink(pool, block);
     items = block->memory;
     memcpy(at, &items, sizeof items);

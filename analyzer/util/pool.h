@@ -29,10 +29,10 @@ const char *tc_pool_format(struct tc_pool *pool, const char *format, ...)
 
 /* Appends to a TC_ARRAY that lives in the pool. */
 void tc_pool_grow(struct tc_pool *pool, void *at, uint32_t *capacity, size_t item_size);
-#define TC_APPEND(pool, array, ...)                                               \
-    ((array).count == (array).capacity                                            \
-         ? tc_pool_grow(pool, &(array).at, &(array).capacity, sizeof *(array).at) \
-         : (void)0,                                                               \
+#define TC_RESERVE(pool, array) \
+    tc_pool_grow(pool, &(array).at, &(array).capacity, sizeof *(array).at)
+#define TC_APPEND(pool, array, ...)                                         \
+    ((array).count == (array).capacity ? TC_RESERVE(pool, array) : (void)0, \
      (array).at[(array).count] = (__VA_ARGS__), (void)++(array).count)
 
 struct tc_map *tc_pool_map(struct tc_pool *pool);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define RUN 16
+
 struct key {
     int64_t time;
     uint32_t item;
@@ -36,27 +38,42 @@ static void merge(const struct sorter *sorter, size_t from, size_t middle, size_
         else
             from = probe + 1;
     }
-    size_t left_count = middle - from, left = 0, right = middle;
-    memcpy(sorter->spare, keys + from, left_count * sizeof *keys);
+    size_t left_count = 0, left = 0, right = middle;
+    for (; from + left_count < middle; left_count++)
+        sorter->spare[left_count] = keys[from + left_count];
     while (left < left_count) {
         bool take_right = right < to && precedes(sorter, keys[right], sorter->spare[left]);
         keys[from++] = take_right ? keys[right++] : sorter->spare[left++];
     }
 }
 
-static void permute(const struct sorter *sorter, uint32_t count)
+/* Most disorder is between neighbours, which this settles more cheaply than merging. */
+static void sort_runs(const struct sorter *sorter, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        struct key held = sorter->keys[i];
+        size_t place = i;
+
+        for (; place % RUN > 0 && precedes(sorter, held, sorter->keys[place - 1]); place--)
+            sorter->keys[place] = sorter->keys[place - 1];
+        sorter->keys[place] = held;
+    }
+}
+
+static inline __attribute__((always_inline)) void permute(const struct sorter *sorter,
+                                                          uint32_t count, size_t size)
 {
     char held[64];
 
     for (uint32_t first = 0; first < count; first++) {
         if (sorter->keys[first].item == first)
             continue;
-        memcpy(held, sorter->items + first * sorter->size, sorter->size);
+        memcpy(held, sorter->items + first * size, size);
         for (uint32_t to = first, from = TC_NONE; from != first; to = from) {
             from = sorter->keys[to].item;
             sorter->keys[to].item = to;
-            memcpy(sorter->items + to * sorter->size,
-                   from == first ? held : sorter->items + from * sorter->size, sorter->size);
+            memcpy(sorter->items + to * size, from == first ? held : sorter->items + from * size,
+                   size);
         }
     }
 }
@@ -75,11 +92,18 @@ void tc_sort_by_time(struct tc_pool *pool, void *items, uint32_t count, size_t s
         memcpy(&sorter.keys[i].time, sorter.items + i * size, sizeof(int64_t));
         sorter.keys[i].item = i;
     }
-    for (size_t width = 1; width < count; width *= 2)
+    sort_runs(&sorter, count);
+    for (size_t width = RUN; width < count; width *= 2)
         for (size_t middle = width; middle < count; middle += 2 * width)
             if (precedes(&sorter, sorter.keys[middle], sorter.keys[middle - 1]))
                 merge(&sorter, middle - width, middle, TC_MIN(middle + width, count));
-    permute(&sorter, count);
+    /* With a constant size, a move is a few instructions instead of a call. */
+    if (size == sizeof(struct tc_call))
+        permute(&sorter, count, sizeof(struct tc_call));
+    else if (size == sizeof(struct tc_op))
+        permute(&sorter, count, sizeof(struct tc_op));
+    else
+        permute(&sorter, count, size);
     tc_pool_release(pool, sorter.keys);
     tc_pool_release(pool, sorter.spare);
 }
@@ -95,14 +119,29 @@ int tc_compare_text(const char *a, const char *b)
     return a && b ? strcmp(a, b) : TC_ORDER(a != NULL, b != NULL);
 }
 
-static int compare_values(const void *a, const void *b, void *context)
-{
-    (void)context;
-    return TC_ORDER(*(const int64_t *)a, *(const int64_t *)b);
-}
-
+/* Hoare's selection. */
 int64_t tc_median(int64_t *values, size_t count)
 {
-    tc_sort(values, count, sizeof *values, compare_values, NULL);
-    return values[(count - 1) / 2];
+    ptrdiff_t wanted = (ptrdiff_t)(count - 1) / 2, low = 0, high = (ptrdiff_t)count - 1;
+
+    for (uint64_t dice = 0; low < high;) {
+        dice = dice * UINT64_C(6364136223846793005) + 1;
+        int64_t pivot = values[low + (ptrdiff_t)(dice >> 33) % (high - low + 1)];
+        ptrdiff_t left = low, right = high;
+
+        while (left <= right) {
+            while (values[left] < pivot)
+                left++;
+            while (values[right] > pivot)
+                right--;
+            if (left <= right) {
+                int64_t held = values[left];
+                values[left++] = values[right];
+                values[right--] = held;
+            }
+        }
+        low = right < wanted ? left : low;
+        high = wanted < left ? right : high;
+    }
+    return values[wanted];
 }

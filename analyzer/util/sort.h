@@ -20,7 +20,7 @@ void tc_sort(void *items, size_t count, size_t size, tc_compare *compare, void *
 /* NULL comes first. */
 int tc_compare_text(const char *a, const char *b);
 
-/* The lower median of at least one value. Sorts them. */
+/* The lower median of at least one value. Reorders them. */
 int64_t tc_median(int64_t *values, size_t count);
 
 #endif

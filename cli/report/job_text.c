@@ -59,8 +59,7 @@ static void print_overview(struct tc_page page, const struct tc_job *job)
     tc_print_bar(page, leader);
 }
 
-static void print_finding(struct tc_page page, const struct tc_job *job, size_t index,
-                          bool with_experiment)
+static void print_finding(struct tc_page page, const struct tc_job *job, size_t index, bool in_full)
 {
     const struct tc_merged_finding *merged = &job->findings[index];
     const struct tc_finding *finding = merged->finding;
@@ -75,21 +74,19 @@ static void print_finding(struct tc_page page, const struct tc_job *job, size_t 
                  tc_duration(time.median).text, tc_duration(time.least).text,
                  tc_duration(time.most).text,
                  finding->needs_group ? ", if fixed together with others" : "");
-    if (index == 0 || merged[-1].finding->kind != finding->kind ||
-        merged[-1].finding->direction != finding->direction)
+    if (index == 0 || in_full)
         tc_paragraph(page, TC_PLAIN, "   ", "%s %s", finding->remedy,
-                     with_experiment ? finding->experiment : "");
+                     in_full ? finding->experiment : "");
 }
 
-static void print_findings(struct tc_page page, const struct tc_job *job, size_t most,
-                           bool with_experiments)
+static void print_findings(struct tc_page page, const struct tc_job *job, size_t most, bool in_full)
 {
     size_t shown = 0;
 
     while (shown < TC_MIN(most, job->finding_count) &&
            (job->findings[shown].worth_fixing ||
             job->findings[shown].report->evidence == TC_EVIDENCE_HOST_ONLY))
-        print_finding(page, job, shown++, with_experiments);
+        print_finding(page, job, shown++, in_full);
     if (shown == 0)
         tc_line(page, TC_PLAIN, "No wait is worth fixing in any process.");
     else

@@ -47,6 +47,12 @@ static int by_site_then_gain(const void *left, const void *right, void *context)
                                       : TC_ORDER(a->process, b->process);
 }
 
+static int least_first(const void *a, const void *b, void *context)
+{
+    (void)context;
+    return TC_ORDER(*(const int64_t *)a, *(const int64_t *)b);
+}
+
 static struct tc_spread spread_of(const struct member *members, size_t count,
                                   int64_t (*value)(const struct member *), int64_t *values)
 {
@@ -57,8 +63,8 @@ static struct tc_spread spread_of(const struct member *members, size_t count,
             values[known++] = value(&members[i]);
     if (known == 0)
         return (struct tc_spread){TC_UNKNOWN, TC_UNKNOWN, TC_UNKNOWN};
-    int64_t median = tc_median(values, known);
-    return (struct tc_spread){values[0], median, values[known - 1]};
+    tc_sort(values, known, sizeof *values, least_first, NULL);
+    return (struct tc_spread){values[0], values[(known - 1) / 2], values[known - 1]};
 }
 
 static struct tc_merged_finding merge(const struct member *members, size_t count, int64_t *values)
@@ -112,7 +118,7 @@ static void find_straggler(struct tc_job *job, int64_t *values)
     job->peers_wait_ns = TC_UNKNOWN;
     if (!shortest || count < 2)
         return;
-    tc_median(values, count);
+    tc_sort(values, count, sizeof *values, least_first, NULL);
     job->peers_wait_ns = values[count / 2] - shortest->communication_ns;
     if (job->peers_wait_ns > shortest->window_ns / 100)
         job->straggler = shortest;

@@ -305,6 +305,20 @@ static void a_free_that_returns_early_is_no_finding(void **state)
     assert_int_equal(report->findings.at[0].place.line, 30);
 }
 
+static void a_slow_free_in_a_loop_is_no_start_up(void **state)
+{
+    for (int i = 0; i < STEPS; i++) {
+        model_launch(&model, "kernel", FIRST, 1000);
+        model_free(&model, 1);
+        model_work(&model, i == 5 ? 50000 : 0);
+        model.trace->calls.at[model.trace->calls.count - 1].end_ns = model.now_ns;
+    }
+    struct tc_report *report = *state = model_report(&model, NULL);
+
+    assert_int_equal(finding_at(report, 1)->count, STEPS);
+    assert_int_equal(report->by_category[TC_CATEGORY_STARTUP], 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -323,6 +337,7 @@ int main(void)
         MODEL_TEST(no_gain_is_claimed_beyond_the_device_records),
         MODEL_TEST(launches_that_wait_are_a_finding),
         MODEL_TEST(a_free_that_returns_early_is_no_finding),
+        MODEL_TEST(a_slow_free_in_a_loop_is_no_start_up),
     };
 
     return cmocka_run_group_tests_name("findings", tests, NULL, NULL);

@@ -1,0 +1,101 @@
+"""`tracecp report`: its options, its formats, and jobs of several processes."""
+
+import json
+import os
+import pty
+import subprocess
+
+from tests.importers.builders import Kineto, training_loop
+from tests.support.paths import TRACECP
+from tests.support.tracing import TestCase
+
+US = 1000
+
+
+def rank(number, collective_us):
+    """Every collective ends at the same time, so a rank that arrives late has a short one."""
+    trace = Kineto(distributedInfo={"rank": number})
+    for step in range(3):
+        at = 1000 + 1000 * step
+        trace.function("train.py(10): step", at, at + 999)
+        arrives = at + 600 - collective_us
+        trace.launch("ncclKernel_AllReduce", arrives - 8, (arrives, at + 600))
+        trace.item(arrives, (at + 601, at + 603), at + 610)
+    return trace
+
+
+class ReportCommandTest(TestCase):
+    def setUp(self):
+        self.folder = self.scratch()
+        self.path = training_loop().write(self.folder / "trace.json")
+
+    def assert_refused(self, *arguments, saying):
+        done = self.tracecp("report", *arguments)
+        self.assertEqual((done.returncode, done.stdout, done.stderr.count("\n")), (2, "", 1))
+        self.assertIn(saying, done.stderr)
+
+    def test_a_range_or_two_times_pick_the_window(self):
+        by_range = self.report_of(self.path, "--range", "ProfilerStep#1")
+        self.assertEqual((by_range["window_ns"], by_range["counts"]["kernels"]), (200 * US, 1))
+        self.assertEqual(by_range, self.report_of(self.path, "--from", "0.2ms", "--to", "400us"))
+        self.assertEqual(self.report_of(self.path, "--range", "Profiler*")["window_ns"], 600 * US)
+
+    def test_what_if(self):
+        (what_if,) = self.report_of(self.path, "--what-if", "gemm=0.5")["what_if"]
+        expected = {"pattern": "gemm", "factor": 0.5, "matches": 3, "window_ns": 450 * US}
+        self.assertEqual(what_if, expected)
+        self.assertIn("450 us", self.tracecp("report", self.path, "--what-if=gemm=0.5").stdout)
+
+    def test_bad_usage_names_its_cause(self):
+        self.assert_refused(saying="no input")
+        self.assert_refused(self.path, "--range", "train", saying="one is named 'ProfilerStep#0'")
+        self.assert_refused(self.path, "--from", "5", saying="its unit")
+        self.assert_refused(self.path, "--from", "1s", saying="the trace lasts 600 us")
+        self.assert_refused(self.path, "--what-if", "gemm", saying="gemm=0.5")
+        self.assert_refused(self.path, "--what-if", "gemm=nan", saying="factor")
+        self.assert_refused(self.path, "--format", "xml", saying="'xml'")
+        self.assert_refused(self.path, "--format", saying="needs a value")
+        self.assert_refused(self.path, "--fast", saying="--fast")
+        self.assert_refused(self.path, "-o", self.folder / "no" / "r.txt", saying="No such file")
+        self.assert_refused(self.path, "-o", "/dev/full", saying="No space left")
+
+    def test_the_input_is_never_overwritten(self):
+        before = self.path.read_bytes()
+        self.assert_refused(self.path, "-o", self.path, saying="is an input")
+        self.assertEqual(self.path.read_bytes(), before)
+
+    def test_the_outputs_name_sets_its_format(self):
+        self.tracecp("report", self.path, "-o", self.folder / "out.json")
+        written = json.loads((self.folder / "out.json").read_text())
+        self.assertEqual(written, self.report_of(self.path))
+
+    def on_a_terminal(self, **variables):
+        ours, theirs = pty.openpty()
+        environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **variables}
+        command = [TRACECP, "report", self.path, "--format=summary"]
+        subprocess.run(command, stdout=theirs, env=environment, check=True)
+        os.close(theirs)
+        with os.fdopen(ours, "rb", buffering=0) as terminal:
+            return terminal.read(4096)
+
+    def test_colour_only_on_a_terminal_that_wants_it(self):
+        self.assertIn(b"\x1b[1m", self.on_a_terminal())
+        self.assertNotIn(b"\x1b", self.on_a_terminal(NO_COLOR="1"))
+        self.assertNotIn("\x1b", self.tracecp("report", self.path).stdout)
+
+    def test_ranks_are_merged_by_site_and_the_late_one_is_named(self):
+        job = self.scratch()
+        for number, collective_us in enumerate([500, 400, 100, 450]):
+            rank(number, collective_us).write(job / f"trace-{3 - number}.json")
+        document = self.report_of(job)
+        processes = document["processes"]
+        self.assertEqual([report["run"]["rank"] for report in processes], [0, 1, 2, 3])
+        self.assertEqual(
+            document["straggler"], {"process": 2, "rank": 2, "peers_wait_ns": 1050 * US}
+        )
+        (finding,) = document["findings"]
+        self.assertEqual((finding["process_count"], finding["count"]), (4, 12))
+        blocked = sorted(report["findings"][0]["blocked_ns"] for report in processes)
+        spread = {"min": blocked[0], "median": blocked[1], "max": blocked[3]}
+        self.assertEqual(finding["spread"]["blocked_ns"], spread)
+        self.assertIn("The others wait for rank 2", self.tracecp("report", job).stdout)
