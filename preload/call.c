@@ -119,12 +119,21 @@ static struct tc_call_record *new_record(struct tc_thread_state *thread, const s
     return &place->call;
 }
 
+/* Their exit callbacks will never come. They must not pass for a hang, or hold later calls. */
+static void drop_open_calls(struct tc_thread_state *thread)
+{
+    TC_STORE(thread->calls[0].record->end_ns, thread->calls[0].record->start_ns);
+    thread->depth = 0;
+}
+
 static struct tc_open_call *open_call(const struct tc_row *row,
                                       const struct tc_arguments *arguments, bool by_wrapper)
 {
     struct tc_thread_state *thread = tc_thread();
     if (!thread || thread->depth == TC_DEEPEST_CALL)
         return NULL;
+    if (thread->depth > 0 && !thread->calls[0].by_wrapper && !tc_cupti_is_subscribed())
+        drop_open_calls(thread);
     struct tc_call_record *record = new_record(thread, row, arguments);
     if (!record)
         return NULL;

@@ -192,6 +192,7 @@ typedef void tc_cupti_buffer_return(void *context, uint32_t stream, uint8_t *buf
 struct tc_cupti_functions {
     int (*GetVersion)(uint32_t *version);
     int (*Subscribe)(void **subscriber, tc_cupti_callback *callback, void *user);
+    int (*Unsubscribe)(void *subscriber);
     int (*EnableCallback)(uint32_t enable, void *subscriber, uint32_t domain, uint32_t id);
     int (*ActivityRegisterCallbacks)(tc_cupti_buffer_request *, tc_cupti_buffer_return *);
     int (*ActivityEnable)(uint32_t kind);

@@ -48,6 +48,7 @@ static int state;
 static struct tc_cupti_library library;
 static const struct tc_cupti_functions *const cupti = &library.call;
 static void *subscriber;
+static bool is_subscribed;
 static char failure[sizeof library.searched + 400]; /* why the start failed */
 static bool is_resumed;
 static bool has_stepped_aside;
@@ -170,6 +171,7 @@ static bool start(bool is_injected)
     tc_callbacks_prepare();
     if (!succeeds(cupti->Subscribe(&subscriber, tc_on_callback, NULL), "cuptiSubscribe"))
         return false;
+    TC_STORE(is_subscribed, true);
     bool has_activity = start_activity(is_injected);
     tc_callbacks_enable(cupti, subscriber, true);
     return has_activity;
@@ -182,7 +184,8 @@ bool tc_cupti_start(bool is_injected)
     bool started = start(is_injected);
     if (!started)
         tc_say("no device activity is traced%s: %s",
-               subscriber ? "" : ", nor any call to the driver or a static runtime", failure);
+               tc_cupti_is_subscribed() ? "" : ", nor any call to the driver or a static runtime",
+               failure);
     TC_SWITCH(state, STARTING, started ? TRACING : OFF);
     return started;
 }
@@ -302,6 +305,24 @@ void tc_cupti_step_aside(void)
     TC_STORE(has_stepped_aside, true);
 }
 
+void tc_cupti_unsubscribe(void)
+{
+    tc_wait_while(&state, STARTING, 5 * TC_SECOND);
+    if (!tc_cupti_is_subscribed())
+        return;
+    tc_cupti_step_aside();
+    if (!TC_EXCHANGE(is_subscribed, false))
+        return;
+    cupti->Unsubscribe(subscriber);
+    tc_record_warning("After another profiler subscribed to CUPTI, calls to the driver or a static "
+                      "runtime were no longer seen.");
+}
+
+bool tc_cupti_is_subscribed(void)
+{
+    return TC_LOAD(is_subscribed);
+}
+
 void tc_cupti_abandon(const char *reason)
 {
     if (TC_SWITCH(state, TRACING, OFF))
@@ -311,4 +332,5 @@ void tc_cupti_abandon(const char *reason)
 void tc_cupti_disown(void)
 {
     state = OFF;
+    is_subscribed = false;
 }

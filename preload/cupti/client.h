@@ -35,6 +35,10 @@ void tc_cupti_finish(void);
 /* Another client is about to use the activity interface, which serves only one. */
 void tc_cupti_step_aside(void);
 
+/* Another client is about to subscribe, which only one can: we give up the callbacks too. */
+void tc_cupti_unsubscribe(void);
+bool tc_cupti_is_subscribed(void);
+
 /* Makes no more calls, and says in the report from when on it is host-only. */
 void tc_cupti_abandon(const char *reason);
 

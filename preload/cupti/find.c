@@ -45,7 +45,7 @@ static bool bind_functions(void *handle, struct tc_cupti_functions *call)
     BIND(SetThreadIdType);
     BIND(ActivityEnableRuntimeApi);
     BIND(ActivityEnableDriverApi);
-    return BIND(GetVersion) && BIND(Subscribe) && BIND(EnableCallback) &&
+    return BIND(GetVersion) && BIND(Subscribe) && BIND(Unsubscribe) && BIND(EnableCallback) &&
            BIND(ActivityRegisterCallbacks) && BIND(ActivityEnable) && BIND(ActivityDisable) &&
            BIND(ActivityFlushAll) && BIND(ActivityGetNextRecord) &&
            BIND(ActivityGetNumDroppedRecords) && BIND(ActivityRegisterTimestampCallback);

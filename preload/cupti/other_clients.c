@@ -1,10 +1,9 @@
 /*
- * CUPTI's activity interface serves one client, and gives way to the next with no error. So we
- * wrap the functions with which a client such as torch.profiler begins, and step aside in time:
- * our records are fetched, and it finds CUPTI as it expects to. Our own calls bypass these.
+ * CUPTI serves one client: its activity interface gives way to the next with no error, and a second
+ * subscriber is refused. So we wrap the functions with which a client such as torch.profiler
+ * begins, and step aside in time: our records are fetched, and it finds CUPTI as it expects to.
+ * Our own calls bypass these.
  */
-#include <errno.h>
-
 #include "preload/cupti/client.h"
 #include "preload/resolve.h"
 #include "preload/thread.h"
@@ -13,27 +12,30 @@ enum {
     ERROR_NOT_INITIALIZED = 15
 };
 
-static int forward(const char *symbol, const void *caller, uintptr_t first, uintptr_t second)
+/* None has more than four arguments, and one that has fewer ignores the rest. */
+typedef int cupti_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+
+static cupti_function *prepare(const char *symbol, const void *caller, void (*make_way)(void))
 {
-    int (*real)(uintptr_t, uintptr_t) = tc_resolve_symbol(symbol, caller);
-    if (!real)
-        return ERROR_NOT_INITIALIZED;
-    if (!tc_busy) {
+    cupti_function *real = tc_resolve_symbol(symbol, caller);
+    if (real && !tc_busy) {
         tc_busy = true;
-        tc_run_sheltered(tc_cupti_step_aside);
+        tc_run_sheltered(make_way);
         tc_busy = false;
     }
-    return real(first, second);
+    return real;
 }
 
-/* None has more than two arguments, and one that has fewer ignores the rest. */
-#define WRAP(symbol)                                                         \
-    TC_EXPORT int symbol(uintptr_t first, uintptr_t second)                  \
-    {                                                                        \
-        return forward(#symbol, __builtin_return_address(0), first, second); \
+#define WRAP(symbol, make_way)                                                                 \
+    TC_EXPORT int symbol(uintptr_t first, uintptr_t second, uintptr_t third, uintptr_t fourth) \
+    {                                                                                          \
+        cupti_function *real = prepare(#symbol, __builtin_return_address(0), make_way);        \
+        return real ? real(first, second, third, fourth) : ERROR_NOT_INITIALIZED;              \
     }
 
-WRAP(cuptiActivityRegisterCallbacks)
-WRAP(cuptiActivityRegisterTimestampCallback)
-WRAP(cuptiActivityEnable)
-WRAP(cuptiSetThreadIdType)
+WRAP(cuptiActivityRegisterCallbacks, tc_cupti_step_aside)
+WRAP(cuptiActivityRegisterTimestampCallback, tc_cupti_step_aside)
+WRAP(cuptiActivityEnable, tc_cupti_step_aside)
+WRAP(cuptiSetThreadIdType, tc_cupti_step_aside)
+WRAP(cuptiSubscribe, tc_cupti_unsubscribe)
+WRAP(cuptiSubscribe_v2, tc_cupti_unsubscribe)

@@ -30,7 +30,7 @@ RECORDS = {
         " device context",
     ),
     3: ("spans", "<xB2xII4xqq", "kind name thread start_ns end_ns"),
-    **{number: ("ranges", *RANGE) for number in (4, 5, 6, 7)},
+    **dict.fromkeys((4, 5, 6, 7), ("ranges", *RANGE)),
     8: ("threads", "<xB2xII", "by_user name thread"),
     9: ("streams", "<xBHII", "kind context stream correlation"),
     10: ("contexts", "<2xHII", "context device legacy_stream"),

@@ -155,6 +155,8 @@ class Declarations(TestCase):
                 "cuptiActivityRegisterCallbacks",
                 "cuptiActivityRegisterTimestampCallback",
                 "cuptiSetThreadIdType",
+                "cuptiSubscribe",
+                "cuptiSubscribe_v2",
             },
         )
 

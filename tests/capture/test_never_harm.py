@@ -123,11 +123,12 @@ class OtherClients(TestCase):
         self.assertIn("another profiler", recording.warnings)
 
     def test_one_that_starts_later_gets_its_records_and_we_keep_ours(self):
-        run = self.unharmed(PROGRAMS / "rival", "5")
-        self.assertEqual(run.stdout, "7 kernels, 0 others\n")
-        recording = self.recording(run)
-        self.assertEqual((len(recording.launches), len(recording.kernels)), (13, 5))
-        self.assert_host_only_from_then_on(recording, "another profiler")
+        for subscribes in ([], ["subscribe"]):
+            run = self.unharmed(PROGRAMS / "rival", "5", *subscribes)
+            self.assertEqual(run.stdout, "7 kernels, 0 others\n")
+            recording = self.recording(run)
+            self.assertEqual((len(recording.launches), len(recording.kernels)), (13, 5))
+            self.assert_host_only_from_then_on(recording, "another profiler")
 
     def test_one_that_started_before_cuda_is_not_displaced(self):
         recording = self.recording(self.unharmed(PROGRAMS / "rival", "0"))

@@ -7,6 +7,7 @@ import time
 from collections import Counter
 
 from tests.capture import recording as rec
+from tests.capture import table
 from tests.capture.harness import AWKWARD, BOTH_WAYS, TestCase, recordings_in
 from tests.sim import log
 from tests.support.paths import ROOT
@@ -26,6 +27,7 @@ class NeverLose(TestCase):
                 self.assertEqual((report["complete"], report["counts"]["api_calls"]), (False, 101))
 
     def test_killed_at_random_moments(self):
+        recorded_names = {row.symbol for row in table.rows()}
         chance = random.Random(5)
         for attempt in range(KILLS):
             folder = self.scratch()
@@ -37,6 +39,7 @@ class NeverLose(TestCase):
             returned = Counter(
                 (call["tid"], log.plain_name(call["name"]))
                 for call in log.read(folder / "sim.log").calls_seen_to_return()
+                if call["name"] in recorded_names
             )
             if not returned and not any(p.stat().st_size for p in folder.glob("out/*/*")):
                 continue

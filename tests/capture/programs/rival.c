@@ -1,4 +1,4 @@
-/* Uses CUPTI's activity interface without subscribing, as torch.profiler does. */
+/* rival LAUNCHES [subscribe]: starts using CUPTI part-way through, as torch.profiler does. */
 #include <cupti.h>
 
 #include "tests/programs/kernels.h"
@@ -29,6 +29,11 @@ static void take_back(CUcontext context, uint32_t stream, uint8_t *buffer, size_
     free(buffer);
 }
 
+static void ignore(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+    (void)user, (void)domain, (void)id, (void)data;
+}
+
 static void work(long launches)
 {
     for (long i = 0; i < launches; i++) {
@@ -40,6 +45,9 @@ static void work(long launches)
 int main(int count, char **words)
 {
     work(count > 1 ? strtol(words[1], NULL, 10) : 0);
+    CUpti_SubscriberHandle subscriber;
+    if (count > 2)
+        CHECK(cuptiSubscribe(&subscriber, ignore, NULL));
     CHECK(cuptiActivityRegisterCallbacks(lend, take_back));
     CHECK(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
     work(7);
