@@ -18,6 +18,7 @@
 #define TRANSFERS                                                                         \
     (ROLE(COPY) | ROLE(COPY_ASYNC) | ROLE(MEMSET) | ROLE(MEMSET_ASYNC) | ROLE(PREFETCH) | \
      ROLE(ALLOC) | ROLE(ALLOC_ASYNC))
+#define LEAVES_WORK (ROLE(LAUNCH) | ROLE(GRAPH_LAUNCH) | ROLE(COPY_ASYNC) | ROLE(MEMSET_ASYNC))
 #define SYNCS (ROLE(DEVICE_SYNC) | ROLE(STREAM_SYNC) | ROLE(EVENT_SYNC))
 #define MAY_BLOCK                                                                             \
     (SYNCS | ROLE(COPY) | ROLE(COPY_ASYNC) | ROLE(MEMSET) | ROLE(FREE) | ROLE(STREAM_QUERY) | \
@@ -184,8 +185,8 @@ static void note_effect(struct tc_thread_state *thread, const struct tc_open_cal
         tc_follow_graph_capture(call->record, row->role);
     if (call->record->flags & TC_RECORDED_CAPTURED)
         return;
-    if (row->role == TC_ROLE_LAUNCH)
-        tc_note_launch(thread, call->record);
+    if (is(row, LEAVES_WORK))
+        tc_note_work(thread, call->record, row->role);
     else if (is(row, SYNCS))
         tc_note_sync(thread, call->record, row->role);
 }

@@ -28,6 +28,7 @@ enum {
 };
 
 #define ANOTHER_CLIENT "another profiler, such as torch.profiler, took over CUPTI"
+#define GONE_SILENT "CUPTI's records stopped coming, most likely because " ANOTHER_CLIENT
 
 /* These describe what is set up once, so they are on even before the capture range. */
 static const uint32_t setup_kinds[] = {
@@ -229,12 +230,17 @@ static void flush(uint32_t flags)
         tc_activity_complete_until(start_ns);
 }
 
-void tc_cupti_flush(void)
+static void flush_if_tracing(uint32_t flags)
 {
     TC_ADD(flushes_under_way, 1);
     if (tc_cupti_is_tracing())
-        flush(0);
+        flush(flags);
     TC_ADD(flushes_under_way, -1);
+}
+
+void tc_cupti_flush(void)
+{
+    flush_if_tracing(0);
 }
 
 bool tc_cupti_holds_records(void)
@@ -246,8 +252,12 @@ void tc_cupti_tick(void)
 {
     struct tc_expectation expectation = tc_expect_records();
     tc_cupti_flush();
-    if (tc_cupti_is_tracing() && tc_is_silent_again(expectation))
-        tc_cupti_abandon("CUPTI's records stopped coming, most likely because " ANOTHER_CLIENT);
+    if (!tc_is_overdue(expectation))
+        return;
+    /* The record of a long call may be holding the buffer. With an idle device, nothing is lost. */
+    flush_if_tracing(TC_CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    if (!tc_is_met(expectation))
+        tc_cupti_abandon(GONE_SILENT);
 }
 
 void tc_cupti_stop_callbacks(void)
@@ -282,7 +292,7 @@ void tc_cupti_finish(void)
     struct tc_expectation expectation = tc_expect_records();
     flush(TC_CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     if (!tc_is_met(expectation))
-        warn_host_only("CUPTI's records stopped coming, most likely because " ANOTHER_CLIENT);
+        warn_host_only(GONE_SILENT);
     else if (!tc_activity_was_lost())
         tc_file_set_flag(TC_RECORDING_DEVICE_COMPLETE);
     TC_STORE(state, OFF);

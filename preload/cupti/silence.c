@@ -2,10 +2,6 @@
 
 #include "preload/file.h"
 
-enum {
-    MOST_SILENT_FLUSHES = 3
-};
-
 uint64_t tc_unsynced_stream;
 
 static uint32_t last_synced;
@@ -22,12 +18,14 @@ void tc_note_sync(struct tc_thread_state *thread, const struct tc_call_record *r
 {
     uint64_t stream = tc_stream_key(record);
     bool is_device_wide = role == TC_ROLE_DEVICE_SYNC;
-    if (!thread->last_launch || role == TC_ROLE_EVENT_SYNC ||
-        (!is_device_wide && stream != thread->last_launch_stream))
+    if (role == TC_ROLE_EVENT_SYNC)
         return;
-    TC_STORE(last_synced, thread->last_launch);
-    thread->last_launch = 0;
-    if (is_device_wide || TC_LOAD(tc_unsynced_stream) == stream)
+    if (thread->last_launch && (is_device_wide || stream == thread->last_launch_stream)) {
+        TC_STORE(last_synced, thread->last_launch);
+        thread->last_launch = 0;
+    }
+    uint64_t unsynced = TC_LOAD(tc_unsynced_stream);
+    if (unsynced != TC_NO_STREAMS && (is_device_wide || unsynced == stream))
         TC_STORE(tc_unsynced_stream, TC_NO_STREAMS);
 }
 
@@ -52,13 +50,9 @@ bool tc_is_met(struct tc_expectation expectation)
            !is_later(expectation.correlation, TC_LOAD(last_delivered));
 }
 
-bool tc_is_silent_again(struct tc_expectation expectation)
+bool tc_is_overdue(struct tc_expectation expectation)
 {
-    static int silent_flushes;
     struct tc_expectation now = tc_expect_records();
-    if (tc_is_met(expectation))
-        silent_flushes = 0;
-    else if (expectation.is_idle && now.is_idle && now.correlation == expectation.correlation)
-        silent_flushes++;
-    return silent_flushes >= MOST_SILENT_FLUSHES;
+    return !tc_is_met(expectation) && expectation.is_idle && now.is_idle &&
+           now.correlation == expectation.correlation;
 }

@@ -8,7 +8,7 @@
 #include "preload/thread.h"
 #include "tracecp/calls.h"
 
-/* The stream of all the launches that no sync has followed: none, one or several. */
+/* The stream of all the work that no sync has followed: none, one or several. */
 #define TC_NO_STREAMS 0
 #define TC_SEVERAL_STREAMS UINT64_MAX
 extern uint64_t tc_unsynced_stream;
@@ -21,13 +21,16 @@ static inline uint64_t tc_stream_key(const struct tc_call_record *record)
     return record->stream ? record->stream : TC_HANDLE_LEGACY;
 }
 
-/* Writes to what threads share only on the first launch after a sync. */
-static inline void tc_note_launch(struct tc_thread_state *thread,
-                                  const struct tc_call_record *record)
+/* Writes to what threads share only for the first work after a sync. */
+static inline void tc_note_work(struct tc_thread_state *thread, const struct tc_call_record *record,
+                                enum tc_role role)
 {
     uint64_t stream = tc_stream_key(record);
-    thread->last_launch = record->correlation;
-    thread->last_launch_stream = stream;
+    /* Only a kernel is sure to have a record: a graph may be empty, and a copy of no bytes. */
+    if (role == TC_ROLE_LAUNCH) {
+        thread->last_launch = record->correlation;
+        thread->last_launch_stream = stream;
+    }
     uint64_t unsynced = TC_LOAD(tc_unsynced_stream);
     if (unsynced != stream && unsynced != TC_SEVERAL_STREAMS)
         TC_STORE(tc_unsynced_stream, unsynced == TC_NO_STREAMS ? stream : TC_SEVERAL_STREAMS);
@@ -46,7 +49,7 @@ struct tc_expectation {
 struct tc_expectation tc_expect_records(void);
 bool tc_is_met(struct tc_expectation expectation);
 
-/* For flushes that are not forced: whether several in a row have not brought what they had to. */
-bool tc_is_silent_again(struct tc_expectation expectation);
+/* Whether it is not met, though the device has been idle all the while. */
+bool tc_is_overdue(struct tc_expectation expectation);
 
 #endif
