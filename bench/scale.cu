@@ -2,8 +2,12 @@
 #include <cstdlib>
 #include <cuda_runtime.h>
 
-__global__ void forward(float *) {}
-__global__ void backward(float *) {}
+__global__ void forward(float *)
+{
+}
+__global__ void backward(float *)
+{
+}
 
 constexpr int sites = 36;
 constexpr int launches_per_site = 48;
