@@ -141,8 +141,8 @@ static struct tc_caller *add_caller(uintptr_t address)
     if (!caller)
         return NULL;
     struct segment segment = {.start = address};
-    /* Generated code is in no object. */
-    if (!dl_iterate_phdr(match_address, &segment))
+    caller->is_generated = !dl_iterate_phdr(match_address, &segment);
+    if (caller->is_generated)
         segment = (struct segment){address & ~(uintptr_t)0xfff, 0x1000};
     caller->start = segment.start;
     caller->size = segment.size;
@@ -155,7 +155,7 @@ static struct tc_caller *add_caller(uintptr_t address)
 void *tc_resolve_slowly(enum tc_row_number number, const void *address)
 {
     struct tc_caller *caller = TC_LOAD(callers);
-    while (caller && (uintptr_t)address - caller->start >= caller->size)
+    while (caller && (uintptr_t)address - caller->start >= TC_LOAD(caller->size))
         caller = caller->next;
     if (!caller)
         caller = add_caller((uintptr_t)address);
@@ -167,4 +167,19 @@ void *tc_resolve_slowly(enum tc_row_number number, const void *address)
     if (caller && !tc_busy)
         TC_STORE(caller->functions[number], function);
     return function;
+}
+
+/* The next library may get the same addresses, and have another runtime. */
+TC_EXPORT int dlclose(void *handle)
+{
+    static __typeof__(&dlclose) real;
+    if (!TC_LOAD(real))
+        TC_STORE(real, dlsym(RTLD_NEXT, "dlclose"));
+    int result = TC_LOAD(real)(handle);
+    for (struct tc_caller *caller = TC_LOAD(callers); caller; caller = caller->next) {
+        if (TC_LOAD(caller->size) && !caller->is_generated &&
+            !dl_iterate_phdr(match_address, &(struct segment){.start = caller->start}))
+            TC_STORE(caller->size, 0);
+    }
+    return result;
 }

@@ -10,7 +10,8 @@
 
 /* A loaded object that calls the runtime, and what its calls bind to. */
 struct tc_caller {
-    uintptr_t start, size;
+    uintptr_t start, size; /* of its code; the size is 0 once it has been unloaded */
+    bool is_generated;
     struct tc_caller *next;
     void *functions[TC_ROW_COUNT];
 };
@@ -23,7 +24,7 @@ void *tc_resolve_slowly(enum tc_row_number number, const void *address);
 static inline void *tc_resolve(enum tc_row_number number, const void *address)
 {
     const struct tc_caller *caller = tc_last_caller;
-    if (TC_LIKELY(caller && (uintptr_t)address - caller->start < caller->size)) {
+    if (TC_LIKELY(caller && (uintptr_t)address - caller->start < TC_LOAD(caller->size))) {
         void *function = TC_LOAD(caller->functions[number]);
         if (TC_LIKELY(function))
             return function;

@@ -157,6 +157,7 @@ class Declarations(TestCase):
                 "cuptiSetThreadIdType",
                 "cuptiSubscribe",
                 "cuptiSubscribe_v2",
+                "dlclose",
             },
         )
 

@@ -47,6 +47,9 @@ class Libraries(TestCase):
     def test_two_private_runtimes(self):
         self.check(PLUGIN_12, PLUGIN_13, versions=[12, 13])
 
+    def test_plugin_loaded_where_one_with_another_runtime_was(self):
+        self.check(PLUGIN_12, "then", PLUGIN_13, "then", PLUGIN_12, versions=[12, 13, 12])
+
     def test_private_runtime_beside_a_global_one_of_another_version(self):
         self.check(f"+{PLUGIN_13}", PLUGIN_12, versions=[13, 12])
 
