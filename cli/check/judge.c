@@ -151,7 +151,8 @@ void tc_check_judge(struct tc_check *check)
             continue;
         judge_limit(check, kind, limit);
         check->result = TC_MAX(check->result, limit->result);
-        if (limit->result == TC_UNDECIDED && !check->doubt)
+        /* This goes before a doubt about the recording, since no option lifts it. */
+        if (limit->result == TC_UNDECIDED)
             check->doubt = tc_pool_format(check->pool, "%s: %s", check->paths[0], limit->text);
     }
     if (check->doubt)

@@ -113,14 +113,16 @@ static void follow_moved_waits(struct tc_diff *diff)
             (!heir || blocked_growth(diff, change) > blocked_growth(diff, heir)))
             heir = change;
     }
+    double unexplained = heir ? blocked_growth(diff, heir) : 0;
     for (uint32_t i = 0; heir && i < diff->changes.count; i++) {
         struct tc_change *change = &diff->changes.at[i];
         double lost = -blocked_growth(diff, change);
 
         if (change->fate <= TC_CHEAPER && change->before->waits > 0 &&
-            lost > (double)diff->before.run_ns / NOTABLE_SHARE &&
-            blocked_growth(diff, heir) >= lost / 2)
+            lost > (double)diff->before.run_ns / NOTABLE_SHARE && unexplained >= lost / 2) {
             change->moved_to = heir;
+            unexplained -= lost;
+        }
     }
 }
 

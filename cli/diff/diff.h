@@ -48,6 +48,7 @@ struct tc_diff {
     TC_ARRAY(struct tc_change) changes;
     /* The step counts differ, so AFTER is scaled to the steps of BEFORE. */
     bool by_step;
+    bool is_comparable; /* both are complete, from the same kind of device */
     enum tc_outcome outcome;
     int64_t achieved_ns;
     int64_t predicted_ns, predicted_low_ns; /* from BEFORE, for the waits that were taken out */
@@ -57,7 +58,7 @@ struct tc_diff {
 
 /* One change for each site, with no fate yet. */
 void tc_diff_match(struct tc_diff *diff);
-/* From two analyzed jobs: everything but the prediction and the warnings. */
+/* From two analyzed jobs: all but the prediction, the warnings and is_comparable. */
 void tc_diff_compare(struct tc_diff *diff);
 /* May analyze BEFORE again, with these options. */
 bool tc_diff_predict(struct tc_diff *diff, const struct tc_options *options,

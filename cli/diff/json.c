@@ -61,6 +61,7 @@ void tc_diff_write_json(const struct tc_diff *diff, FILE *out)
     tc_json_open_object(&json, NULL);
     tc_json_string(&json, "schema", "tracecp.diff/1");
     tc_json_string(&json, "outcome", outcomes[diff->outcome]);
+    tc_json_bool(&json, "comparable", diff->is_comparable);
     tc_json_string(&json, "compared_by", diff->by_step ? "step" : "run");
     tc_json_integer(&json, "achieved_gain_ns", diff->achieved_ns);
     tc_json_integer(&json, "predicted_gain_ns", diff->predicted_ns);

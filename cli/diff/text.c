@@ -40,7 +40,10 @@ static void print_outcome(struct tc_page page, const struct tc_diff *diff)
     const char *what = diff->by_step ? "a step" : "the run";
     int64_t gain = shown_ns(diff, diff->achieved_ns), was = whole_ns(diff);
 
-    if (diff->outcome == TC_SAME)
+    if (!diff->is_comparable)
+        tc_paragraph(page, TC_YELLOW, "", "tracecp diff: NOT COMPARABLE: %s took %s, now %s.", what,
+                     tc_duration(was).text, tc_duration(was - gain).text);
+    else if (diff->outcome == TC_SAME)
         tc_paragraph(page, TC_BOLD, "",
                      "tracecp diff: no faster and no slower: %s took %s, now %s.", what,
                      tc_duration(was).text, tc_duration(was - gain).text);
@@ -132,7 +135,8 @@ static void print_prediction(struct tc_page page, const struct tc_diff *diff)
         tc_paragraph(page, TC_PLAIN, "", "%s, so no gain was predicted%s.",
                      diff->before.joint_gain_ns == TC_UNKNOWN ? "BEFORE has no device activity"
                                                               : "No wait was taken out",
-                     diff->outcome == TC_FASTER && diff->before.joint_gain_ns != TC_UNKNOWN
+                     diff->is_comparable && diff->outcome == TC_FASTER &&
+                             diff->before.joint_gain_ns != TC_UNKNOWN
                          ? ": the time was saved in another way"
                          : "");
         return;
@@ -144,7 +148,8 @@ static void print_prediction(struct tc_page page, const struct tc_diff *diff)
                  unit);
     tc_paragraph(page, TC_PLAIN, "Achieved gain   ", "%s (%s)%s", tc_duration(achieved).text,
                  tc_percent(achieved, whole_ns(diff)).text, unit);
-    explain_difference(page, diff);
+    if (diff->is_comparable)
+        explain_difference(page, diff);
 }
 
 /* "40 times", "once a step", "once in 10 steps". */
@@ -168,21 +173,22 @@ static struct tc_name frequency(const struct tc_side *side, const struct tc_site
 }
 
 /* To follow "which". */
-static struct tc_name cost(const struct tc_side *side, const struct tc_site *site)
+static struct tc_name cost(const struct tc_site *site)
 {
     const struct tc_merged_finding *merged = site->merged;
+    const struct tc_fix *fix = &merged->report->fixes.at[site->finding->fix];
     struct tc_name text;
 
-    if (merged->fix_gain_ns.median == TC_UNKNOWN || site->finding->accepted)
+    if (fix->gain_ns == TC_UNKNOWN || site->finding->accepted)
         snprintf(text.text, sizeof text.text, "blocks for %s",
                  tc_duration(merged->blocked_ns.median).text);
     else if (merged->fix_gain_ns.most == 0)
         snprintf(text.text, sizeof text.text, "costs nothing");
     else
-        snprintf(text.text, sizeof text.text, "costs %s%.60s%s",
-                 merged->worth_fixing ? "" : "little: ",
-                 tc_gain_text(merged->fix_gain_ns.median, TC_UNKNOWN, side->run_ns).text,
-                 merged->report->fixes.at[site->finding->fix].count > 1 ? ", with others" : "");
+        snprintf(
+            text.text, sizeof text.text, "costs %s%.60s%s", merged->worth_fixing ? "" : "little: ",
+            tc_gain_text(fix->gain_ns, fix->gain_low_ns, tc_report_net_ns(merged->report)).text,
+            fix->count > 1 ? ", with others" : "");
     return text;
 }
 
@@ -196,7 +202,7 @@ static void print_state(struct tc_page page, const char *lead, const struct tc_s
     else
         tc_paragraph(page, TC_PLAIN, lead, "%s%s%s",
                      adds_to_count ? frequency(side, site).text : "", adds_to_count ? "; " : "",
-                     cost(side, site).text);
+                     cost(site).text);
 }
 
 static void print_change(struct tc_page page, const struct tc_diff *diff, const char *lead,
@@ -218,7 +224,7 @@ static void print_change(struct tc_page page, const struct tc_diff *diff, const 
         const struct tc_site *heir = change->moved_to->after;
         tc_paragraph(page, heir->merged->worth_fixing ? TC_YELLOW : TC_PLAIN, INDENT,
                      "The wait moved to %s, %s, which %s.", tc_where(heir->finding, 36).text,
-                     tc_what(heir->finding).text, cost(&diff->after, heir).text);
+                     tc_what(heir->finding).text, cost(heir).text);
     }
 }
 

@@ -23,8 +23,11 @@ static void warn_of_origin(struct tc_diff *diff)
 {
     const struct tc_report *before = tc_job_weakest_evidence(&diff->before.job);
     const struct tc_report *after = tc_job_weakest_evidence(&diff->after.job);
+    bool is_same_device = strcmp(tc_evidence_label(before), tc_evidence_label(after)) == 0;
 
-    if (strcmp(tc_evidence_label(before), tc_evidence_label(after)) != 0)
+    diff->is_comparable = is_same_device && tc_job_is_complete(&diff->before.job) &&
+                          tc_job_is_complete(&diff->after.job);
+    if (!is_same_device)
         WARN(diff, "The evidence differs (%s, then %s), so the times do not compare.",
              tc_evidence_label(before), tc_evidence_label(after));
     if (before->source != after->source)

@@ -179,6 +179,12 @@ class Comparability(TestCase):
     def test_incomplete(self):
         self.assert_warns(training(), cut_short(self.path_of(training())), "AFTER is incomplete")
 
+    def test_a_run_that_was_cut_short_is_not_called_faster(self):
+        after = cut_short(self.path_of(training(())))
+        self.assertFalse(self.json_of("diff", training(), after)["comparable"])
+        self.assertTrue(self.json_of("diff", training(), training(()))["comparable"])
+        self.assertRegex(self.words_of("diff", training(), after), "^tracecp diff: NOT COMPARABLE")
+
     def test_host_only(self):
         before = host_only(training())
         self.assert_warns(before, training(()), "The evidence differs (host only, then Made-up")
