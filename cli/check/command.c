@@ -162,13 +162,22 @@ static bool analyze_with_baseline(struct tc_check *check, struct tc_error *error
     return check->accepted_sites.count == 0 || analyze(check, error);
 }
 
+static FILE *open_output(const struct tc_check *check, const char *path)
+{
+    bool is_input = tc_protect_inputs(&check->job.inputs, path) ||
+                    tc_protect_entries(&check->suppressions, path) ||
+                    tc_protect_entries(&check->baseline, path);
+
+    return is_input ? NULL : tc_open_output(path);
+}
+
 static int write_baseline(const struct tc_check *check, const char *path)
 {
     struct tc_page page = {stderr, false};
 
     if (check->doubt)
         return tc_refuse("%s", check->doubt);
-    FILE *out = tc_open_output(path);
+    FILE *out = open_output(check, path);
     if (!out)
         return TC_EXIT_BAD_INPUT;
     int64_t count = (int64_t)tc_baseline_write(check, out);
@@ -184,7 +193,7 @@ static int write_baseline(const struct tc_check *check, const char *path)
 
 static int write_result(const struct tc_check *check, int format, const char *path)
 {
-    FILE *out = tc_open_output(path);
+    FILE *out = open_output(check, path);
 
     if (!out)
         return TC_EXIT_BAD_INPUT;

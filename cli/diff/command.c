@@ -79,7 +79,10 @@ static bool work_out(struct tc_diff *diff, const struct tc_options *options, str
 
 static int write_diff(const struct tc_diff *diff, int format, const struct request *request)
 {
-    FILE *out = tc_open_output(request->output);
+    bool is_input = tc_protect_inputs(&diff->before.job.inputs, request->output) ||
+                    tc_protect_inputs(&diff->after.job.inputs, request->output) ||
+                    tc_protect_entries(&request->suppressions, request->output);
+    FILE *out = is_input ? NULL : tc_open_output(request->output);
 
     if (!out)
         return TC_EXIT_BAD_INPUT;

@@ -96,7 +96,9 @@ static int parse(int argc, char **argv, struct request *request)
 
 static int write_job(const struct tc_job *job, enum format format, const struct request *request)
 {
-    FILE *out = tc_open_output(request->output);
+    bool is_input = tc_protect_inputs(&job->inputs, request->output) ||
+                    tc_protect_entries(&request->suppressions, request->output);
+    FILE *out = is_input ? NULL : tc_open_output(request->output);
     struct tc_error error;
     bool written = true;
 

@@ -4,6 +4,7 @@
 
 #include "analyzer/report/page.h"
 #include "analyzer/util/pattern.h"
+#include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/suppress/sites.h"
 
@@ -12,6 +13,18 @@ int tc_take_entries(struct tc_entries *entries, const char *path)
     struct tc_error error;
 
     return tc_entries_read(entries, path, &error) ? TC_EXIT_DONE : tc_refuse("%s", error.message);
+}
+
+int tc_protect_entries(const struct tc_entries *entries, const char *output)
+{
+    int status = TC_EXIT_DONE;
+
+    for (uint32_t i = 0; status == TC_EXIT_DONE && i < entries->list.count; i++) {
+        struct tc_input file = {.path = (char *)entries->list.at[i].path};
+        if (i == 0 || file.path != entries->list.at[i - 1].path)
+            status = tc_protect_inputs(&(struct tc_inputs){&file, 1}, output);
+    }
+    return status;
 }
 
 static bool text_fits(const struct tc_value *value, const char *text)

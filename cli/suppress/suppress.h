@@ -9,6 +9,9 @@
 /* For --suppress and --baseline. Returns the exit status so far. */
 int tc_take_entries(struct tc_entries *entries, const char *path);
 
+/* Refuses an output that is one of the files that the entries came from. */
+int tc_protect_entries(const struct tc_entries *entries, const char *output);
+
 /* Whether the finding has all that the entry names, leaving out one key (or TC_KEYS for none). */
 bool tc_entry_fits(const struct tc_entry *entry, const struct tc_finding *finding,
                    enum tc_key except);

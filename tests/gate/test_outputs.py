@@ -140,6 +140,22 @@ class Text(OutputTest):
             self.assertIn(b"\x1b[3", self.on_terminal(*command))
             self.assertNotIn(b"\x1b", self.on_terminal(*command, NO_COLOR="1"))
 
+    def test_no_input_is_overwritten(self):
+        trace, accepted = self.path_of(training()), self.file("*")
+        contents = trace.read_bytes(), accepted.read_bytes()
+        for command in (
+            ["diff", trace, training(), "-o", trace],
+            ["diff", training(), trace, "-o", trace],
+            ["check", trace, "-o", trace],
+            ["check", trace, "--write-baseline", trace],
+            ["check", trace, "--baseline", accepted, "-o", accepted],
+            ["check", trace, "--suppress", accepted, "--write-baseline", accepted],
+            ["diff", trace, trace, "--suppress", accepted, "-o", accepted],
+            ["report", trace, "--suppress", accepted, "-o", accepted],
+        ):
+            self.assert_refused(*command, saying="is an input")
+        self.assertEqual((trace.read_bytes(), accepted.read_bytes()), contents)
+
     def test_help_fits_a_terminal(self):
         for command in ("report", "diff", "check"):
             self.assertIn("--suppress FILE", self.words_of(command, "--help"))
