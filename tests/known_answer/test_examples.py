@@ -14,8 +14,9 @@ STEP = Site("examples/device_sync.cu", "step", "explicit_sync", "cudaDeviceSynch
             "simulate", 40, "advance_spin_ns")
 UPLOAD = Site("examples/pageable_copy.cu", "upload", "pageable_copy", "cudaMemcpyAsync", "play", 6,
               "filter_spin_ns")
-FREE = Site("examples/free_in_loop.cu", "free", "implicit_sync", "cudaFree", "sort_batch", 40,
-            "sort_spin_ns")
+# The first free counts as start-up if it is slow, as it is when the host stalls in it.
+FREE = Site("examples/free_in_loop.cu", "free", "implicit_sync", "cudaFree", "sort_batch",
+            range(39, 41), "sort_spin_ns")
 FRAME = Site("examples/two_threads.cu", "frame", "explicit_sync", "cudaStreamSynchronize",
              "render", 60, "render_spin_ns")
 THUMBNAIL = Site("examples/two_threads.cu", "thumbnail", "explicit_sync", "cudaStreamSynchronize",
