@@ -11,6 +11,9 @@ uint64_t tc_nvtx_start(const char *domain, const char *name);
 void tc_nvtx_end(uint64_t id);
 void tc_nvtx_name_thread(uint32_t thread, const char *name);
 
+/* Start-up outside any recorded call. Before the recording, it matters only inside a range. */
+void tc_note_start_up(int64_t start_ns, int64_t end_ns);
+
 /* What this thread did before the recording began, and is still in force. */
 extern TC_THREAD_LOCAL bool tc_has_early_ranges;
 void tc_record_early_ranges(void);

@@ -2,6 +2,7 @@
 
 #include "preload/call.h"
 #include "preload/cupti/client.h"
+#include "preload/nvtx_ranges.h"
 #include "preload/recorder.h"
 #include "preload/session.h"
 
@@ -21,6 +22,8 @@ static int64_t prepared_ns;
 static TC_THREAD_LOCAL int64_t injection_start_ns;
 static TC_THREAD_LOCAL int64_t injection_end_ns;
 static TC_THREAD_LOCAL bool has_heard_from_runtime;
+static TC_THREAD_LOCAL int64_t set_device_ns;
+static TC_THREAD_LOCAL bool has_created_context;
 
 void tc_callbacks_prepare(void)
 {
@@ -40,6 +43,8 @@ void tc_callbacks_enable(const struct tc_cupti_functions *cupti, void *subscribe
         if (driver_rows[id])
             cupti->EnableCallback(enable, subscriber, TC_CUPTI_CB_DOMAIN_DRIVER_API, id);
     }
+    cupti->EnableCallback(enable, subscriber, TC_CUPTI_CB_DOMAIN_RUNTIME_API,
+                          TC_CUPTI_RUNTIME_TRACE_CBID_cudaSetDevice_v3020);
     cupti->EnableCallback(enable, subscriber, TC_CUPTI_CB_DOMAIN_RESOURCE,
                           TC_CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
     cupti->EnableCallback(enable, subscriber, TC_CUPTI_CB_DOMAIN_STATE,
@@ -144,9 +149,23 @@ static void on_call(const struct tc_row *row, const struct tc_CUpti_CallbackData
 /* The first use of each further device hides a context's creation, as the very first call does. */
 static void on_context_created(void)
 {
+    has_created_context = true;
     if (depth() > 0 && TC_LOAD(tc_session_has_returned))
         tc_record_span(TC_RECORDED_STARTUP, "context creation",
                        tc_this_thread->calls[0].record->start_ns, tc_now());
+}
+
+/* It is not recorded, but from CUDA 12 on it creates the context, which is not the user's time. */
+static void on_set_device(const struct tc_CUpti_CallbackData *data)
+{
+    if (data->callbackSite == TC_CUPTI_API_ENTER) {
+        set_device_ns = tc_now();
+        has_created_context = false;
+        return;
+    }
+    int64_t start_ns = set_device_ns ? set_device_ns : injection_start_ns;
+    if (has_created_context && start_ns)
+        tc_note_start_up(start_ns, tc_now());
 }
 
 void tc_on_callback(void *user, uint32_t domain, uint32_t id, const void *data)
@@ -160,6 +179,9 @@ void tc_on_callback(void *user, uint32_t domain, uint32_t id, const void *data)
         on_call(runtime_rows[id], data);
     else if (domain == TC_CUPTI_CB_DOMAIN_DRIVER_API && driver_rows[id])
         on_call(driver_rows[id], data);
+    else if (domain == TC_CUPTI_CB_DOMAIN_RUNTIME_API &&
+             id == TC_CUPTI_RUNTIME_TRACE_CBID_cudaSetDevice_v3020)
+        on_set_device(data);
     else if (domain == TC_CUPTI_CB_DOMAIN_RESOURCE && id == TC_CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
         on_context_created();
 }

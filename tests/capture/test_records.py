@@ -73,6 +73,18 @@ class Calls(TestCase):
         self.assertEqual([devices[call.context] for call in recording.launches], [0, 1])
         self.assertEqual([device.name for device in recording.devices], 2 * [SIMULATED])
 
+    def test_context_creation_in_a_call_that_is_not_recorded_is_start_up(self):
+        variables = {"SIM_DEVICES": "2", "SIM_STARTUP_NS": "30000000"}
+        for program in BOTH_WAYS:
+            recording = self.record(program, "starts_inside_range", env=variables)
+            launch = recording.launches[0]
+            before_launch = {
+                span.end_ns <= launch.start_ns
+                for span in recording.spans
+                if span.name == "context creation" and span.end_ns - span.start_ns >= 30_000_000
+            }
+            self.assertEqual(before_launch, {True, False})
+
     def test_only_streams_in_the_capture_are_captured(self):
         for program in BOTH_WAYS:
             recording = self.record(program, "graph_with_branch")

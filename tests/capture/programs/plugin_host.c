@@ -13,7 +13,7 @@ enum {
 
 static void run(char **paths, int count)
 {
-    void *plugins[MOST_PLUGINS];
+    void *plugins[MOST_PLUGINS] = {0};
     for (int i = 0; i < count; i++) {
         int is_global = paths[i][0] == '+';
         plugins[i] = dlopen(paths[i] + is_global, RTLD_NOW | (is_global ? RTLD_GLOBAL : 0));

@@ -71,6 +71,15 @@ SCENARIO(second_device)
     launch_and_wait(1);
 }
 
+SCENARIO(starts_inside_range)
+{
+    nvtxRangePushA("set-up");
+    CHECK(cudaSetDevice(0));
+    launch_and_wait(1);
+    CHECK(cudaSetDevice(1));
+    nvtxRangePop();
+}
+
 SCENARIO(nvtx_forms)
 {
     nvtxNameOsThreadA((uint32_t)syscall(SYS_gettid), "named early");
