@@ -11,7 +11,7 @@ as_roff() {
 commands() {
     local name help
     for name in $("$tracecp" --help | sed -n 's/^  tracecp \([a-z]\+\).*/\1/p'); do
-        help=$("$tracecp" "$name" --help) || continue
+        help=$("$tracecp" "$name" --help)
         printf '.SS "tracecp %s"\n.nf\n%s\n.fi\n' "$name" "$(as_roff <<<"$help")"
     done
 }
