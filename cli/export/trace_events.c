@@ -252,17 +252,27 @@ static void write_launches(struct writer *writer)
     }
 }
 
-/* Just inside both ends, and never backwards, which skewed clocks could make it. */
+/*
+ * Perfetto points a flow at whichever slice starts later, and a wait mostly starts before what it
+ * waits for. So the flow ends on a slice of its own, in the call's last nanosecond.
+ */
 static void write_wait(uint32_t op_index, uint32_t call_index, void *context)
 {
     struct writer *writer = context;
     const struct tc_op *op = &writer->trace->ops.at[op_index];
     const struct tc_call *call = &writer->trace->calls.at[call_index];
-    int64_t to = TC_MAX(call->end_ns - 1, call->start_ns);
+    int64_t to = call->end_ns - 1;
     int64_t from = TC_MAX(TC_MIN(op->end_ns - 1, to), op->start_ns);
 
-    if (from > to)
+    if (from > to || to < call->start_ns || op->start_ns == op->end_ns)
         return;
+    open_event(writer, "X", "released", writer->call_tracks[call_index]);
+    tc_json_string(writer->json, "cat", "release");
+    write_microseconds(writer->json, "ts", to);
+    write_microseconds(writer->json, "dur", 1);
+    tc_json_open_object(writer->json, "args");
+    tc_json_string(writer->json, "call", tc_trace_text(writer->trace, call->name));
+    close_with_arguments(writer);
     write_flow_end(writer, "sync", true, writer->op_tracks[op_index], from);
     write_flow_end(writer, "sync", false, writer->call_tracks[call_index], to);
 }
@@ -271,11 +281,13 @@ static void name_process(struct writer *writer)
 {
     const struct tc_report *report = writer->report;
     bool has_rank = report->run.rank != TC_UNKNOWN;
-    const char *name = report->run.label ? report->run.label : "process";
+    const char *name = "process";
 
     if (has_rank || report->run.pid != TC_UNKNOWN)
-        name = tc_pool_format(&writer->pool, "%s, %s %" PRId64, name, has_rank ? "rank" : "pid",
+        name = tc_pool_format(&writer->pool, "%s %" PRId64, has_rank ? "rank" : "pid",
                               has_rank ? report->run.rank : report->run.pid);
+    if (report->run.label)
+        name = tc_pool_format(&writer->pool, "%s, %s", report->run.label, name);
     describe(writer, true, writer->process,
              tc_pool_format(&writer->pool, "%s (%s)%s", name, tc_evidence_label(report),
                             report->complete ? "" : " INCOMPLETE"),

@@ -41,10 +41,10 @@ export class Surface {
   }
 
   box(colour, x, y, width, height, alpha = 1) {
-    this.pen.globalAlpha = alpha;
+    if (alpha !== 1) this.pen.globalAlpha = alpha;
     this.pen.fillStyle = this.colour(colour);
     this.pen.fillRect(x, y, width, height);
-    this.pen.globalAlpha = 1;
+    if (alpha !== 1) this.pen.globalAlpha = 1;
   }
 
   text(colour, words, x, y, room = Infinity) {

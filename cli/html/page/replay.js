@@ -1,5 +1,5 @@
 // The timeline with some findings fixed. Calls and operations have replayed times of their own,
-// and spans follow the calls of their thread.
+// and spans follow the calls of their thread. A thread that takes no part is cut off at the end.
 import { busyBefore, firstAbove } from "./row.js";
 import { unpack } from "./unpack.js";
 
@@ -26,8 +26,8 @@ export class Replay {
       const start = new Float64Array(row.count);
       const end = new Float64Array(row.count);
       for (let i = 0, shift = 0; i < row.count; i++) {
-        start[i] = row.start[i] + (shift += reader.signed());
-        end[i] = row.end[i] + (shift += reader.signed());
+        start[i] = Math.min(row.start[i] + (shift += reader.signed()), this.window);
+        end[i] = Math.min(row.end[i] + (shift += reader.signed()), this.window);
       }
       this.rows.set(row, retimed(row, start, end));
     }

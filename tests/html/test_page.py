@@ -1,0 +1,327 @@
+"""The HTML report in a real browser, used with the mouse and the keyboard."""
+
+import json
+import re
+import unittest
+
+from tests.html import traces
+from tests.html.browser import CHROMIUM, CONTROL, Browser
+from tests.importers.builders import Kineto
+from tests.support.paths import BUILD, RECORDINGS, ROOT
+from tests.support.tracing import TestCase
+
+SELECTED = """(({row, index}) => [tracecp.timeline.model.labelOf({row, index}).name,
+    row.start[index], row.end[index]])(tracecp.timeline.selection)"""
+# From a copy, since Chromium warns of a canvas that is read often.
+PIXEL = """((panel, x, y) => {
+    const copy = new OffscreenCanvas(1, 1).getContext("2d");
+    copy.drawImage(panel.canvas, -Math.floor(x), -y);
+    return [...copy.getImageData(0, 0, 1, 1).data.slice(0, 3)];
+})"""
+REAL = RECORDINGS / "train-nccl-item.json.gz"
+
+
+@unittest.skipUnless(CHROMIUM, "no browser: install chromium")
+class Page(TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.browser = Browser()
+        cls.addClassCleanup(cls.browser.close)
+
+    def open(self, *arguments, **how):
+        """Returns the JSON report of the same input."""
+        self.show(*arguments, **how)
+        return self.report_of(*arguments)
+
+    def show(self, *arguments, **how):
+        self.path = self.scratch() / "report.html"
+        done = self.tracecp("report", *arguments, "--format", "html", "-o", self.path)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.browser.open(self.path, **how)
+
+    def open_trace(self, trace, *arguments, **how):
+        return self.open(trace.write(self.scratch() / "trace.json"), *arguments, **how)
+
+    def tearDown(self):
+        self.assertEqual(self.browser.problems, [])
+        self.assertEqual(self.browser.requests, [self.path.as_uri()])
+
+    def view(self):
+        return self.browser.evaluate("[tracecp.timeline.view.from, tracecp.timeline.view.to]")
+
+    def selected(self):
+        return self.browser.evaluate(SELECTED)
+
+    def is_shown(self, selector):
+        return self.browser.evaluate(f"document.querySelector('{selector}').offsetParent !== null")
+
+    def point_at(self, band, time):
+        """Where a moment lies on the first row of a band, in the window."""
+        self.browser.centre_of(".panel canvas")
+        return self.browser.evaluate(f"""{{
+            const [panel] = tracecp.timeline.panels, box = panel.canvas.getBoundingClientRect();
+            const row = panel.rows.find(row => row.band === "{band}");
+            [box.left + panel.surface.x({time}), box.top + panel.top(row) + 4];
+        }}""")
+
+    def colour_at(self, band, time, below=0, panel=0):
+        return self.browser.evaluate(f"""{{
+            const panel = tracecp.timeline.panels[{panel}], {{surface}} = panel;
+            const y = panel.top(panel.rows.find(row => row.band === "{band}")) + 2 + {below};
+            const rgb = {PIXEL}(panel, surface.x({time}), y);
+            ["kernel", "host", "wait", "ink", "card"].find(name => {{
+                surface.pen.fillStyle = surface.colour(name);
+                return surface.pen.fillStyle === "#" + rgb.map(
+                    part => part.toString(16).padStart(2, "0")).join("");
+            }});
+        }}""")
+
+    def expect_replay(self, window):
+        self.browser.settle(
+            "tracecp.timeline.replay?.window === tracecp.timeline.scenario.window_ns"
+        )
+        self.assertEqual(self.browser.evaluate("tracecp.timeline.replay.window"), window)
+        self.assertEqual(len(self.browser.texts(".panel")), 2)
+        last_end = self.browser.evaluate("""Math.max(...tracecp.timeline.model.rows.slice(1)
+            .map(row => tracecp.timeline.replay.timed(row).end.at(-1)))""")
+        self.assertLessEqual(last_end, window)
+
+    def use_as_a_reader_would(self, report):
+        browser, finding = self.browser, report["findings"][0]
+        self.assertIn(report["verdict"]["text"].split(":")[0], browser.text("#verdict"))
+        browser.click("#whole")
+        self.assertEqual(self.view(), [0, report["window_ns"]])
+        browser.click("#zoom-in")
+        self.assertAlmostEqual(self.view()[1] - self.view()[0], report["window_ns"] / 2, delta=1)
+
+        browser.click("#findings .site")
+        _, start, end = self.selected()
+        self.assertTrue(finding["worst_start_ns"] <= start <= end <= finding["worst_end_ns"])
+        self.assertTrue(self.view()[0] <= start and end <= self.view()[1])
+        self.assertIn("released by", browser.text("#selection"))
+
+        browser.click("#replay")
+        self.expect_replay(report["window_ns"] - report["fixes"][0]["gain_ns"])
+        browser.click("#replay")
+        self.assertEqual(len(browser.texts(".panel")), 1)
+
+    def test_simulator_run(self):
+        run = self.trace(BUILD / "examples" / "readback", "bad")
+        report = self.open(run.output)
+        self.assertIn("simulated GPU", self.browser.text("#badges"))
+        self.use_as_a_reader_would(report)
+        self.assertIn("cudaMemcpy(&done, flag", self.browser.text("#finding pre"))
+        self.assertRegex(self.browser.texts("#finding > .stack li")[-1], r"readback.cu:\d+ in main")
+
+    @unittest.skipUnless(REAL.exists(), "the real recordings are not here")
+    def test_real_recording(self):
+        report = self.open(REAL, scheme="dark")
+        self.assertIn("A100", self.browser.text("#badges"))
+        self.assertEqual(self.browser.texts("#notices li"), report["warnings"])
+        self.use_as_a_reader_would(report)
+
+    def test_events_and_path_are_drawn_where_they_were(self):
+        self.open_trace(traces.two_sites())
+        self.browser.click("#whole")
+        on_device, on_host = 1_100_000, 1_400_000
+        for time, colours in (
+            (on_device, ["kernel", "wait", "card", "kernel", "ink"]),
+            (on_host, ["host", "card", "ink", "card", "card"]),
+        ):
+            places = ("path", 0), ("call", 1), ("call", 18), ("device", 0), ("device", 18)
+            self.assertEqual([self.colour_at(b, time, below) for b, below in places], colours)
+
+    def test_replay_moves_the_work_and_offers_each_scenario(self):
+        report = self.open_trace(traces.two_sites())
+        self.browser.press("0", "r")
+        self.expect_replay(report["window_ns"] - report["fixes"][0]["gain_ns"])
+        self.assertEqual(self.colour_at("call", 100_000, 1), "wait")
+        self.assertEqual(self.colour_at("call", 100_000, 1, panel=1), "card")
+        self.browser.evaluate("""{
+            const menu = document.getElementById("scenario");
+            menu.selectedIndex = menu.length - 1;
+            menu.dispatchEvent(new Event("change"));
+        }""")
+        self.expect_replay(report["window_ns"] - report["joint_gain_ns"])
+
+    def test_mouse(self):
+        browser = self.browser
+        report = self.open_trace(traces.two_sites())
+        browser.click("#whole")
+        x, y = self.point_at("device", 1_100_000)
+        browser.mouse("mouseMoved", x, y)
+        browser.settle("!document.getElementById('tooltip').hidden")
+        self.assertIn("first_kernel", browser.text("#tooltip"))
+        browser.drag((x, y), (x, y))
+        self.assertEqual(self.selected(), ["first_kernel", 1_012_000, 1_212_000])
+
+        browser.mouse("mouseWheel", x, y, deltaX=0, deltaY=-100, modifiers=CONTROL)
+        browser.settle(f"tracecp.timeline.length < {report['window_ns']}")
+        self.assertAlmostEqual(self.point_at("device", 1_100_000)[0], x, delta=1)
+        browser.drag((x, y), (x - 100, y))
+        self.assertAlmostEqual(self.point_at("device", 1_100_000)[0], x - 100, delta=1)
+
+        rows = "tracecp.timeline.panels[0].rows.map(row => row.band)"
+        self.assertNotIn("function", browser.evaluate(rows))
+        browser.click(".names button")
+        self.assertIn("function", browser.evaluate(rows))
+
+        x, y = self.point_at("call", 1_670_000)
+        browser.drag((x, y), (x, y))
+        self.assertIn("second", browser.text("#finding h3"))
+
+    def tab_to(self, selector):
+        for _ in range(20):
+            if self.browser.evaluate(f"document.activeElement.matches('{selector}')"):
+                return
+            self.browser.press("Tab")
+        self.fail(f"Tab does not reach {selector}")
+
+    def test_keyboard_alone(self):
+        press, wait = self.browser.press, "cudaStreamSynchronize"
+        report = self.open_trace(traces.two_sites())
+        self.tab_to("#findings .site")
+        press("ArrowDown", "Enter")
+        self.assertIn("second", self.browser.text("#finding h3"))
+        press("ArrowUp", "Enter")
+        self.assertEqual(self.selected(), [wait, 2_026_000, 2_272_000])
+        self.tab_to("#replay")
+        press(" ")
+        self.expect_replay(report["window_ns"] - report["fixes"][0]["gain_ns"])
+        self.tab_to("#panels")
+        press("ArrowDown")
+        self.assertEqual(self.selected()[0], "first_kernel")
+        press("ArrowRight", "ArrowRight", "f")
+        self.assertEqual(self.selected(), ["second_kernel", 2_612_000, 2_712_000])
+        self.assertEqual(self.view(), [2_587_000, 2_737_000])
+        press("w", "d")
+        self.assertEqual(self.view(), [2_627_000, 2_727_000])
+        press("p")
+        self.assertEqual(self.selected(), [wait, 2_026_000, 2_272_000])
+        press("n")
+        self.assertTrue(3_000_000 < self.selected()[1] < 3_100_000)
+        press("0", "Escape")
+        self.assertEqual(self.view(), [0, report["window_ns"]])
+        self.assertIsNone(self.browser.evaluate("tracecp.timeline.selection"))
+
+    def test_operations_sort_and_filter(self):
+        operations = self.open_trace(traces.two_sites())["operations"]
+        by_name = {operation["name"]: operation for operation in operations}
+
+        def shown(field):
+            return [
+                by_name[name][field] for name in self.browser.texts("#operations td:first-child")
+            ]
+
+        for column, field in (3, "total_ns"), (4, "self_ns"), (5, "on_path_ns"):
+            known = sorted(o[field] for o in operations if o[field] is not None)
+            unknown = [None] * (len(operations) - len(known))
+            for expected in known[::-1], known:
+                self.browser.click("#operations th button", column)
+                self.assertEqual(shown(field), expected + unknown)
+        self.browser.click("#filter")
+        self.browser.press(*"SECOND_")
+        cells = ["second_kernel", "kernel", "4", "400 µs", "–", "400 µs"]  # noqa: RUF001
+        self.assertEqual(self.browser.texts("#operations td"), cells)
+
+    def test_light_and_dark_in_a_narrow_window(self):
+        pixel = f"{PIXEL}(tracecp.timeline.panels[0], 300, 0)[0]"
+        self.open_trace(traces.two_sites(), scheme="dark", width=600)
+        self.assertLess(self.browser.evaluate(pixel), 50)
+        self.browser.click("#theme")
+        self.assertEqual(self.browser.evaluate(pixel), 255)
+        self.assertLessEqual(self.browser.evaluate("document.documentElement.scrollWidth"), 600)
+
+    def test_browser_understands_every_style(self):
+        self.open_trace(traces.two_sites())
+        style = (ROOT / "cli" / "html" / "page" / "page.css").read_text()
+        declarations = re.findall(r"([\w-]+): ([^;{}]+?)(?: !important)?;", style)
+        self.assertGreater(len(declarations), 100)
+        unknown = f"{json.dumps(declarations)}.filter(pair => !CSS.supports(...pair))"
+        self.assertEqual(self.browser.evaluate(unknown), [])
+        self.assertLessEqual(set(re.findall(r"var\((--[\w-]+)", style)), dict(declarations).keys())
+
+    def test_hostile_names_stay_text(self):
+        folder = self.scratch()
+        for rank in range(2):
+            traces.write_hostile(folder / f"<img src=x>{rank}\x1b\udcff.json", rank)
+        self.show(folder)
+        self.assertEqual(self.browser.text("#title"), "<img src=x>0\\x1b\\xff.json")
+        self.assertIn(f"gpu{traces.ON_PAGE}", self.browser.text("#badges"))
+        self.assertIn(f"file{traces.ON_PAGE}.py", self.browser.text("#finding"))
+        labels = self.browser.evaluate("tracecp.timeline.model.labels.map(label => label.name)")
+        for name in f"kernel{traces.ON_PAGE}", f"range{traces.ON_PAGE}":
+            self.assertIn(name, self.browser.texts("#operations td"))
+            self.assertIn(name, labels)
+        self.assertEqual(self.browser.texts("img"), [])
+        self.assertNotRegex(self.browser.text("main"), "[\x1b\u202e\ufffd]")
+
+    def test_job(self):
+        folder, browser = self.scratch(), self.browser
+        for rank in range(18):
+            traces.rank_of_job(rank, 100 if rank == 5 else 400 + rank).write(
+                folder / f"{rank}.json"
+            )
+        job = self.open(folder)
+        self.assertIn("The others wait for rank 5", browser.text("#job-verdict"))
+        self.assertEqual(browser.text("#process-name"), "In rank 5")
+        self.assertRegex(browser.text("#job-findings .site"), r"72 times.* to .*, in 18 of 18")
+        browser.click("#processes .link", 2)
+        self.assertEqual(browser.text("#process-name"), "In rank 2")
+        self.use_as_a_reader_would(job["processes"][2])
+        browser.click("#processes .link", 17)
+        self.assertIn("no findings or timeline for this process", browser.text("#notices"))
+        self.assertFalse(self.is_shown("#timeline"))
+        browser.click("#job-findings .site")
+        self.assertEqual(browser.text("#process-name"), "In rank 5")
+        self.assertEqual(self.selected()[0], "cudaStreamSynchronize")
+
+    def test_host_only_claims_no_gain(self):
+        trace = traces.two_sites()
+        trace.events = [e for e in trace.events if e["cat"] not in ("kernel", "gpu_memcpy")]
+        self.open_trace(trace)
+        self.assertIn("host only", self.browser.text("#badges"))
+        self.assertIn("no gains are claimed", self.browser.text("#fixes-note"))
+        self.assertFalse(self.is_shown("#what-if"))
+
+    def test_truncated_trace_is_labelled(self):
+        run = self.trace(BUILD / "examples" / "readback", "bad")
+        (recording,) = run.output.glob("*/*.tracecp")
+        recording.write_bytes(recording.read_bytes()[:-5000])
+        self.assertFalse(self.open(recording)["complete"])
+        self.assertIn("incomplete", self.browser.text("#badges"))
+
+    def test_one_instant(self):
+        trace = Kineto()
+        trace.call("cudaLaunchKernel", 5, 5)
+        self.open_trace(trace)
+        self.browser.click("#panels")
+        self.browser.press("w", "n", "r", "f", "ArrowDown", "ArrowUp", "ArrowRight")
+        self.assertEqual(self.selected(), ["cudaLaunchKernel", 0, 0])
+
+    def test_window_and_what_if_options(self):
+        options = "--range", "ProfilerStep#1", "--what-if", "first_kernel=0.5"
+        self.open_trace(traces.two_sites(), *options)
+        self.browser.press("0")
+        self.assertEqual(self.view(), [0, 1_000_000])
+        self.assertIn("900 µs: 100 µs less", self.browser.text("#notices"))
+
+    def test_very_long_trace_is_merged_and_says_so(self):
+        steps = 12_500
+        self.show(traces.write_long(self.scratch() / "long.json", steps))
+        self.assertLess(self.path.stat().st_size, 10 << 20)
+        self.assertIn("of 1,250,000 events are merged", self.browser.text("#omissions"))
+        items, events, busy = self.browser.evaluate("""{
+            const rows = tracecp.timeline.model.rows.slice(1), add = (a, b) => a + b;
+            [rows.map(row => row.count).reduce(add), rows.map(row => row.events.reduce(add)).reduce(add),
+             rows.find(row => row.band === "operator").busy.at(-1)];
+        }""")
+        self.assertEqual((events, busy), (steps * traces.EVENTS_IN_LONG_STEP, steps * 590_000))
+        self.assertLess(items, 1_000_000)
+        name, start, end = self.selected()
+        self.assertEqual((name, end - start), ("cudaMemcpy", 265_000))
+        self.browser.press("0", "r")
+        self.expect_replay(
+            self.browser.evaluate("""tracecp.process.window_ns -
+            tracecp.process.findings[0].gain_ns""")
+        )
