@@ -9,6 +9,7 @@ from pathlib import Path
 from tests.html.browser import CHROMIUM, Browser
 from tests.html.traces import EVENTS_IN_LONG_STEP, write_long
 from tests.support.paths import TRACECP
+from tests.support.tracing import capture
 
 FRAMES = 60
 # Reading a pixel makes the browser finish the drawing.
@@ -48,8 +49,8 @@ def measure(browser: Browser, folder: Path, events: int) -> str:
     before = cpu_seconds_of_children()
     subprocess.run([TRACECP, "report", trace, "-o", page], check=True, capture_output=True)
     writing = cpu_seconds_of_children() - before
-    browser.open(page, width=1600, height=1000)
     browser.send("Performance.enable")
+    browser.open(page, width=1600, height=1000)
     opening = page_cpu_seconds(browser)
     alone = frame_times(browser)
     browser.press("r")
@@ -63,7 +64,7 @@ def main() -> None:
     if not CHROMIUM:
         print("Skipped: chromium is not installed.")
         return
-    version = subprocess.check_output([CHROMIUM, "--version"], text=True).split(" built")[0].strip()
+    version = capture([CHROMIUM, "--version"]).stdout.split(" built")[0].strip()
     print(f"Synthetic PyTorch traces; {version}, drawing without a GPU, 1600 pixels wide.")
     print("Times are CPU time. Frames are the median and the 95th percentile over all zooms.\n")
     print("| Events | Writing, s | File, MB | Opening, s | Frame, ms | With a replay, ms |")

@@ -1,7 +1,4 @@
 /* tracecp export */
-#include <stdlib.h>
-#include <sys/stat.h>
-
 #include "analyzer/report/progress.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
@@ -95,17 +92,6 @@ static int export_all(const struct tc_inputs *inputs, const struct request *requ
     return status != TC_EXIT_DONE ? status : closed;
 }
 
-static bool is_an_input(const char *path, const struct tc_inputs *inputs)
-{
-    struct stat output, input;
-
-    for (size_t i = 0; i < inputs->count && stat(path, &output) == 0; i++)
-        if (stat(inputs->at[i].path, &input) == 0 && input.st_dev == output.st_dev &&
-            input.st_ino == output.st_ino)
-            return true;
-    return false;
-}
-
 int tc_command_export(int argc, char **argv)
 {
     struct request request = {0};
@@ -126,8 +112,8 @@ int tc_command_export(int argc, char **argv)
     for (int i = optind; status == TC_EXIT_DONE && i < argc; i++)
         if (!tc_inputs_find(&inputs, argv[i], &error))
             status = tc_refuse("%s", error.message);
-    if (status == TC_EXIT_DONE && is_an_input(request.output, &inputs))
-        status = tc_refuse("%s is an input: give -o another name", request.output);
+    if (status == TC_EXIT_DONE)
+        status = tc_protect_inputs(&inputs, request.output);
     if (status == TC_EXIT_DONE)
         status = export_all(&inputs, &request);
     tc_inputs_free(&inputs);

@@ -21,6 +21,6 @@ lint-page:
 		NODE_PATH=/usr/share/nodejs eslint --max-warnings 0 cli/html/page && \
 		tidy -quiet -errors cli/html/page/page.html && echo "lint: passed: eslint, tidy"; \
 	else \
-		echo "lint: eslint or tidy is not installed; 'scripts/deps.sh fetch lint' gets them"; \
+		echo "lint: eslint or tidy is not installed; 'scripts/deps.sh install page' gets them"; \
 		[ -n "$(findstring --tolerant,$(LINT_OPTIONS))" ]; \
 	fi

@@ -26,7 +26,8 @@ static void write_place(struct tc_json *json, const char *key, const struct tc_p
     tc_json_string(json, "name", tc_place_name(place, 150).text);
     write_name(json, "function", place->file && place->line ? place->function : NULL, 100);
     tc_json_string(json, "source", place->source);
-    tc_json_integer(json, "line", place->line ? (int64_t)place->line : TC_UNKNOWN);
+    tc_json_integer(json, "line", place->line);
+    tc_json_integer(json, "defined_at", place->line ? 0 : place->definition_line);
     tc_json_bool(json, "own", place->is_users);
     tc_json_close_object(json);
 }
@@ -45,7 +46,6 @@ static void write_finding(struct tc_json *json, const struct tc_report *report,
 
     tc_json_open_object(json, NULL);
     write_site(json, finding);
-    tc_json_string(json, "api", finding->api);
     write_name(json, "range", finding->range, 120);
     write_place(json, "place", &finding->place);
     write_place(json, "library", &finding->library);

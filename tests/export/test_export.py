@@ -145,7 +145,7 @@ class Export(TestCase):
         for arguments, cause in (
             (("-o", kept), "no input"),
             ((trace,), "no output"),
-            ((trace, "-o", trace), "is an input"),
+            ((trace, "-o", trace), "input"),
             ((trace, "-o", kept, "--range", "nothing"), "no range is named"),
             ((trace.with_name("absent"), "-o", kept), "absent"),
             ((trace, "-o", kept / "inside"), "cannot write"),

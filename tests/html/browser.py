@@ -133,9 +133,8 @@ class Browser:
         self.settle()
 
     def texts(self, selector):
-        return self.evaluate(
-            f"[...document.querySelectorAll({json.dumps(selector)})].map(e => e.textContent)"
-        )
+        found = f"[...document.querySelectorAll({json.dumps(selector)})].map(e => e.textContent)"
+        return [text.replace("\N{NO-BREAK SPACE}", " ") for text in self.evaluate(found)]
 
     def text(self, selector):
         (text,) = self.texts(selector)

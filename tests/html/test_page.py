@@ -221,7 +221,7 @@ class Page(TestCase):
                 self.assertEqual(shown(field), expected + unknown)
         self.browser.click("#filter")
         self.browser.press(*"SECOND_")
-        cells = ["second_kernel", "kernel", "4", "400 µs", "–", "400 µs"]  # noqa: RUF001
+        cells = ["second_kernel", "kernel", "4", "400 µs", "–", "400 µs"]
         self.assertEqual(self.browser.texts("#operations td"), cells)
 
     def test_light_and_dark_in_a_narrow_window(self):
@@ -299,6 +299,13 @@ class Page(TestCase):
         self.browser.press("w", "n", "r", "f", "ArrowDown", "ArrowUp", "ArrowRight")
         self.assertEqual(self.selected(), ["cudaLaunchKernel", 0, 0])
 
+    def test_endless_recursion_is_cut_and_says_so(self):
+        trace = traces.two_sites()
+        for depth in range(230):
+            trace.function("train.py(1): recurse", 6000 + depth, 7000 - depth)
+        self.open_trace(trace)
+        self.assertIn("leaves out 30 events", self.browser.text("#omissions"))
+
     def test_window_and_what_if_options(self):
         options = "--range", "ProfilerStep#1", "--what-if", "first_kernel=0.5"
         self.open_trace(traces.two_sites(), *options)
@@ -313,7 +320,8 @@ class Page(TestCase):
         self.assertIn("of 1,250,000 events are merged", self.browser.text("#omissions"))
         items, events, busy = self.browser.evaluate("""{
             const rows = tracecp.timeline.model.rows.slice(1), add = (a, b) => a + b;
-            [rows.map(row => row.count).reduce(add), rows.map(row => row.events.reduce(add)).reduce(add),
+            [rows.map(row => row.count).reduce(add),
+             rows.map(row => row.events.reduce(add)).reduce(add),
              rows.find(row => row.band === "operator").busy.at(-1)];
         }""")
         self.assertEqual((events, busy), (steps * traces.EVENTS_IN_LONG_STEP, steps * 590_000))

@@ -18,7 +18,8 @@ function findingButton(process, finding, onclick) {
     return siteButton(finding, make("b.good", gainText(fix.gain_ns, fix.gain_low_ns)),
       `${gainShare(fix.gain_ns, fix.gain_low_ns, process.net_ns)} of the run`, onclick);
   }
-  const gain = finding.gain_ns === null ? "gain unknown" : `${duration(finding.gain_ns)} alone`;
+  const gain = finding.gain_ns === null ? "gain unknown"
+    : finding.gain_ns ? `saves ${duration(finding.gain_ns)} alone` : "no gain alone";
   const state = ["unfinished", "accepted", "final"].find((name) => finding[name]);
   return siteButton(finding, make("span", `blocked ${duration(finding.blocked_ns)}`), state || gain, onclick);
 }
@@ -66,14 +67,18 @@ export function showFindings(process, onChoose) {
 }
 
 function placeText(place) {
+  if (place.defined_at) return `${place.name} (defined at line ${place.defined_at})`;
   return place.function ? `${place.name} in ${place.function}` : place.name;
 }
 
 // The user's own frames come first, and the libraries' on request.
-function stackOf(finding) {
+function stackOf(process, finding) {
   const frame = (place) => titled(make(place.own ? "li.own" : "li", placeText(place)), place.source || "");
   const own = finding.stack.filter((place) => place.own).slice(0, FRAMES_AT_FIRST);
-  if (finding.stack.length === 0) return make("p.faint", "The trace has no stack for this call.");
+  if (finding.stack.length === 0) {
+    return make("p.faint", "The trace has no stack for this call.",
+      process.source === "kineto" && " PyTorch's profiler records one with with_stack=True.");
+  }
   const depth = finding.stack.length + finding.frames_left_out;
   return [
     own.length > 0 && make("ol.stack", own.map(frame)),
@@ -86,12 +91,13 @@ function stackOf(finding) {
 
 function costOf(finding) {
   return [
-    `Blocked ${duration(finding.blocked_ns)} in ${finding.api}`,
+    `Blocked ${duration(finding.blocked_ns)} in all`,
     finding.waited_for.length > 0 && `, mostly for ${finding.waited_for[0]}`,
     finding.place && finding.range && `, in range ${finding.range}`,
     finding.library && `, through ${finding.library.name}`,
     ".",
-    finding.gain_ns !== null && ` Fixed alone it saves up to ${duration(finding.gain_ns)}`,
+    finding.gain_ns !== null &&
+      ` Fixed alone it saves ${finding.gain_ns ? `up to ${duration(finding.gain_ns)}` : "nothing"}`,
     finding.gain_ns !== null && finding.potential_ns !== finding.gain_ns &&
       `; with all others fixed, ${duration(finding.potential_ns)}`,
     finding.gain_ns !== null && ".",
@@ -112,5 +118,5 @@ export function showFinding(process, index) {
     place && place.source && make("pre", place.line && make("span", `${place.line}`), place.source.trim()),
     make("p", finding.remedy),
     make("p.faint", costOf(finding), ` ${finding.experiment}`),
-    stackOf(finding)).scrollTop = 0;
+    stackOf(process, finding)).scrollTop = 0;
 }

@@ -12,7 +12,7 @@ export function duration(ns) {
   const [size, unit] = unitFor(ns);
   const value = Math.abs(ns / size);
   const decimals = size === 1 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
-  return `${(ns / size).toFixed(decimals)} ${unit}`;
+  return `${(ns / size).toFixed(decimals)}\u00a0${unit}`;
 }
 
 // A moment, exact to `step`, in the unit that suits `scale`.

@@ -44,7 +44,7 @@ async function showProcess(job, process, site) {
   listen(page.timeline);
   const [first] = process.findings;
   if (site) goToFinding(process.findings.findIndex((finding) => finding.site === site));
-  else if (first && (first.fix.worth || first.unfinished)) page.timeline.goToWorst(0);
+  else if (first && (process.bound === "syncs" || first.unfinished)) page.timeline.goToWorst(0);
   else if (first) page.timeline.choose(0);
 }
 

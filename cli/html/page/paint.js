@@ -4,6 +4,7 @@ import { firstAbove } from "./row.js";
 
 const COLUMN = 2;
 const PATH_COLUMN = 3;
+const NARROWEST_NAMED = 30;
 const SHADES = 6;
 const LETTER_WIDTH = 6.2;
 const TICK_SPACING = 130;
@@ -62,7 +63,7 @@ function paintItem(surface, row, i, y, height, look) {
   const density = (row.busy[i + 1] - row.busy[i]) / (row.end[i] - row.start[i]);
   const gap = width > 4 && look.name ? 1 : 0;
   surface.box(look.fill(i), left, y, width - gap, height, 0.3 + 0.7 * Math.min(density, 1));
-  if (look.name && width > 30) {
+  if (look.name && width > NARROWEST_NAMED) {
     surface.text(look.ink, look.name(i), left + 4, y + height / 2 + 0.5, width - 8);
   }
 }
@@ -111,6 +112,17 @@ export function paintPathShares(surface, model, y, height) {
       top += share;
     }
     [before, after] = [after, before];
+  }
+}
+
+// Among many short segments, the long ones still get their names.
+export function paintLongItems(surface, row, y, height, look) {
+  for (let x = 0, last = -1; x < surface.width; x += NARROWEST_NAMED) {
+    const i = firstAbove(row.end, surface.time(x));
+    if (i > last && (row.end[i] - row.start[i]) * surface.scale > NARROWEST_NAMED && row.events[i] === 1) {
+      paintItem(surface, row, i, y, height, look);
+    }
+    last = i;
   }
 }
 

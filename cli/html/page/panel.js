@@ -3,7 +3,7 @@ import { button, fill, make, titled } from "./dom.js";
 import { counted, duration } from "./format.js";
 import { paintLinks, paintMissingRecords, paintOccurrences, paintPath } from "./overlays.js";
 import { paintSaving, paintSelection, ROW_HEIGHT } from "./overlays.js";
-import { lookOf, paintPathShares, paintRow, paintRuler, Surface } from "./paint.js";
+import { lookOf, paintLongItems, paintPathShares, paintRow, paintRuler, Surface } from "./paint.js";
 import { firstAbove, nearestItem } from "./row.js";
 
 const RULER_HEIGHT = 22;
@@ -105,6 +105,7 @@ export class Panel {
     const segments = firstAbove(path.start, surface.view.to) - firstAbove(path.end, surface.view.from);
     if (segments > surface.width / PIXELS_PER_SEGMENT) {
       paintPathShares(surface, model, this.top(path), ROW_HEIGHT);
+      paintLongItems(surface, path, this.top(path), ROW_HEIGHT, lookOf(model, path));
     } else {
       paintRow(surface, path, this.top(path), ROW_HEIGHT, lookOf(model, path));
     }

@@ -12,6 +12,7 @@ const SOURCES = {
 export function fillVerdict(element, text) {
   const colon = text.indexOf(": ");
   const rest = text.slice(colon + 2);
+  element.classList.toggle("long", text.length > 150);
   if (colon < 0) fill(element, make("strong", text));
   else fill(element, make("strong", text.slice(0, colon)), rest[0].toUpperCase() + rest.slice(1));
 }

@@ -198,10 +198,20 @@ export class Timeline {
 
   paintOverview() {
     const whole = { from: 0, to: Math.max(this.model.window, NARROWEST_NS) };
-    const surface = new Surface(byId("overview").lastElementChild, whole);
+    const canvas = byId("overview").lastElementChild;
+    const surface = new Surface(canvas, whole);
+    const look = `${canvas.width} ${surface.colour("card")}`;
+    if (!canvas.width) return;
     const left = Math.min(surface.x(this.view.from), surface.width - 4);
     const right = Math.max(surface.x(this.view.to), left + 3);
-    paintPathShares(surface, this.model, 3, surface.height - 6);
+    if (look === this.overviewLook) {
+      surface.pen.drawImage(this.overviewCopy, 0, 0, surface.width, surface.height);
+    } else {
+      paintPathShares(surface, this.model, 3, surface.height - 6);
+      this.overviewLook = look;
+      this.overviewCopy = Object.assign(make("canvas"), { width: canvas.width, height: canvas.height });
+      this.overviewCopy.getContext("2d").drawImage(canvas, 0, 0);
+    }
     surface.box("card", 0, 0, left, surface.height, 0.35);
     surface.box("card", right, 0, surface.width, surface.height, 0.35);
     surface.pen.strokeStyle = surface.colour("accent");
