@@ -1,9 +1,11 @@
 #include "cli/export/trace_events.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "analyzer/report/parts.h"
+#include "analyzer/util/escape.h"
 #include "cli/export/lanes.h"
 
 #define NAME_BYTES 120
@@ -42,11 +44,41 @@ static void write_microseconds(struct tc_json *json, const char *key, int64_t ns
     tc_json_raw(json, key, text);
 }
 
+/* Perfetto would show the escape that keeps "<!" out of HTML, and cuBLAS has enable_if<!T>. */
+static void write_text(struct writer *writer, const char *key, const char *text)
+{
+    static const char bracket[] = "\\u003c";
+    char *quoted = NULL;
+    size_t size, length = 0;
+
+    if (!text || (!strstr(text, "<!") && !strstr(text, "</"))) {
+        tc_json_string(writer->json, key, text);
+        return;
+    }
+    FILE *memory = open_memstream(&quoted, &size);
+    if (memory)
+        tc_put_json_string(memory, text);
+    if (!memory || fclose(memory) != 0 || !quoted)
+        tc_pool_fail(&writer->pool);
+    for (size_t at = 0; at < size;) {
+        if (strncmp(quoted + at, bracket, sizeof bracket - 1) == 0) {
+            quoted[length++] = '<';
+            at += sizeof bracket - 1;
+            continue;
+        }
+        for (size_t end = at + (quoted[at] == '\\' ? 2 : 1); at < end;)
+            quoted[length++] = quoted[at++];
+    }
+    quoted[length] = '\0';
+    tc_json_raw(writer->json, key, quoted);
+    free(quoted);
+}
+
 static void open_event(struct writer *writer, const char *phase, const char *name, int64_t track)
 {
     tc_json_open_object(writer->json, NULL);
     tc_json_string(writer->json, "ph", phase);
-    tc_json_string(writer->json, "name", name);
+    write_text(writer, "name", name);
     tc_json_integer(writer->json, "pid", writer->process);
     tc_json_integer(writer->json, "tid", track);
 }
@@ -63,7 +95,7 @@ static void describe(struct writer *writer, bool is_process, int64_t track, cons
 {
     open_event(writer, "M", is_process ? "process_name" : "thread_name", track);
     tc_json_open_object(writer->json, "args");
-    tc_json_string(writer->json, "name", name);
+    write_text(writer, "name", name);
     close_with_arguments(writer);
     open_event(writer, "M", is_process ? "process_sort_index" : "thread_sort_index", track);
     tc_json_open_object(writer->json, "args");
@@ -104,7 +136,7 @@ static int64_t open_slice(struct writer *writer, struct tc_lanes *lanes, enum gr
     write_microseconds(writer->json, "dur", slice.end_ns - slice.start_ns);
     tc_json_open_object(writer->json, "args");
     if (is_shortened && group != GROUP_PATH)
-        tc_json_string(writer->json, "full_name", name);
+        write_text(writer, "full_name", name);
     return track;
 }
 
@@ -145,7 +177,7 @@ static void write_occurrence(struct writer *writer, const struct tc_call *call, 
         write_known(writer->json, "site_blocked_ns", finding->blocked_ns);
         write_known(writer->json, "site_potential_ns", finding->potential_ns);
         if (finding->place.source)
-            tc_json_string(writer->json, "source", finding->place.source);
+            write_text(writer, "source", finding->place.source);
         tc_json_string(writer->json, "advice", finding->remedy);
     }
     close_with_arguments(writer);

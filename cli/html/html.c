@@ -2,6 +2,7 @@
 #include "cli/html/html.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "analyzer/report/progress.h"
 #include "analyzer/util/array.h"
@@ -67,6 +68,13 @@ static bool write_in_full(struct writer *writer, const struct tc_input *input, i
            tc_fail(writer->error, "%s: not enough memory for its timeline", input->path);
 }
 
+static bool is_pipe(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
 /* The leader may have half of the events, and the others share what it leaves. */
 static bool write_process(struct writer *writer, size_t index, bool leads)
 {
@@ -80,6 +88,10 @@ static bool write_process(struct writer *writer, size_t index, bool leads)
     tc_json_string(&writer->json, "input", slash ? slash + 1 : input->path);
     if (shares == 0) {
         tc_write_overview(&writer->json, writer->job->reports[index]);
+    } else if (is_pipe(input->path)) {
+        tc_write_overview(&writer->json, writer->job->reports[index]);
+        tc_write_findings_and_operations(&writer->json, writer->job->reports[index]);
+        writer->timelines_left--;
     } else {
         snprintf(stage, sizeof stage, "drawing the timeline of process %zu", index + 1);
         tc_progress_stage(stage, &writer->progress);

@@ -1,5 +1,7 @@
 #include "cli/html/layout.h"
 
+#include <stdlib.h>
+
 #define MOST_ROWS 4096
 #define MOST_DEPTH 200
 #define PATH_ROW 0
@@ -27,6 +29,7 @@ struct builder {
     struct row_state *states;
     uint32_t *top_rows; /* by track and band */
     struct places calls, ops, spans;
+    unsigned short seed[3];
 };
 
 static enum tc_band band_of(const struct tc_span *span)
@@ -119,6 +122,18 @@ static bool is_in_detail(const struct tc_layout *layout, int64_t start, int64_t 
     return false;
 }
 
+/*
+ * A shared item is named after its longest event. On the path that would hide the categories whose
+ * segments are short, so there each segment has a chance in proportion to its length.
+ */
+static bool names_item(struct builder *builder, uint16_t row, const struct tc_item *item,
+                       int64_t length)
+{
+    if (row != PATH_ROW || item->count == 0)
+        return length > builder->states[row].longest_ns;
+    return erand48(builder->seed) * (double)(item->busy_ns + length) < (double)length;
+}
+
 /* Returns the place of its item in the row. */
 static uint32_t add(struct builder *builder, uint16_t row_index, uint32_t event, int64_t start,
                     int64_t end, const struct tc_label *label)
@@ -137,7 +152,7 @@ static uint32_t add(struct builder *builder, uint16_t row_index, uint32_t event,
         state->longest_ns = -1;
     }
     struct tc_item *item = &row->items.at[row->items.count - 1];
-    if (end - start > state->longest_ns) {
+    if (names_item(builder, row_index, item, end - start)) {
         state->longest_ns = end - start;
         item->label = tc_pool_intern(builder->pool, layout->labels, label, sizeof *label);
     }
@@ -247,6 +262,7 @@ void tc_lay_out(struct tc_layout *layout, struct tc_pool *pool, const struct tc_
         new_places(pool, trace->calls.count),
         new_places(pool, trace->ops.count),
         {.rows = TC_NEW(pool, uint16_t, trace->spans.count)},
+        {1, 2, 3},
     };
 
     *layout = (struct tc_layout){

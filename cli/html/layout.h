@@ -34,7 +34,7 @@ struct tc_label {
 struct tc_item {
     int64_t start_ns, end_ns, busy_ns;
     uint32_t first, last, count; /* of the trace's calls or operations */
-    uint32_t label;              /* of the longest */
+    uint32_t label;              /* of one of them */
     uint32_t link;               /* the item that launched an operation, or released a call */
 };
 

@@ -126,6 +126,12 @@ class Export(TestCase):
         self.assertRegex(kernel["name"], r"^kernel<float, .{,110}$")
         self.assertEqual(kernel["args"]["full_name"], name)
 
+    def test_angle_brackets_are_not_escaped(self):
+        trace, name = Kineto(), "enable_if<!T, \\u003c></b>"
+        trace.launch(name, 0, (8, 20))
+        done = self.tracecp("export", trace.write(self.scratch() / "t.json"), "-o", "-")
+        self.assertIn(json.dumps(name), done.stdout)
+
     def test_processes_with_one_pid_stay_apart(self):
         folder = self.scratch()
         for rank in range(3):

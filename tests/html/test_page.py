@@ -33,9 +33,9 @@ class Page(TestCase):
         self.show(*arguments, **how)
         return self.report_of(*arguments)
 
-    def show(self, *arguments, **how):
+    def show(self, *arguments, piped=None, **how):
         self.path = self.scratch() / "report.html"
-        done = self.tracecp("report", *arguments, "--format", "html", "-o", self.path)
+        done = self.tracecp("report", *arguments, "--format", "html", "-o", self.path, input=piped)
         self.assertEqual(done.returncode, 0, done.stderr)
         self.browser.open(self.path, **how)
 
@@ -306,6 +306,12 @@ class Page(TestCase):
         self.open_trace(trace)
         self.assertIn("leaves out 30 events", self.browser.text("#omissions"))
 
+    def test_pipe_gives_all_but_the_timeline(self):
+        self.show("/dev/stdin", piped=traces.two_sites().text())
+        self.assertIn("the input was a pipe", self.browser.text("#notices"))
+        self.browser.click("#findings .site", 1)
+        self.assertIn("second", self.browser.text("#finding h3"))
+
     def test_window_and_what_if_options(self):
         options = "--range", "ProfilerStep#1", "--what-if", "first_kernel=0.5"
         self.open_trace(traces.two_sites(), *options)
@@ -326,6 +332,14 @@ class Page(TestCase):
         }""")
         self.assertEqual((events, busy), (steps * traces.EVENTS_IN_LONG_STEP, steps * 590_000))
         self.assertLess(items, 1_000_000)
+        drawn, true = self.browser.evaluate("""{
+            const sum = new Float64Array(tracecp.process.by_category.length);
+            tracecp.timeline.model.pathUntil(Infinity, sum);
+            [[...sum], tracecp.process.by_category];
+        }""")
+        for in_picture, in_report in zip(drawn, true, strict=True):
+            self.assertAlmostEqual(in_picture, in_report, delta=sum(true) / 100)
+        self.browser.click("#findings .site")
         name, start, end = self.selected()
         self.assertEqual((name, end - start), ("cudaMemcpy", 265_000))
         self.browser.press("0", "r")

@@ -29,7 +29,7 @@ export function describeItem(model, scene, item) {
   const track = model.trackById.get(row === model.path ? label.track : row.track);
   const finding = model.process.findings[label.finding];
   if (row.events[index] > 1) {
-    return [`${number(row.events[index])} merged events`, when, `the longest is ${label.name}`];
+    return [`${number(row.events[index])} merged events`, when, `among them ${label.name}`];
   }
   return [
     label.name,

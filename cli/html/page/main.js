@@ -19,6 +19,7 @@ function setTheme(isDark) {
 }
 
 function goToFinding(index) {
+  showFinding(page.process, index);
   if (!page.timeline) return;
   page.timeline.goToWorst(index);
   const fixes = byId("fixes").getBoundingClientRect();
@@ -31,11 +32,14 @@ async function showProcess(job, process, site) {
   Object.assign(page, { process, timeline: null });
   fill(byId("process-name"), `In ${processName(process)}`);
   showSummary(process, job.categories);
-  for (const id of ["fixes", "timeline", "operations-section"]) byId(id).hidden = !process.timeline;
-  if (!process.timeline) return;
+  byId("fixes").hidden = byId("operations-section").hidden = !process.findings;
+  byId("timeline").hidden = !process.timeline;
+  if (!process.findings) return;
+  const chosen = Math.max(process.findings.findIndex((finding) => finding.site === site), 0);
   showFindings(process, goToFinding);
-  if (process.findings.length > 0) showFinding(process, 0);
+  if (process.findings.length > 0) showFinding(process, chosen);
   showOperations(process);
+  if (!process.timeline) return;
 
   const model = await Model.load(process, job.categories);
   if (page.process !== process) return;
@@ -43,7 +47,7 @@ async function showProcess(job, process, site) {
   page.timeline = new Timeline(model, (index) => showFinding(process, index));
   listen(page.timeline);
   const [first] = process.findings;
-  if (site) goToFinding(process.findings.findIndex((finding) => finding.site === site));
+  if (site) goToFinding(chosen);
   else if (first && (process.bound === "syncs" || first.unfinished)) page.timeline.goToWorst(0);
   else if (first) page.timeline.choose(0);
 }

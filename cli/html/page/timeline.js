@@ -18,6 +18,7 @@ export class Timeline {
     this.setPanels(null);
     this.select(null);
     this.showWhole();
+    this.paint();
     this.offerScenarios();
     fill(byId("omissions"), describeOmissions(model.process.timeline, (...ends) => this.show(...ends)));
   }
@@ -184,6 +185,7 @@ export class Timeline {
     if (scenario !== this.scenario || this.isClosed) return;
     this.setPanels(replay);
     if (!replay) return;
+    this.paint(); // which sizes the new panel
     byId("selection").scrollIntoView({ block: "nearest" });
     for (const panel of this.selection ? this.panels : []) panel.reveal(this.selection.row);
   }
