@@ -38,6 +38,14 @@ enum tc_operation_kind {
     TC_OPERATION_DEVICE /* plus enum tc_op_kind */
 };
 
+/* The most that a thread does for the device. */
+enum tc_part {
+    TC_PART_WATCHES, /* it only queries, as a watchdog does: nothing waits for it */
+    TC_PART_ASSISTS, /* it allocates, frees or creates */
+    TC_PART_FEEDS,   /* it copies, orders or waits */
+    TC_PART_LAUNCHES
+};
+
 struct tc_lent_id {
     uint32_t correlation, call;
 };
@@ -58,7 +66,7 @@ struct tc_analysis {
     struct tc_call_facts *facts;          /* by call */
     uint32_t *op_calls;                   /* by operation */
     uint32_t *span_parents;
-    bool *takes_part;    /* by thread: it submits or waits for device work */
+    uint8_t *parts;      /* by thread: enum tc_part */
     bool *is_collective; /* by text */
     const char **thread_labels, **stream_labels;
     int64_t last_submission_ns; /* in the whole trace, not just the window */

@@ -37,6 +37,12 @@ static const struct remedy upload = {
     "Create the tensor on the device, or pin it (pin_memory=True) and copy it with "
     "non_blocking=True.",
     "reuse the first upload"};
+static const struct remedy any_copy = {
+    "Copy with cudaMemcpyAsync and pinned memory (cudaMallocHost), and wait only where the host "
+    "uses the data.",
+    "Keep the tensor on the device, or copy it with non_blocking=True and pinned memory, and wait "
+    "only where the host uses the data.",
+    "skip the copy"};
 static const struct remedy pageable = {
     "This Async copy blocks because its host memory is pageable. Allocate that with "
     "cudaMallocHost, or pin it with cudaHostRegister.",
@@ -91,7 +97,9 @@ static const struct remedy *remedy_for(const struct tc_finding *finding)
         return finding->in_pytorch && depends_on_shape(finding->operation) ? &shape_readback
                                                                            : &readback;
     case TC_BLOCKING_COPY:
-        return finding->direction == TC_HOST_TO_DEVICE ? &upload : &download;
+        if (finding->direction == TC_DEVICE_TO_HOST)
+            return &download;
+        return finding->direction == TC_HOST_TO_DEVICE ? &upload : &any_copy;
     case TC_PAGEABLE_COPY:
         return &pageable;
     case TC_EXPLICIT_SYNC:
@@ -132,6 +140,12 @@ static const char *batch_remedy(const struct tc_report *report, const struct tc_
                           saved);
 }
 
+static bool precedes_host_work(const struct tc_report *report, const struct tc_finding *finding)
+{
+    return TC_MIN(finding->blocked_ns, report->window_ns - finding->worst_end_ns) >
+           tc_report_net_ns(report) / 10 + TC_MS;
+}
+
 static void advise(const struct tc_report *report, struct tc_finding *finding)
 {
     const struct remedy *remedy = remedy_for(finding);
@@ -140,6 +154,13 @@ static void advise(const struct tc_report *report, struct tc_finding *finding)
         finding->remedy = "This call had not returned when the recording ended. If the program "
                           "hung, look at the work submitted before it.";
         finding->experiment = "To confirm which, run with CUDA_LAUNCH_BLOCKING=1.";
+    } else if (finding->final_count == finding->count && precedes_host_work(report, finding)) {
+        finding->remedy = tc_pool_format(
+            report->pool,
+            "No more device work follows this wait, but %s of host time does. Move whatever of "
+            "that does not need the result in front of the wait.",
+            tc_duration(report->window_ns - finding->worst_end_ns).text);
+        finding->experiment = "To confirm, move the wait to the end and compare run times.";
     } else if (finding->final_count == finding->count) {
         finding->remedy =
             "Nothing to fix: no more work follows this wait, so it only collects the result.";

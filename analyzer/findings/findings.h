@@ -24,7 +24,7 @@ void tc_find_awaited(struct tc_analysis *analysis);
 void tc_estimate_gains(struct tc_analysis *analysis);
 /* Returns for each finding the first finding of its group: itself, if it pays alone. */
 uint32_t *tc_group_findings(struct tc_analysis *analysis);
-void tc_rank_fixes(struct tc_analysis *analysis, const uint32_t *leaders);
+void tc_rank_fixes(struct tc_analysis *analysis, uint32_t *leaders);
 void tc_advise(struct tc_report *report);
 
 void tc_find_steps(struct tc_analysis *analysis);

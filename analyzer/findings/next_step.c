@@ -1,4 +1,6 @@
 /* What to try about the verdict, beyond fixing the findings. */
+#include <string.h>
+
 #include "analyzer/findings/findings.h"
 #include "analyzer/util/format.h"
 
@@ -14,6 +16,21 @@ static int64_t default_stream_turns(const struct tc_analysis *analysis)
     return turns;
 }
 
+static const char *start_with(const struct tc_report *report, const struct tc_path_item *item,
+                              const char *how)
+{
+    return tc_pool_format(report->pool, "To go faster, start with %s (%s of the path)%s.",
+                          tc_short_name(item->name, 70).text,
+                          tc_percent(item->on_path_ns, tc_report_net_ns(report)).text, how);
+}
+
+static const char *about_gap(const char *name)
+{
+    if (strstr(name, "graph"))
+        return ": run it once without CUDA graphs to see which kernels that is";
+    return strstr(name, "between") ? ": make fewer and larger kernels" : "";
+}
+
 static const char *for_the_gpu(const struct tc_analysis *analysis)
 {
     const struct tc_report *report = analysis->report;
@@ -27,12 +44,27 @@ static const char *for_the_gpu(const struct tc_analysis *analysis)
                               tc_count(turns).text);
     for (uint32_t i = 0; i < report->top.count; i++) {
         const struct tc_path_item *item = &report->top.at[i];
-        if (item->category == TC_CATEGORY_KERNEL || item->category == TC_CATEGORY_DEVICE_GAP)
-            return tc_pool_format(report->pool, "To go faster, start with %s (%s of the path).",
-                                  tc_short_name(item->name, 70).text,
-                                  tc_percent(item->on_path_ns, tc_report_net_ns(report)).text);
+        if (item->category == TC_CATEGORY_KERNEL)
+            return start_with(report, item, "");
+        if (item->category == TC_CATEGORY_DEVICE_GAP)
+            return start_with(report, item, about_gap(item->name));
     }
     return "";
+}
+
+/* Graphs and fused kernels do nothing for a loop of cudaMalloc. */
+static const char *for_launches(const struct tc_report *report)
+{
+    for (uint32_t i = 0; i < report->top.count; i++) {
+        const struct tc_path_item *item = &report->top.at[i];
+        enum tc_role role = tc_role_of(item->name);
+
+        if (item->category == TC_CATEGORY_API && item->on_path_ns > tc_report_net_ns(report) / 4 &&
+            tc_part_of_role(role) == TC_PART_ASSISTS)
+            return start_with(report, item, ": move it out of the loop");
+    }
+    return "To go faster, make fewer and larger launches: CUDA graphs, fused kernels "
+           "(torch.compile) or a larger batch.";
 }
 
 const char *tc_next_step(const struct tc_analysis *analysis)
@@ -48,8 +80,7 @@ const char *tc_next_step(const struct tc_analysis *analysis)
     case TC_BOUND_HOST_CODE:
         return "To go faster, shorten that host code or overlap it with the GPU's work.";
     case TC_BOUND_LAUNCHES:
-        return "To go faster, make fewer and larger launches: CUDA graphs, fused kernels "
-               "(torch.compile) or a larger batch.";
+        return for_launches(analysis->report);
     default:
         return "";
     }

@@ -1,6 +1,10 @@
 /* Orders the fixes by gain, and the findings by their fixes. */
+#include <string.h>
+
 #include "analyzer/findings/findings.h"
 #include "analyzer/util/sort.h"
+
+#define SCATTERED_SHARE 20 /* one part in */
 
 struct candidate {
     uint32_t index, leader;
@@ -65,16 +69,47 @@ static struct group *value_groups(struct tc_analysis *analysis, const uint32_t *
 }
 
 /* A free that never met pending work, and would not even with the rest fixed, is just a free. */
-static bool is_harmless(const struct tc_report *report, const struct candidate *candidate,
+static bool is_harmless(const struct tc_report *report, const struct tc_finding *finding,
                         const struct group *group)
 {
-    const struct tc_finding *finding = &candidate->finding;
     int64_t cost = finding->potential_ns == TC_UNKNOWN
                        ? finding->blocked_ns
                        : TC_MAX(finding->potential_ns, finding->gain_ns);
 
     return finding->kind == TC_IMPLICIT_SYNC && finding->idle_count == finding->count &&
            !finding->unfinished && group->fix.count == 1 && cost < tc_worthwhile_ns(report) / 2;
+}
+
+static bool is_small_change(const struct tc_report *report, const struct tc_finding *finding,
+                            const struct group *group)
+{
+    return group->fix.gain_ns < tc_worthwhile_ns(report) && !finding->accepted &&
+           finding->final_count < finding->count && !is_harmless(report, finding, group) &&
+           (finding->gain_ns != 0 || finding->potential_ns != 0);
+}
+
+/* A sync after each of a hundred kernels: no site is worth fixing, but all of them are one fix. */
+static struct group *gather_small_change(struct tc_analysis *analysis, uint32_t *leaders,
+                                         struct group *groups)
+{
+    const struct tc_report *report = analysis->report;
+    int64_t enough = TC_MAX(tc_report_net_ns(report) / SCATTERED_SHARE, tc_worthwhile_ns(report));
+    uint32_t count = report->findings.count, first = TC_NONE, members = 0;
+    uint32_t *gathered = TC_NEW(&analysis->scratch, uint32_t, count);
+
+    for (uint32_t i = 0; i < count; i++) {
+        bool joins = is_small_change(report, &report->findings.at[i], &groups[leaders[i]]);
+        first = joins && first == TC_NONE ? leaders[i] : first;
+        gathered[i] = joins ? first : leaders[i];
+        members += joins;
+    }
+    if (members < 2 || report->joint_gain_ns < enough)
+        return groups;
+    struct group *revalued = value_groups(analysis, gathered);
+    if (revalued[first].fix.gain_ns < enough)
+        return groups;
+    memcpy(leaders, gathered, count * sizeof *leaders);
+    return revalued;
 }
 
 static void renumber_sites(struct tc_analysis *analysis, const uint32_t *new_index)
@@ -86,11 +121,11 @@ static void renumber_sites(struct tc_analysis *analysis, const uint32_t *new_ind
     }
 }
 
-void tc_rank_fixes(struct tc_analysis *analysis, const uint32_t *leaders)
+void tc_rank_fixes(struct tc_analysis *analysis, uint32_t *leaders)
 {
     struct tc_report *report = analysis->report;
     uint32_t count = report->findings.count, last_leader = TC_NONE;
-    struct group *groups = value_groups(analysis, leaders);
+    struct group *groups = gather_small_change(analysis, leaders, value_groups(analysis, leaders));
     struct candidate *ranked = TC_NEW(&analysis->scratch, struct candidate, count);
     uint32_t *new_index = tc_pool_indexes(&analysis->scratch, count);
 
@@ -103,7 +138,7 @@ void tc_rank_fixes(struct tc_analysis *analysis, const uint32_t *leaders)
         struct tc_finding *finding = &ranked[i].finding;
         struct tc_fix fix = groups[ranked[i].leader].fix;
 
-        if (is_harmless(report, &ranked[i], &groups[ranked[i].leader]))
+        if (is_harmless(report, finding, &groups[ranked[i].leader]))
             continue;
         if (ranked[i].leader != last_leader) {
             fix.first = report->findings.count;
@@ -112,7 +147,8 @@ void tc_rank_fixes(struct tc_analysis *analysis, const uint32_t *leaders)
         }
         last_leader = ranked[i].leader;
         finding->fix = report->fixes.count - 1;
-        finding->needs_group = fix.count > 1 && finding->gain_ns < finding->potential_ns / 2;
+        finding->needs_group = fix.count > 1 && finding->gain_ns != TC_UNKNOWN &&
+                               finding->gain_ns < finding->potential_ns / 2;
         new_index[ranked[i].index] = report->findings.count;
         report->findings.at[report->findings.count++] = *finding;
     }

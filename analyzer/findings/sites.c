@@ -7,6 +7,9 @@
 #include "analyzer/location/text.h"
 #include "tracecp/location.h"
 
+/* Ranges that are pushed and never popped nest as deep as the run is long. */
+#define MOST_SPANS_SEARCHED 64
+
 /* All that a site can depend on. Equal circumstances are looked up, not worked out again. */
 struct circumstances {
     uint32_t stack, api, operation, range;
@@ -54,9 +57,10 @@ const char *tc_without_numbers(struct tc_pool *pool, const char *name)
 uint32_t tc_enclosing_operator(const struct tc_analysis *analysis, uint32_t call)
 {
     const struct tc_span *spans = analysis->trace->spans.at;
-    uint32_t found = TC_NONE;
+    uint32_t found = TC_NONE, at = analysis->facts[call].span;
 
-    for (uint32_t at = analysis->facts[call].span; at != TC_NONE; at = analysis->span_parents[at]) {
+    for (int depth = 0; at != TC_NONE && depth < MOST_SPANS_SEARCHED;
+         depth++, at = analysis->span_parents[at]) {
         const char *name = tc_text(analysis, spans[at].name);
 
         if (spans[at].kind != TC_SPAN_OPERATOR) {

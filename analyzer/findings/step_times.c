@@ -52,6 +52,16 @@ static int64_t median_step(struct tc_pool *pool, const int64_t *done, uint32_t f
     return tc_median(lengths, count - first);
 }
 
+/* Steps on several streams end in bunches once the host is free, and most then take no time. */
+static int64_t usual_floor(struct tc_pool *pool, const int64_t *done, uint32_t first,
+                           uint32_t count)
+{
+    int64_t median = median_step(pool, done, first, count);
+    int64_t mean = (done[count] - done[first]) / (count - first);
+
+    return median < mean / 2 ? mean : median;
+}
+
 static void time_steps(struct tc_analysis *analysis, const int64_t *floor_done)
 {
     struct tc_steps *steps = &analysis->report->steps;
@@ -83,7 +93,7 @@ static void time_steps(struct tc_analysis *analysis, const int64_t *floor_done)
     steps->floor_ns = TC_UNKNOWN;
     if (analysis->report->floor_ns != TC_UNKNOWN)
         steps->floor_ns =
-            TC_MIN(median_step(&analysis->scratch, floor_done, steps->warmup_count, count),
+            TC_MIN(usual_floor(&analysis->scratch, floor_done, steps->warmup_count, count),
                    steps->step_ns);
 }
 

@@ -11,6 +11,8 @@
 #define DEVICE_PERCENT 50
 #define HOST_CODE_PERCENT 40
 #define SYNCS_PERCENT 20
+#define UNEXPLAINED_PERCENT 25
+#define SLOW_CALL_NS (100 * TC_US)
 
 /* Long gaps in one span, or with no span before one stack. */
 struct culprit {
@@ -136,6 +138,40 @@ static bool blame_host_code(struct tc_analysis *analysis, int64_t long_gap_ns)
     return true;
 }
 
+/* Slow calls on the path that can only have waited for device work of which there is no record. */
+static int64_t unexplained_waits(const struct tc_analysis *analysis)
+{
+    const struct tc_graph *graph = &analysis->graph;
+    int64_t total = 0;
+
+    for (uint32_t i = 1; i < analysis->path.count; i++) {
+        int64_t from = analysis->path.at[i - 1].time_ns, to = analysis->path.at[i].time_ns;
+        uint32_t node = analysis->path.at[i].node;
+
+        if (to - from <= SLOW_CALL_NS || tc_edge_kind(tc_edges_begin(graph, node)) != TC_EDGE_CALL)
+            continue;
+        const struct tc_call *call = &analysis->trace->calls.at[tc_node_subject(graph, node)];
+        if (tc_role_syncs(call->role) || call->flags & TC_CALL_UNFINISHED ||
+            !tc_device_covers(analysis, call->end_ns))
+            total += to - from - tc_stretches_cover(&analysis->one_offs, call->thread, from, to);
+    }
+    return total;
+}
+
+static const char *no_verdict(const struct tc_analysis *analysis)
+{
+    const struct tc_report *report = analysis->report;
+
+    if (tc_has_device_evidence(analysis))
+        return tc_pool_format(
+            report->pool,
+            "No verdict: %s of the critical path is in calls that waited for work which is not "
+            "in the trace.",
+            tc_percent(unexplained_waits(analysis), tc_report_net_ns(report)).text);
+    return report->counts.api_calls ? "No verdict: the trace has CUDA calls but no GPU events."
+                                    : "No verdict: the trace has no GPU events.";
+}
+
 static void decide(struct tc_analysis *analysis)
 {
     struct tc_report *report = analysis->report;
@@ -150,7 +186,8 @@ static void decide(struct tc_analysis *analysis)
     } else if (reaches(report->joint_gain_ns, net, SYNCS_PERCENT)) {
         report->verdict.bound = TC_BOUND_SYNCS;
         report->verdict.evidence_ns = report->joint_gain_ns;
-    } else if (!launches_are_few || !blame_host_code(analysis, SLOWEST_LAUNCH_NS / 2)) {
+    } else if (!reaches(unexplained_waits(analysis), net, UNEXPLAINED_PERCENT) &&
+               !(launches_are_few && blame_host_code(analysis, SLOWEST_LAUNCH_NS / 2))) {
         report->verdict.bound = TC_BOUND_LAUNCHES;
         report->verdict.evidence_ns = net - device_time(report);
     }
@@ -218,14 +255,12 @@ void tc_give_verdict(struct tc_analysis *analysis)
 {
     struct tc_report *report = analysis->report;
 
-    if (!tc_has_device_evidence(analysis)) {
-        report->verdict.text = report->counts.api_calls
-                                   ? "No verdict: the trace has CUDA calls but no GPU events."
-                                   : "No verdict: the trace has no GPU events.";
-    } else {
+    if (tc_has_device_evidence(analysis))
         decide(analysis);
+    if (report->verdict.bound == TC_BOUND_UNKNOWN)
+        report->verdict.text = no_verdict(analysis);
+    else
         report->verdict.text = tc_pool_format(report->pool, "Bound by %s%s%s.", cause(report),
                                               rest_of_device(report), gain_beside(report));
-    }
     report->verdict.next_step = tc_next_step(analysis);
 }

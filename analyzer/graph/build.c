@@ -66,8 +66,7 @@ static void add_call(struct walk *walk, uint32_t index)
         thread->passed_horizon = true;
         known_work = tc_context_work(builder, TC_NONE);
     }
-    struct tc_point start = tc_add_node(builder, TC_NODE_CALL_START, index, call->start_ns);
-    tc_add_arrival(builder, call->thread);
+    struct tc_point start = tc_add_arrival(builder, index);
     if (known_work.node != 0)
         tc_add_edge(builder, known_work, TC_EDGE_JOIN | TC_EDGE_NEVER_BINDS);
     builder->last_host = thread->last = start;
@@ -132,7 +131,7 @@ static void build(struct tc_analysis *analysis, struct tc_pool *pool)
     tc_add_node(builder, TC_NODE_MARK, 0, 0);
     add_ops(&walk, 0);
     for (uint32_t i = 0; i < trace->calls.count; i++) {
-        if (analysis->takes_part[trace->calls.at[i].thread])
+        if (tc_takes_part(analysis, i))
             add_call(&walk, i);
         add_ops(&walk, i + 1);
     }

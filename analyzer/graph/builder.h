@@ -103,6 +103,8 @@ struct tc_point tc_stream_work(struct tc_builder *builder, uint32_t stream);
 struct tc_point tc_context_work(struct tc_builder *builder, uint32_t stream);
 struct tc_point tc_event_work(struct tc_builder *builder, uint32_t event);
 struct tc_point tc_queue_head(const struct tc_builder *builder, uint32_t stream);
+/* The end of the latest operation, of those submitted so far, that is done by this time. */
+struct tc_point tc_latest_end(const struct tc_builder *builder, int64_t by_ns);
 void tc_order_streams(struct tc_builder *builder, const struct tc_call *call);
 struct tc_point tc_add_op(struct tc_builder *builder, uint32_t op);
 
@@ -122,8 +124,8 @@ void tc_warn_of_waits(struct tc_builder *builder);
 
 /* turns.c: threads that hand the work to each other. */
 void tc_turns_init(struct tc_builder *builder);
-/* Adds the edges by which a thread gets to the node added last. */
-void tc_add_arrival(struct tc_builder *builder, uint32_t thread);
+/* Adds a call's start, last of all, with the edges by which its thread gets there. */
+struct tc_point tc_add_arrival(struct tc_builder *builder, uint32_t call);
 void tc_note_return(struct tc_builder *builder, uint32_t thread);
 void tc_warn_of_turns(struct tc_builder *builder);
 

@@ -4,6 +4,7 @@
 /* A launch blocks while this many submissions are pending on its stream (V100 and A100). */
 #define QUEUE_DEPTH 1022
 #define GRAPH_MEMORY 8
+#define MOST_STREAMS_SEARCHED 256
 /* An operation with no call that follows a longer gap than this was not already queued. */
 #define LONGEST_QUEUED_GAP_NS (50 * TC_US)
 
@@ -38,6 +39,7 @@ struct stream {
 
 struct tc_device_state {
     struct stream *streams;
+    TC_ARRAY(uint32_t) used; /* the first streams to run anything */
     TC_ARRAY(struct context) contexts;
     TC_ARRAY(struct tc_point) events;
     struct tc_map *event_numbers;
@@ -185,7 +187,7 @@ static void wait_for_event(struct tc_builder *builder, const struct tc_call *cal
     if (call->stream == TC_NONE && device->knows_waits)
         return;
     if (call->event == TC_NONE || call->stream == TC_NONE) {
-        if (device->inferred_count++ == 0 && tc_has_device_evidence(builder->analysis))
+        if (device->inferred_count++ == 0 && builder->analysis->report->counts.streams > 1)
             tc_trace_warn(builder->trace, "The trace does not say which stream waited for which "
                                           "event: those dependencies are inferred from the times.");
         tc_note_unknown_wait(device->inferred);
@@ -219,6 +221,32 @@ struct tc_point tc_queue_head(const struct tc_builder *builder, uint32_t index)
 
     return stream->queue.count == QUEUE_DEPTH ? stream->queue.at[stream->queue_oldest]
                                               : (struct tc_point){0};
+}
+
+static struct tc_point queued(const struct stream *stream, uint32_t place)
+{
+    return stream->queue.at[(stream->queue_oldest + place) % stream->queue.count];
+}
+
+struct tc_point tc_latest_end(const struct tc_builder *builder, int64_t by_ns)
+{
+    struct tc_point latest = {0};
+
+    for (uint32_t i = 0; i < builder->device->used.count; i++) {
+        const struct stream *stream = &builder->device->streams[builder->device->used.at[i]];
+        uint32_t low = 0, high = stream->queue.count;
+
+        while (low < high) {
+            uint32_t probe = low + (high - low) / 2;
+            if (queued(stream, probe).time_ns <= by_ns)
+                low = probe + 1;
+            else
+                high = probe;
+        }
+        if (low > 0 && queued(stream, low - 1).time_ns > latest.time_ns)
+            latest = queued(stream, low - 1);
+    }
+    return latest;
 }
 
 static void enqueue(struct tc_builder *builder, struct stream *stream, uint32_t id,
@@ -311,6 +339,8 @@ static void advance(struct tc_builder *builder, const struct tc_op *op, struct t
 {
     struct stream *stream = &builder->device->streams[op->stream];
 
+    if (stream->queue.count == 0 && builder->device->used.count < MOST_STREAMS_SEARCHED)
+        TC_APPEND(builder->pool, builder->device->used, op->stream);
     enqueue(builder, stream, op->correlation, end);
     if (end.time_ns < stream->end.time_ns)
         return;

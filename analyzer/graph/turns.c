@@ -11,24 +11,29 @@
 #define TURNS_PER_OVERLAP 50
 #define MOST_UNUSUAL_SILENCES 3
 #define SHORTEST_LOADER_WAIT_NS TC_MS
+#define SHORTEST_SLEEP_NS (200 * TC_US)
+#define FEWEST_WAKES 3
 
 struct meeting {
     int64_t turns, overlaps;
 };
 
-/* How many of a thread's gaps between calls have each number of binary digits. */
-struct silences {
-    uint32_t counts[64];
+struct habits {
+    uint32_t silences[64]; /* how many gaps between its calls have each number of binary digits */
     int64_t last_return_ns;
+    /* If it launches nothing: how often a thread that does calls next, and of those at once. */
+    uint32_t turns, wakes;
 };
 
 struct tc_turn_state {
-    struct silences *silences; /* by thread */
+    struct habits *habits; /* by thread */
     struct tc_map *pairs;
     TC_ARRAY(struct meeting) meetings;
     uint32_t most_recent; /* threads are listed by their latest return */
     struct tc_stretches loader_waits;
-    int64_t hand_offs;
+    uint32_t latest_launcher;
+    int64_t latest_birth_ns;
+    int64_t hand_offs, paced;
 };
 
 static uint64_t pair_of(uint32_t a, uint32_t b)
@@ -51,18 +56,35 @@ static int digits_of(int64_t gap)
     return 63 - __builtin_clzll((uint64_t)gap | 1);
 }
 
-static void note_silence(struct silences *silences, const struct tc_call *call)
+static bool is_prompt(int64_t lag, int64_t silence)
 {
-    silences->counts[digits_of(call->start_ns - silences->last_return_ns)]++;
-    silences->last_return_ns = call->end_ns;
+    return lag >= 0 && lag < silence / 8;
 }
 
-static bool is_unusual(const struct silences *silences, int64_t gap)
+static void note_habits(struct tc_builder *builder, const struct tc_call *previous,
+                        const struct tc_call *call)
+{
+    const uint8_t *parts = builder->analysis->parts;
+    struct habits *own = &builder->turns->habits[call->thread];
+    int64_t silence = call->start_ns - own->last_return_ns;
+
+    own->silences[digits_of(silence)]++;
+    own->last_return_ns = call->end_ns;
+    if (previous && parts[previous->thread] == TC_PART_FEEDS &&
+        parts[call->thread] == TC_PART_LAUNCHES) {
+        struct habits *feeder = &builder->turns->habits[previous->thread];
+        feeder->turns++;
+        feeder->wakes +=
+            silence >= SHORTEST_SLEEP_NS && is_prompt(call->start_ns - previous->end_ns, silence);
+    }
+}
+
+static bool is_unusual(const struct habits *habits, int64_t gap)
 {
     uint32_t as_long = 0;
 
     for (int digits = TC_MAX(digits_of(gap) - 1, 0); digits < 64; digits++)
-        as_long += silences->counts[digits];
+        as_long += habits->silences[digits];
     return as_long <= MOST_UNUSUAL_SILENCES;
 }
 
@@ -75,10 +97,10 @@ static void count_meetings(struct tc_builder *builder)
         const struct tc_call *call = &builder->trace->calls.at[i];
         size_t still_busy = 0;
 
-        if (!builder->analysis->takes_part[call->thread])
+        if (!tc_takes_part(builder->analysis, i))
             continue;
         builder->threads[call->thread].final_call = i;
-        note_silence(&builder->turns->silences[call->thread], call);
+        note_habits(builder, previous, call);
         if (previous && previous->thread != call->thread)
             meeting_of(builder, previous->thread, call->thread)->turns++;
         for (size_t k = 0; k < busy_count; k++) {
@@ -112,9 +134,8 @@ void tc_turns_init(struct tc_builder *builder)
 {
     builder->turns = TC_NEW(builder->pool, struct tc_turn_state, 1);
     builder->turns->pairs = tc_pool_map(builder->pool);
-    builder->turns->most_recent = TC_NONE;
-    builder->turns->silences =
-        TC_NEW(builder->pool, struct silences, builder->trace->threads.count);
+    builder->turns->most_recent = builder->turns->latest_launcher = TC_NONE;
+    builder->turns->habits = TC_NEW(builder->pool, struct habits, builder->trace->threads.count);
     count_meetings(builder);
     find_loader_waits(builder);
 }
@@ -128,52 +149,106 @@ static bool take_turns(const struct tc_turn_state *turns, uint32_t a, uint32_t b
            meeting->overlaps * TURNS_PER_OVERLAP < meeting->turns;
 }
 
-static bool hands_off(const struct tc_builder *builder, uint32_t from, uint32_t to)
+static bool has_finished(const struct tc_builder *builder, uint32_t index)
 {
-    const struct tc_builder_thread *giver = &builder->threads[from], *taker = &builder->threads[to];
-    int64_t now = builder->node_time_ns, silence = now - taker->last.time_ns;
+    const struct tc_builder_thread *thread = &builder->threads[index];
+
+    return thread->call == TC_NONE &&
+           builder->trace->calls.at[thread->final_call].end_ns == thread->last.time_ns;
+}
+
+/* A producer that is the bottleneck: the launching thread mostly resumes as soon as it returns. */
+static bool leads(const struct tc_builder *builder, uint32_t index)
+{
+    const struct habits *habits = &builder->turns->habits[index];
+
+    return habits->wakes >= FEWEST_WAKES && habits->wakes > habits->turns / 2;
+}
+
+static bool hands_off(const struct tc_builder *builder, uint32_t from, uint32_t to, int64_t now)
+{
+    const struct tc_builder_thread *giver = &builder->threads[from];
+    int64_t silence = now - builder->threads[to].last.time_ns;
 
     if (giver->call != TC_NONE)
         return false;
+    if (take_turns(builder->turns, from, to))
+        return true;
     /* Independent threads still meet at a join: one has just finished, and the other was idle. */
-    return take_turns(builder->turns, from, to) ||
-           (builder->trace->calls.at[giver->final_call].end_ns == giver->last.time_ns &&
-            now - giver->last.time_ns < silence / 8 &&
-            is_unusual(&builder->turns->silences[to], silence));
+    return is_prompt(now - giver->last.time_ns, silence) &&
+           (leads(builder, from) ||
+            (has_finished(builder, from) && is_unusual(&builder->turns->habits[to], silence)));
 }
 
-static bool add_hand_offs(struct tc_builder *builder, uint32_t to)
+/* One point for all of them, so that the host's work after a join follows whichever is last. */
+static struct tc_point join_givers(struct tc_builder *builder, uint32_t to, int64_t now)
 {
     uint32_t from = builder->turns->most_recent;
-    bool found = false;
+    struct tc_point all = {0};
 
-    /* A new thread was started by another, and whichever ran last is the best guess. */
-    if (builder->threads[to].last.node == 0 && builder->last_host.node != 0) {
-        tc_add_edge(builder, builder->last_host, TC_EDGE_HAND_OFF);
-        return true;
-    }
     for (int seen = 0; from != TC_NONE && from != to && seen < MOST_THREADS_CONSIDERED; seen++) {
-        if (hands_off(builder, from, to)) {
-            tc_add_edge(builder, builder->threads[from].last, TC_EDGE_HAND_OFF);
-            found = true;
-        }
+        if (hands_off(builder, from, to, now))
+            all = tc_join(builder, all, builder->threads[from].last, TC_EDGE_JOIN);
         from = builder->threads[from].next_recent;
     }
-    return found;
+    return all;
 }
 
-void tc_add_arrival(struct tc_builder *builder, uint32_t index)
+/* A new thread follows whichever ran last, and those that have ended since the last new one. */
+static struct tc_point join_forerunners(struct tc_builder *builder, int64_t now)
 {
     struct tc_turn_state *turns = builder->turns;
-    const struct tc_builder_thread *thread = &builder->threads[index];
-    bool resumed = add_hand_offs(builder, index);
+    struct tc_point all = builder->last_host;
 
-    turns->hand_offs += resumed;
-    tc_add_edge(builder, thread->last,
-                resumed ? TC_EDGE_RESUME | TC_EDGE_NEVER_BINDS : TC_EDGE_THREAD);
-    if (tc_stretches_cover(&turns->loader_waits, index, thread->last.time_ns,
-                           builder->node_time_ns))
+    for (uint32_t from = turns->most_recent;
+         from != TC_NONE && builder->threads[from].last.time_ns > turns->latest_birth_ns;
+         from = builder->threads[from].next_recent)
+        if (has_finished(builder, from) &&
+            builder->threads[from].last.node != builder->last_host.node)
+            all = tc_join(builder, all, builder->threads[from].last, TC_EDGE_JOIN);
+    turns->latest_birth_ns = now;
+    return all;
+}
+
+/* A thread that launches nothing works for one that does, and sleeps until that needs it. */
+static struct tc_point pace_setter(const struct tc_builder *builder, uint32_t index)
+{
+    uint32_t launcher = builder->turns->latest_launcher;
+
+    if (builder->analysis->parts[index] == TC_PART_LAUNCHES || launcher == TC_NONE ||
+        leads(builder, index) ||
+        builder->threads[launcher].last.node < builder->threads[index].last.node)
+        return (struct tc_point){0};
+    return builder->threads[launcher].last;
+}
+
+struct tc_point tc_add_arrival(struct tc_builder *builder, uint32_t call)
+{
+    struct tc_turn_state *turns = builder->turns;
+    uint32_t index = builder->trace->calls.at[call].thread;
+    int64_t now = builder->trace->calls.at[call].start_ns;
+    enum tc_part part = builder->analysis->parts[index];
+    struct tc_point last = builder->threads[index].last;
+    struct tc_point giver =
+        last.node == 0 ? join_forerunners(builder, now) : join_givers(builder, index, now);
+    bool may_be_busy = false;
+
+    turns->hand_offs += giver.node != 0;
+    if (giver.node == 0) {
+        giver = pace_setter(builder, index);
+        turns->paced += giver.node != 0;
+        may_be_busy = giver.node != 0 && part == TC_PART_FEEDS;
+    }
+    if (part == TC_PART_LAUNCHES)
+        turns->latest_launcher = index;
+
+    struct tc_point start = tc_add_node(builder, TC_NODE_CALL_START, call, now);
+    if (giver.node != 0)
+        tc_add_edge(builder, giver, TC_EDGE_HAND_OFF);
+    tc_add_edge(builder, last, giver.node ? TC_EDGE_RESUME | TC_EDGE_NEVER_BINDS : TC_EDGE_THREAD);
+    if (may_be_busy || tc_stretches_cover(&turns->loader_waits, index, last.time_ns, now))
         tc_add_outside_edge(builder);
+    return start;
 }
 
 void tc_note_return(struct tc_builder *builder, uint32_t index)
@@ -198,4 +273,6 @@ void tc_warn_of_turns(struct tc_builder *builder)
 {
     tc_warn_count(builder->analysis, builder->turns->hand_offs,
                   "Hand-offs between threads, inferred from their taking turns");
+    tc_warn_count(builder->analysis, builder->turns->paced,
+                  "Calls by threads that launch nothing, inferred to keep pace with one that does");
 }

@@ -1,4 +1,6 @@
 /* When a call blocks the host, and on what. */
+#include <string.h>
+
 #include "analyzer/graph/builder.h"
 #include "analyzer/util/format.h"
 
@@ -25,7 +27,7 @@ struct tc_wait_state {
     uint8_t *startups; /* by text: of a call's name, or whether a kernel has been launched */
     bool *seen_stacks;
     bool *first_launch; /* by thread */
-    int64_t inferred, early, unexplained_ns;
+    int64_t inferred, matched, early, unexplained_ns;
 };
 
 static const struct tc_op *op_of(const struct tc_builder *builder, uint32_t call)
@@ -87,6 +89,28 @@ static void decide_for_copy(struct tc_wait *wait, const struct tc_call *call,
     }
 }
 
+static bool releases(struct tc_point work, const struct tc_call *call)
+{
+    return ends_during(work, call) && work.time_ns >= call->end_ns - SLOW_CALL_NS;
+}
+
+/* Where the guess does not explain a long wait, the work that ended as the call returned does. */
+static bool correct_guess(struct tc_builder *builder, struct tc_wait *wait,
+                          const struct tc_call *call)
+{
+    struct tc_point guess = wait->earlier_work;
+
+    if (call->end_ns - call->start_ns <= SLOW_CALL_NS || releases(guess, call) ||
+        call->flags & TC_CALL_UNFINISHED)
+        return false;
+    struct tc_point latest = tc_latest_end(builder, call->end_ns);
+    if (!releases(latest, call))
+        return false;
+    wait->earlier_work =
+        guess.time_ns < latest.time_ns ? tc_join(builder, guess, latest, TC_EDGE_JOIN) : latest;
+    return true;
+}
+
 static void decide_for_sync(struct tc_builder *builder, struct tc_wait *wait,
                             const struct tc_call *call, uint32_t stream)
 {
@@ -99,7 +123,10 @@ static void decide_for_sync(struct tc_builder *builder, struct tc_wait *wait,
         wait->earlier_work = tc_event_work(builder, call->event);
     else
         wait->earlier_work = tc_stream_work(builder, stream);
-    builder->waits->inferred += !is_known && call->role != TC_ROLE_DEVICE_SYNC;
+    if (!is_known && correct_guess(builder, wait, call))
+        builder->waits->matched++;
+    else
+        builder->waits->inferred += !is_known && call->role != TC_ROLE_DEVICE_SYNC;
     wait->style = WAIT_EARLIER_WORK;
     wait->must = is_known && !(call->flags & (TC_CALL_FAILED | TC_CALL_UNFINISHED));
 }
@@ -118,6 +145,11 @@ static void decide_for_launch(struct tc_builder *builder, struct tc_wait *wait,
         wait->earlier_work = tc_context_work(builder, call->stream);
         wait->style = ends_during(wait->earlier_work, call) ? WAIT_DRAIN : WAIT_NONE;
     }
+}
+
+static bool builds_a_graph(const struct tc_builder *builder, const struct tc_call *call)
+{
+    return call->role == TC_ROLE_SETUP && strstr(tc_text(builder->analysis, call->name), "Graph");
 }
 
 void tc_begin_wait(struct tc_builder *builder, uint32_t index)
@@ -143,7 +175,7 @@ void tc_begin_wait(struct tc_builder *builder, uint32_t index)
         decide_for_launch(builder, wait, call, op);
     } else if (call->role == TC_ROLE_FREE) {
         *wait = (struct tc_wait){tc_context_work(builder, stream), .style = WAIT_EARLIER_WORK};
-    } else if (call->role >= TC_ROLE_SETUP) {
+    } else if (call->role >= TC_ROLE_SETUP && !builds_a_graph(builder, call)) {
         wait->earlier_work = tc_context_work(builder, stream);
         wait->style = ends_during(wait->earlier_work, call) ? WAIT_DRAIN : WAIT_NONE;
     }
@@ -160,11 +192,23 @@ static bool could_have_waited(struct tc_point work, const struct tc_call *call)
     return work.node != 0 && work.time_ns <= call->end_ns + TC_CLOCK_SLACK_NS;
 }
 
+/* False if its name has been start-up too often to be a one-off. */
+static bool count_startup(struct tc_wait_state *state, const struct tc_call *call)
+{
+    if (state->startups[call->name] == MOST_STARTUPS_OF_A_CALL)
+        return false;
+    state->startups[call->name]++;
+    return true;
+}
+
 /* One-off work hides in ordinary calls, and other tools' traces do not mark it. */
 static bool is_startup(struct tc_builder *builder, const struct tc_call *call, int64_t own_ns)
 {
     struct tc_wait_state *state = builder->waits;
 
+    /* Modules are loaded by the hundred, but a graph that is built in every step is the step's. */
+    if (builds_a_graph(builder, call))
+        return count_startup(state, call);
     if (call->role == TC_ROLE_SETUP)
         return true;
     if (own_ns < FIRST_USE_NS || call->flags & TC_CALL_UNFINISHED ||
@@ -181,11 +225,7 @@ static bool is_startup(struct tc_builder *builder, const struct tc_call *call, i
                           call->role == TC_ROLE_EVENT_RECORD || call->role == TC_ROLE_STREAM_WAIT;
     if (!state->has_submitted && state->startups[call->name] == 0 && !may_be_blocked)
         own_ns = STARTUP_NS;
-    if (own_ns < STARTUP_NS || may_be_blocked ||
-        state->startups[call->name] == MOST_STARTUPS_OF_A_CALL)
-        return false;
-    state->startups[call->name]++;
-    return true;
+    return own_ns >= STARTUP_NS && !may_be_blocked && count_startup(state, call);
 }
 
 static void note_startup(struct tc_builder *builder, uint32_t index, int64_t free_from_ns)
@@ -272,6 +312,9 @@ void tc_warn_of_waits(struct tc_builder *builder)
     tc_warn_count(builder->analysis, builder->waits->inferred,
                   "Syncs whose stream the trace does not give, inferred to be the one that their "
                   "thread used last");
+    tc_warn_count(builder->analysis, builder->waits->matched,
+                  "Syncs whose stream the trace does not give, inferred from the work that ended "
+                  "as they returned");
     tc_warn_count(builder->analysis, builder->waits->early,
                   "Syncs that return before their work ends, by the device's clock; the "
                   "dependency was kept");

@@ -177,16 +177,15 @@ void tc_link_calls(struct tc_analysis *analysis)
         }
     }
 
-    analysis->takes_part = TC_NEW(&analysis->pool, bool, trace->threads.count);
+    analysis->parts = TC_NEW(&analysis->pool, uint8_t, trace->threads.count);
     for (uint32_t i = 0; i < trace->calls.count; i++) {
         const struct tc_call *call = &trace->calls.at[i];
         bool has_op = analysis->facts[i].op != TC_NONE;
 
         without_op += !has_op && has_a_record(call) && tc_device_covers(analysis, call->start_ns);
-        /* A thread that only queries is a watchdog: nothing waits for it. */
-        if (has_op || !(tc_role_queries(call->role) || call->role <= TC_ROLE_INERT ||
-                        call->role == TC_ROLE_EVENT_DESTROY))
-            analysis->takes_part[call->thread] = true;
+        enum tc_part part = TC_MAX(tc_part_of_role(call->role), has_op ? TC_PART_FEEDS : 0);
+        if (part > analysis->parts[call->thread])
+            analysis->parts[call->thread] = (uint8_t)part;
     }
     tc_warn_count(analysis, without_call,
                   "Device operations whose call lies outside the window or was not recorded");

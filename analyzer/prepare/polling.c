@@ -24,7 +24,7 @@ static bool mark_loops(struct tc_analysis *analysis)
         struct loop *loop = &loops[calls[i].thread];
         bool queries = tc_role_queries(calls[i].role) && analysis->facts[i].op == TC_NONE;
 
-        if (calls[i].role == TC_ROLE_INERT || !analysis->takes_part[calls[i].thread])
+        if (calls[i].role == TC_ROLE_INERT || !tc_takes_part(analysis, i))
             continue;
         if (queries && calls[i].flags & TC_CALL_NOT_READY) {
             *loop = (struct loop){loop->misses ? loop->first : i, i, loop->misses + 1};

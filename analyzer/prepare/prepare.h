@@ -49,6 +49,24 @@ static inline bool tc_role_copies(enum tc_role role)
     return role == TC_ROLE_COPY || role == TC_ROLE_COPY_ASYNC;
 }
 
+static inline enum tc_part tc_part_of_role(enum tc_role role)
+{
+    if (role <= TC_ROLE_INERT || tc_role_queries(role) || role == TC_ROLE_EVENT_DESTROY)
+        return TC_PART_WATCHES;
+    if (role <= TC_ROLE_GRAPH_LAUNCH)
+        return TC_PART_LAUNCHES;
+    return role <= TC_ROLE_STREAM_WAIT ? TC_PART_FEEDS : TC_PART_ASSISTS;
+}
+
+/* Whether a call is in the graph. A watchdog's queries are not, even if it once allocated. */
+static inline bool tc_takes_part(const struct tc_analysis *analysis, uint32_t index)
+{
+    const struct tc_call *call = &analysis->trace->calls.at[index];
+
+    return analysis->parts[call->thread] >= TC_PART_FEEDS ||
+           tc_part_of_role(call->role) != TC_PART_WATCHES;
+}
+
 static inline bool tc_call_submits(const struct tc_call *call)
 {
     return tc_role_submits(call->role) && !(call->flags & (TC_CALL_FAILED | TC_CALL_CAPTURED));

@@ -55,17 +55,32 @@ struct tc_name tc_gain_text(int64_t gain_ns, int64_t low_ns, int64_t of_ns)
     return text;
 }
 
+static uint32_t accepted_count(const struct tc_report *report)
+{
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < report->findings.count; i++)
+        count += report->findings.at[i].accepted;
+    return count;
+}
+
 struct tc_name tc_nothing_to_fix(const struct tc_report *report)
 {
-    struct tc_name text = {"No wait is worth fixing."};
+    struct tc_name text;
     int64_t net = tc_report_net_ns(report);
+    uint32_t accepted = accepted_count(report);
+    char aside[64] = "", together[128] = "";
 
+    /* A launch into a full queue blocks too, but is no finding. */
     if (report->findings.count == 0)
-        return (struct tc_name){"Nothing blocks the host on the GPU."};
-    if (report->joint_gain_ns > net / 1000)
-        snprintf(text.text, sizeof text.text,
-                 "No one wait is worth fixing: all together give back %.100s.",
+        return (struct tc_name){"The host never waits for a result from the GPU."};
+    if (accepted > 0)
+        snprintf(aside, sizeof aside, ", apart from %" PRIu32 " accepted %s", accepted,
+                 tc_plural(accepted, "finding", "findings"));
+    if (report->joint_gain_ns > net / 100)
+        snprintf(together, sizeof together, ": all together give back %.90s",
                  tc_gain_text(report->joint_gain_ns, report->joint_gain_low_ns, net).text);
+    snprintf(text.text, sizeof text.text, "No wait is worth fixing%.45s%.115s.", aside, together);
     return text;
 }
 
@@ -94,7 +109,9 @@ void tc_print_verdict(struct tc_page page, const struct tc_report *report)
     int64_t one_off = report->window_ns - tc_report_net_ns(report);
     char floor[200] = "", aside[100] = "";
 
-    if (steps->count > 1 && steps->floor_ns != TC_UNKNOWN)
+    /* The usual step says little of a run that is mostly stalls, or mostly outside its steps. */
+    if (steps->count > 1 && steps->floor_ns != TC_UNKNOWN &&
+        steps->step_ns >= tc_report_net_ns(report) / 5 * 3 / steps->count)
         snprintf(floor, sizeof floor, " A step takes %s; if the host cost nothing, %s.",
                  tc_duration(steps->step_ns).text, tc_duration(steps->floor_ns).text);
     else if (report->floor_ns != TC_UNKNOWN)

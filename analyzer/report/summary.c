@@ -49,7 +49,7 @@ static void print_fixes(struct tc_page page, const struct tc_report *report)
     }
     if (report->source == TC_SOURCE_TRACECP && report->findings.at[0].place.line == 0)
         tc_line(page, TC_YELLOW,
-                "For files and lines, build with -g , which keeps the optimizations.");
+                "For files and lines, build with -g, which keeps the optimizations.");
     if (has_gains)
         tc_line(page, TC_FAINT,
                 "Gains assume that the program can go on without waiting for the value.");

@@ -65,15 +65,19 @@ static void print_finding(struct tc_page page, const struct tc_job *job, size_t 
     const struct tc_finding *finding = merged->finding;
     bool has_gain = merged->fix_gain_ns.median != TC_UNKNOWN;
     struct tc_spread time = has_gain ? merged->fix_gain_ns : merged->blocked_ns;
-    char lead[32];
+    const struct tc_fix *fix = &merged->report->fixes.at[finding->fix];
+    char lead[32], low[100] = "";
 
+    if (has_gain && fix->gain_ns - fix->gain_low_ns > tc_report_net_ns(merged->report) / 200)
+        snprintf(low, sizeof low, "; %s if peers and data loaders get no faster",
+                 tc_duration(fix->gain_low_ns).text);
     snprintf(lead, sizeof lead, "%zu. ", index + 1);
     tc_print_site(page, lead, finding, merged->count);
-    tc_paragraph(page, TC_GREEN, "   ", "In %" PRIu32 " of %zu: %s %s (median; %s to %s)%s.",
+    tc_paragraph(page, TC_GREEN, "   ", "In %" PRIu32 " of %zu: %s %s (median; %s to %s)%s%s.",
                  merged->process_count, job->count, has_gain ? "gives back up to" : "blocked for",
                  tc_duration(time.median).text, tc_duration(time.least).text,
                  tc_duration(time.most).text,
-                 finding->needs_group ? ", if fixed together with others" : "");
+                 fix->count > 1 ? ", if fixed together with others" : "", low);
     if (index == 0 || in_full)
         tc_paragraph(page, TC_PLAIN, "   ", "%s %s", finding->remedy,
                      in_full ? finding->experiment : "");
@@ -82,13 +86,17 @@ static void print_finding(struct tc_page page, const struct tc_job *job, size_t 
 static void print_findings(struct tc_page page, const struct tc_job *job, size_t most, bool in_full)
 {
     size_t shown = 0;
+    bool has_accepted = false;
 
     while (shown < TC_MIN(most, job->finding_count) &&
            (job->findings[shown].worth_fixing ||
             job->findings[shown].report->evidence == TC_EVIDENCE_HOST_ONLY))
         print_finding(page, job, shown++, in_full);
+    for (size_t i = 0; i < job->finding_count; i++)
+        has_accepted |= job->findings[i].finding->accepted;
     if (shown == 0)
-        tc_line(page, TC_PLAIN, "No wait is worth fixing in any process.");
+        tc_line(page, TC_PLAIN, "No wait is worth fixing in any process%s.",
+                has_accepted ? ", apart from accepted findings" : "");
     else
         tc_line(page, TC_FAINT,
                 "Gains assume that the program can go on without waiting for the value.");

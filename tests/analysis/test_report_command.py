@@ -99,3 +99,24 @@ class ReportCommandTest(TestCase):
         spread = {"min": blocked[0], "median": blocked[1], "max": blocked[3]}
         self.assertEqual(finding["spread"]["blocked_ns"], spread)
         self.assertIn("The others wait for rank 2", self.tracecp("report", job).stdout)
+
+    def summary_of(self, *arguments):
+        return " ".join(self.tracecp("report", *arguments, "--format=summary").stdout.split())
+
+    def test_a_jobs_gain_says_that_it_depends_on_the_peers(self):
+        job = self.scratch()
+        for number in range(2):
+            rank(number, 500).write(job / f"trace-{number}.json")
+        self.assertIn("if peers and data loaders get no faster", self.summary_of(job))
+
+    def test_accepted_findings_are_mentioned(self):
+        accepted = self.folder / "accepted"
+        accepted.write_text("scalar_readback\n")
+        summary = self.summary_of(self.path, "--suppress", accepted)
+        self.assertIn("No wait is worth fixing, apart from 1 accepted finding.", summary)
+
+    def test_steps_that_are_little_of_the_run_do_not_stand_for_it(self):
+        self.assertIn("A step takes 200 us", self.summary_of(self.path))
+        trace = training_loop()
+        trace.launch("epilogue", 1700, (1710, 5000))
+        self.assertNotIn("A step takes", self.summary_of(trace.write(self.folder / "tail.json")))

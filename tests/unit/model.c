@@ -222,6 +222,19 @@ int64_t model_end_ns(const struct model *run)
     return later(run->now_ns, device_done(run));
 }
 
+int64_t model_true_gain(void (*program)(struct model *), uint32_t fixed_lines)
+{
+    static struct model runs[2];
+
+    for (int i = 0; i < 2; i++) {
+        model_start(&runs[i]);
+        runs[i].fixed_lines = i ? fixed_lines : 0;
+        program(&runs[i]);
+        tc_trace_free(runs[i].trace);
+    }
+    return model_end_ns(&runs[0]) - model_end_ns(&runs[1]);
+}
+
 static void check_tiling(const struct tc_segment *segment, void *reached)
 {
     assert_int_equal(segment->start_ns, *(int64_t *)reached);

@@ -57,6 +57,8 @@ struct tc_call *model_call(struct model *run, const char *name, uint32_t line, i
 void model_span(struct model *run, enum tc_span_kind kind, const char *name, int64_t from_us,
                 int64_t to_us);
 int64_t model_end_ns(const struct model *run);
+/* How much sooner a program ends when the calls on these lines do not wait. */
+int64_t model_true_gain(void (*program)(struct model *), uint32_t fixed_lines);
 
 /* Analyzes the trace, checks what holds for every report, and frees the trace. */
 struct tc_report *model_report(struct model *run, const struct tc_options *options);

@@ -10,19 +10,6 @@
 
 #define STEPS 20
 
-static int64_t true_gain(void (*program)(struct model *), uint32_t fixed_lines)
-{
-    static struct model runs[2];
-
-    for (int i = 0; i < 2; i++) {
-        model_start(&runs[i]);
-        runs[i].fixed_lines = i ? fixed_lines : 0;
-        program(&runs[i]);
-        tc_trace_free(runs[i].trace);
-    }
-    return model_end_ns(&runs[0]) - model_end_ns(&runs[1]);
-}
-
 static void loop(struct model *run, void (*wait)(struct model *))
 {
     for (int i = 0; i < STEPS; i++) {
@@ -76,7 +63,7 @@ static void each_kind_gains_what_its_fix_saves(void **state)
         assert_int_equal(finding->kind, cases[i].kind);
         assert_int_equal(finding->count, STEPS);
         assert_string_equal(finding->waited_for[0].name, "kernel");
-        assert_int_equal(finding->gain_ns, true_gain(cases[i].program, 1 << 1));
+        assert_int_equal(finding->gain_ns, model_true_gain(cases[i].program, 1 << 1));
         assert_true(report->fixes.at[0].worth_fixing);
         tc_report_free(report);
     }
@@ -101,7 +88,7 @@ static void two_waits_in_a_row_pay_only_together(void **state)
 {
     two_items(&model);
     struct tc_report *report = *state = model_report(&model, NULL);
-    int64_t together = true_gain(two_items, 1 << 1 | 1 << 2);
+    int64_t together = model_true_gain(two_items, 1 << 1 | 1 << 2);
 
     assert_int_equal(report->fixes.at[0].count, 2);
     assert_int_equal(report->fixes.at[0].gain_ns, together);
@@ -110,8 +97,9 @@ static void two_waits_in_a_row_pay_only_together(void **state)
         const struct tc_finding *finding = &report->findings.at[line - 1];
         assert_int_equal(finding->place.line, line);
         assert_true(finding->needs_group);
-        assert_int_equal(finding->gain_ns, true_gain(two_items, 1U << line));
-        assert_int_equal(finding->potential_ns, together - true_gain(two_items, 1U << (3 - line)));
+        assert_int_equal(finding->gain_ns, model_true_gain(two_items, 1U << line));
+        assert_int_equal(finding->potential_ns,
+                         together - model_true_gain(two_items, 1U << (3 - line)));
     }
 }
 
@@ -128,7 +116,7 @@ static void an_accepted_wait_stays_in_every_replay(void **state)
         model_report(&model, &(struct tc_options){.accept = accept_line_two});
 
     assert_true(finding_at(report, 2)->accepted);
-    assert_int_equal(report->joint_gain_ns, true_gain(two_items, 1 << 1));
+    assert_int_equal(report->joint_gain_ns, model_true_gain(two_items, 1 << 1));
 }
 
 static void deep_loop(struct model *run)
@@ -146,7 +134,7 @@ static void the_queue_limits_a_gain(void **state)
     deep_loop(&model);
     struct tc_report *report = *state = model_report(&model, NULL);
 
-    assert_int_equal(finding_at(report, 1)->gain_ns, true_gain(deep_loop, 1 << 1));
+    assert_int_equal(finding_at(report, 1)->gain_ns, model_true_gain(deep_loop, 1 << 1));
     assert_true(finding_at(report, 1)->gain_ns < 100 * US);
 }
 
@@ -171,7 +159,7 @@ static void a_gain_carries_over_a_hand_off(void **state)
     taking_turns(&model);
     struct tc_report *report = *state = model_report(&model, NULL);
 
-    assert_int_equal(finding_at(report, 1)->gain_ns, true_gain(taking_turns, 1 << 1));
+    assert_int_equal(finding_at(report, 1)->gain_ns, model_true_gain(taking_turns, 1 << 1));
     assert_true(has_warning(report, "Hand-offs"));
 }
 
@@ -319,6 +307,77 @@ static void a_slow_free_in_a_loop_is_no_start_up(void **state)
     assert_int_equal(report->by_category[TC_CATEGORY_STARTUP], 0);
 }
 
+static void sync_after_every_kernel(struct model *run)
+{
+    for (uint32_t line = 1; line < 30; line++) {
+        model_launch(run, "kernel", FIRST, 1000);
+        model_device_sync(run, line);
+        model_work(run, 400);
+    }
+    model_launch(run, "last", FIRST, 5000);
+    model_device_sync(run, 30);
+}
+
+static void many_small_waits_are_one_fix(void **state)
+{
+    sync_after_every_kernel(&model);
+    struct tc_report *report = *state = model_report(&model, NULL);
+
+    assert_true(report->fixes.at[0].worth_fixing);
+    assert_int_equal(report->fixes.at[0].count, 29);
+    assert_int_equal(report->fixes.at[0].gain_ns,
+                     model_true_gain(sync_after_every_kernel, (1U << 30) - 2));
+    assert_false(report->fixes.at[finding_at(report, 30)->fix].worth_fixing);
+}
+
+static void sync_of_the_earlier_stream(struct model *run)
+{
+    for (int i = 0; i < STEPS; i++) {
+        model_launch(run, "awaited", FIRST, 1000);
+        model_launch(run, "other", SECOND, i % 2 ? 10 : 1500);
+        model_stream_sync(run, 1, FIRST);
+        model_work(run, 800);
+    }
+    model_launch(run, "last", FIRST, 5000);
+}
+
+static void a_sync_with_no_stream_waits_for_what_ends_as_it_returns(void **state)
+{
+    sync_of_the_earlier_stream(&model);
+    for (uint32_t i = 0; i < model.trace->calls.count; i++)
+        model.trace->calls.at[i].stream = TC_NONE;
+    struct tc_report *report = *state = model_report(&model, NULL);
+
+    assert_int_equal(operation_named(report, "awaited")->on_path_ns, STEPS * (1000 * US));
+    assert_int_equal(finding_at(report, 1)->gain_ns,
+                     model_true_gain(sync_of_the_earlier_stream, 1 << 1));
+    assert_true(has_warning(report, "ended as they returned: 20"));
+}
+
+static void a_final_wait_before_long_host_work_could_move(void **state)
+{
+    model_launch(&model, "kernel", FIRST, 20000);
+    model_download(&model, 1, FIRST, 4);
+    model_work(&model, 30000);
+    model_free(&model, 2);
+    struct tc_report *report = *state = model_report(&model, NULL);
+
+    assert_int_equal(finding_at(report, 1)->gain_ns, 0);
+    assert_non_null(strstr(finding_at(report, 1)->remedy, "30.0 ms of host time"));
+}
+
+static void the_search_for_an_operator_is_bounded(void **state)
+{
+    model_span(&model, TC_SPAN_OPERATOR, "aten::far_out", 0, 9000);
+    for (int i = 1; i <= 100; i++)
+        model_span(&model, TC_SPAN_RANGE, "never popped", i, 9000);
+    model_work(&model, 200);
+    model_item(&model, 1, FIRST);
+    struct tc_report *report = *state = model_report(&model, NULL);
+
+    assert_null(finding_at(report, 1)->operation);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -338,6 +397,10 @@ int main(void)
         MODEL_TEST(launches_that_wait_are_a_finding),
         MODEL_TEST(a_free_that_returns_early_is_no_finding),
         MODEL_TEST(a_slow_free_in_a_loop_is_no_start_up),
+        MODEL_TEST(many_small_waits_are_one_fix),
+        MODEL_TEST(a_sync_with_no_stream_waits_for_what_ends_as_it_returns),
+        MODEL_TEST(a_final_wait_before_long_host_work_could_move),
+        MODEL_TEST(the_search_for_an_operator_is_bounded),
     };
 
     return cmocka_run_group_tests_name("findings", tests, NULL, NULL);

@@ -295,6 +295,40 @@ static void verdict_names_the_host_code(void **state)
     assert_string_equal(report->verdict.culprit, "in decode");
 }
 
+static void a_hang_is_not_blamed_on_launches(void **state)
+{
+    model_launch(&model, "kernel", FIRST, 100);
+    model_stream_sync(&model, 1, FIRST);
+    model_call(&model, "cudaDeviceSynchronize", 2, 3000000)->flags = TC_CALL_UNFINISHED;
+    struct tc_report *report = *state = model_report(&model, NULL);
+
+    assert_int_equal(report->verdict.bound, TC_BOUND_UNKNOWN);
+    assert_non_null(strstr(report->verdict.text, "not in the trace"));
+}
+
+static void a_graph_built_in_every_step_is_no_start_up(void **state)
+{
+    for (int i = 0; i < 50; i++) {
+        model_call(&model, "cudaGraphInstantiate", 0, 400);
+        model_launch(&model, "kernel", FIRST, 10);
+    }
+    struct tc_report *report = *state = model_report(&model, NULL);
+
+    assert_int_equal(report->by_category[TC_CATEGORY_STARTUP], 8 * (400 * US));
+    assert_non_null(strstr(report->verdict.next_step, "cudaGraphInstantiate"));
+}
+
+static void the_floor_of_steps_on_two_streams_is_their_share(void **state)
+{
+    for (uint32_t i = 0; i < 20; i++) {
+        model_launch(&model, "kernel", FIRST + i % 2, 1000);
+        model_device_sync(&model, 1);
+    }
+    struct tc_report *report = *state = model_report(&model, NULL);
+
+    assert_in_range(report->steps.floor_ns, 450 * US, 1010 * US);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -315,6 +349,9 @@ int main(void)
         MODEL_TEST(irregular_work_has_no_steps),
         MODEL_TEST(what_if_scales_kernels_and_host_spans),
         MODEL_TEST(verdict_names_the_host_code),
+        MODEL_TEST(a_hang_is_not_blamed_on_launches),
+        MODEL_TEST(a_graph_built_in_every_step_is_no_start_up),
+        MODEL_TEST(the_floor_of_steps_on_two_streams_is_their_share),
     };
 
     return cmocka_run_group_tests_name("path", tests, NULL, NULL);
