@@ -90,12 +90,18 @@ static void begin_report(struct tc_analysis *analysis, struct tc_pool *pool)
     };
 }
 
+static void set_failure_target(struct tc_analysis *analysis, struct tc_pool *report_pool,
+                               jmp_buf *target)
+{
+    analysis->pool.on_failure = analysis->scratch.on_failure = target;
+    analysis->pass_pool.on_failure = report_pool->on_failure = target;
+}
+
 static bool run(struct tc_analysis *analysis, struct tc_pool *report_pool, struct tc_error *error)
 {
     jmp_buf on_failure;
 
-    analysis->pool.on_failure = analysis->scratch.on_failure = report_pool->on_failure =
-        &on_failure;
+    set_failure_target(analysis, report_pool, &on_failure);
     if (setjmp(on_failure) != 0 || analysis->trace->out_of_memory)
         return tc_fail(error, "not enough memory to analyze it");
     begin_report(analysis, report_pool);
@@ -105,7 +111,7 @@ static bool run(struct tc_analysis *analysis, struct tc_pool *report_pool, struc
     keep_warnings(analysis);
     if (analysis->trace->out_of_memory)
         tc_pool_fail(&analysis->pool);
-    analysis->pool.on_failure = analysis->scratch.on_failure = report_pool->on_failure = NULL;
+    set_failure_target(analysis, report_pool, NULL);
     return true;
 }
 
@@ -143,6 +149,7 @@ struct tc_report *tc_analysis_finish(struct tc_analysis *analysis)
 
     tc_pool_clear(&analysis->pool);
     tc_pool_clear(&analysis->scratch);
+    tc_pool_clear(&analysis->pass_pool);
     free(analysis);
     return report;
 }

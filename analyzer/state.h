@@ -60,7 +60,8 @@ struct tc_analysis {
     const struct tc_options *options;
     struct tc_report *report;
     struct tc_pool pool;
-    struct tc_pool scratch; /* emptied by the stage that uses it */
+    struct tc_pool pass_pool; /* emptied after each pass of replays */
+    struct tc_pool scratch;   /* emptied by the stage that uses it */
 
     TC_ARRAY(struct tc_lent_id) lent_ids; /* of inner calls, for their outer ones */
     struct tc_call_facts *facts;          /* by call */
@@ -90,6 +91,36 @@ static inline const char *tc_text(const struct tc_analysis *analysis, uint32_t t
 static inline const char *tc_keep_text(const struct tc_analysis *analysis, uint32_t text)
 {
     return tc_pool_text(analysis->report->pool, tc_text(analysis, text));
+}
+
+static inline int64_t tc_node_time(const struct tc_analysis *analysis, uint32_t node)
+{
+    const struct tc_trace *trace = analysis->trace;
+    uint32_t subject = tc_node_subject(&analysis->graph, node);
+
+    switch (tc_node_kind(&analysis->graph, node)) {
+    case TC_NODE_CALL_START:
+        return trace->calls.at[subject].start_ns;
+    case TC_NODE_CALL_END:
+        return trace->calls.at[subject].end_ns;
+    case TC_NODE_OP_START:
+        return trace->ops.at[subject].start_ns;
+    case TC_NODE_OP_END:
+        return trace->ops.at[subject].end_ns;
+    default:
+        return analysis->graph.times.at[subject];
+    }
+}
+
+/* The call that a node belongs to, or that submitted its operation; else TC_NONE. */
+static inline uint32_t tc_node_call(const struct tc_analysis *analysis, uint32_t node)
+{
+    enum tc_node_kind kind = tc_node_kind(&analysis->graph, node);
+    uint32_t subject = tc_node_subject(&analysis->graph, node);
+
+    if (kind >= TC_NODE_OP_START)
+        return analysis->op_calls[subject];
+    return kind >= TC_NODE_CALL_START ? subject : TC_NONE;
 }
 
 static inline bool tc_has_device_evidence(const struct tc_analysis *analysis)

@@ -3,9 +3,10 @@
 #include "analyzer/util/sort.h"
 
 #define FEWEST_SITES_REPLAYED 32
-/* Edges visited, over all passes: about a quarter of a second. */
-#define WORK_BUDGET 30000000
-#define WORTHWHILE_SHARE 50 /* one part in */
+/* Edges times replays: at worst, about a quarter of a second. */
+#define WORK_BUDGET 480000000
+#define SITE_WORK ((size_t)16) /* setting a site up for a replay, in edges */
+#define WORTHWHILE_SHARE 50    /* one part in */
 #define SHORTEST_WORTHWHILE_NS (50 * TC_US)
 
 int64_t tc_worthwhile_ns(const struct tc_report *report)
@@ -15,9 +16,8 @@ int64_t tc_worthwhile_ns(const struct tc_report *report)
 
 size_t tc_affordable_replays(const struct tc_analysis *analysis)
 {
-    size_t pass = analysis->graph.edges.count + (size_t)TC_LANES * analysis->report->findings.count;
-
-    return WORK_BUDGET / pass * TC_LANES;
+    return WORK_BUDGET /
+           (analysis->graph.edges.count + SITE_WORK * analysis->report->findings.count);
 }
 
 static bool only(const struct tc_scenario *scenario, uint32_t site, const void *context)

@@ -7,6 +7,8 @@
 
 #define MOST_SAMPLES 4096
 #define FEWEST_SAMPLES 5
+#define MOST_NODES_SAMPLED 262144
+#define NODES_IN_A_RUN 1024
 /* A median further than this from what real GPUs show is of something else, such as start-up. */
 #define LARGEST_RATIO 10
 #define SHORTEST_ONE_OFF_NS (10 * TC_US)
@@ -51,8 +53,8 @@ struct binder {
     struct samples samples[CLASS_COUNT];
 };
 
-static size_t class_of(const struct tc_analysis *analysis, uint32_t node,
-                       const struct tc_edge *edge)
+static inline size_t class_of(const struct tc_analysis *analysis, uint32_t node,
+                              const struct tc_edge *edge)
 {
     if (tc_edge_kind(edge) != TC_EDGE_CALL)
         return tc_edge_kind(edge);
@@ -66,8 +68,7 @@ static int64_t one_off_part(const struct tc_analysis *analysis, uint32_t node,
 {
     enum tc_edge_kind kind = tc_edge_kind(edge);
 
-    if (tc_edge_delay(edge) < SHORTEST_ONE_OFF_NS ||
-        (kind != TC_EDGE_CALL && kind != TC_EDGE_LAUNCH))
+    if (kind != TC_EDGE_CALL && kind != TC_EDGE_LAUNCH)
         return 0;
     uint32_t index = tc_node_call(analysis, node);
     if (index == TC_NONE)
@@ -77,8 +78,8 @@ static int64_t one_off_part(const struct tc_analysis *analysis, uint32_t node,
                               TC_MIN(call->end_ns, call->start_ns + tc_edge_delay(edge)));
 }
 
-static int64_t expected_delay(const struct binder *binder, uint32_t node,
-                              const struct tc_edge *edge)
+static inline int64_t expected_delay(const struct binder *binder, uint32_t node,
+                                     const struct tc_edge *edge)
 {
     const struct tc_analysis *analysis = binder->analysis;
 
@@ -86,10 +87,11 @@ static int64_t expected_delay(const struct binder *binder, uint32_t node,
         return tc_edge_delay(edge);
     if (tc_node_kind(&analysis->graph, node) == TC_NODE_JOIN)
         return 0;
-    return binder->typical_ns[class_of(analysis, node, edge)] + one_off_part(analysis, node, edge);
+    return binder->typical_ns[class_of(analysis, node, edge)] +
+           (tc_edge_delay(edge) < SHORTEST_ONE_OFF_NS ? 0 : one_off_part(analysis, node, edge));
 }
 
-static struct tc_edge *binding_edge(const struct binder *binder, uint32_t node)
+static inline struct tc_edge *binding_edge(const struct binder *binder, uint32_t node)
 {
     const struct tc_graph *graph = &binder->analysis->graph;
     struct tc_edge *best = tc_edges_begin(graph, node), *end = tc_edges_end(graph, node);
@@ -130,7 +132,11 @@ static void learn_typical_delays(struct binder *binder)
 
     for (size_t i = 0; i < CLASS_COUNT; i++)
         binder->typical_ns[i] = usual_ns[i];
-    for (uint32_t node = 1; node < analysis->graph.nodes.count; node++) {
+    /* Of a long trace, evenly spread runs of nodes are enough. */
+    uint32_t skip = analysis->graph.nodes.count / MOST_NODES_SAMPLED * NODES_IN_A_RUN;
+
+    for (uint32_t node = 1; node < analysis->graph.nodes.count;
+         node += node % NODES_IN_A_RUN ? 1 : 1 + skip) {
         enum tc_node_kind kind = tc_node_kind(&analysis->graph, node);
         if (kind == TC_NODE_JOIN || kind == TC_NODE_OP_END)
             continue;
@@ -156,6 +162,9 @@ void tc_bind_edges(struct tc_analysis *analysis)
     learn_typical_delays(binder);
     for (uint32_t node = 1; node < graph->nodes.count; node++) {
         struct tc_edge *first = tc_edges_begin(graph, node), *end = tc_edges_end(graph, node);
+
+        if (end - first == 1)
+            continue;
         struct tc_edge *binding = binding_edge(binder, node), kept = *binding;
 
         *binding = *first;

@@ -111,9 +111,6 @@ static inline enum tc_edge_kind tc_edge_kind(const struct tc_edge *edge)
     return (enum tc_edge_kind)(tc_edge_bits(edge) & TC_EDGE_KIND_MASK);
 }
 
-int64_t tc_node_time(const struct tc_analysis *analysis, uint32_t node);
-/* The call that a node belongs to, or that submitted its operation; else TC_NONE. */
-uint32_t tc_node_call(const struct tc_analysis *analysis, uint32_t node);
 /* The operation whose end is the binding reason for a node, through any joins; else TC_NONE. */
 uint32_t tc_releasing_node(const struct tc_graph *graph, uint32_t node);
 

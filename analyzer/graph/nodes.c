@@ -1,34 +1,5 @@
 #include "analyzer/state.h"
 
-int64_t tc_node_time(const struct tc_analysis *analysis, uint32_t node)
-{
-    const struct tc_trace *trace = analysis->trace;
-    uint32_t subject = tc_node_subject(&analysis->graph, node);
-
-    switch (tc_node_kind(&analysis->graph, node)) {
-    case TC_NODE_CALL_START:
-        return trace->calls.at[subject].start_ns;
-    case TC_NODE_CALL_END:
-        return trace->calls.at[subject].end_ns;
-    case TC_NODE_OP_START:
-        return trace->ops.at[subject].start_ns;
-    case TC_NODE_OP_END:
-        return trace->ops.at[subject].end_ns;
-    default:
-        return analysis->graph.times.at[subject];
-    }
-}
-
-uint32_t tc_node_call(const struct tc_analysis *analysis, uint32_t node)
-{
-    enum tc_node_kind kind = tc_node_kind(&analysis->graph, node);
-    uint32_t subject = tc_node_subject(&analysis->graph, node);
-
-    if (kind >= TC_NODE_OP_START)
-        return analysis->op_calls[subject];
-    return kind >= TC_NODE_CALL_START ? subject : TC_NONE;
-}
-
 uint32_t tc_releasing_node(const struct tc_graph *graph, uint32_t node)
 {
     do

@@ -44,11 +44,19 @@ void tc_find_path(struct tc_analysis *analysis)
     }
 }
 
+/* The path only moves forward, so the last answer about a thread mostly still holds. */
+struct cursor {
+    const struct tc_stretches *stretches;
+    const struct tc_stretch *next;
+    uint32_t thread;
+};
+
 struct walker {
     const struct tc_analysis *analysis;
     tc_piece_visitor *visit;
     void *context;
     const char *reason; /* of a join, for what follows it */
+    struct cursor one_offs, spans;
 };
 
 static void emit(const struct walker *walker, struct tc_piece *piece)
@@ -65,69 +73,58 @@ static void emit(const struct walker *walker, struct tc_piece *piece)
         walker->visit(piece, walker->context);
 }
 
-static void name_after_span(const struct tc_analysis *analysis, struct tc_piece *piece,
-                            uint32_t span)
+/* Ends the segment at the next border of a stretch, and returns the one that it lies in, if any. */
+static inline const struct tc_stretch *cut_at_stretch(struct cursor *cursor, uint32_t thread,
+                                                      struct tc_segment *segment)
 {
-    piece->kind = analysis->trace->spans.at[span].kind;
-    piece->text = analysis->trace->spans.at[span].name;
-    piece->segment.name = tc_text(analysis, piece->text);
+    if (cursor->thread != thread || (cursor->next && cursor->next->end_ns <= segment->start_ns)) {
+        cursor->thread = thread;
+        cursor->next = tc_stretch_after(cursor->stretches, thread, segment->start_ns);
+    }
+    const struct tc_stretch *next = cursor->next;
+    bool is_inside = next && next->start_ns <= segment->start_ns;
+
+    if (next)
+        segment->end_ns = TC_MIN(segment->end_ns, is_inside ? next->end_ns : next->start_ns);
+    return is_inside ? next : NULL;
 }
 
-static void emit_by_span(const struct walker *walker, struct tc_piece whole, uint32_t thread)
+static void name_after(const struct tc_analysis *analysis, struct tc_piece *piece, uint32_t kind,
+                       uint32_t text)
 {
-    const struct tc_analysis *analysis = walker->analysis;
-    enum tc_category category = whole.segment.category;
-
-    if (category != TC_CATEGORY_HOST && category < TC_CATEGORY_STARTUP) {
-        emit(walker, &whole);
-        return;
-    }
-    for (int64_t at = whole.segment.start_ns; at < whole.segment.end_ns;) {
-        const struct tc_stretch *inner = tc_stretch_after(&analysis->innermost, thread, at);
-        struct tc_piece piece = whole;
-        bool is_inside = inner && inner->start_ns <= at;
-
-        piece.segment.start_ns = at;
-        if (inner)
-            piece.segment.end_ns =
-                TC_MIN(piece.segment.end_ns, is_inside ? inner->end_ns : inner->start_ns);
-        if (is_inside && (category == TC_CATEGORY_HOST ||
-                          analysis->trace->spans.at[inner->tag].kind >= TC_SPAN_OVERHEAD))
-            name_after_span(analysis, &piece, inner->tag);
-        emit(walker, &piece);
-        at = piece.segment.end_ns;
-        whole.segment.exposed_wait_ns = 0;
-    }
+    piece->kind = kind;
+    piece->text = text;
+    piece->segment.name = tc_text(analysis, text);
 }
 
-/* `call` is what a one-off stretch is named after, if no span names it. */
-static void emit_by_thread(const struct walker *walker, struct tc_piece whole, uint32_t thread,
+/* Divides at one-offs and spans. `call` is what a one-off is named after, if no span names it. */
+static void emit_by_thread(struct walker *walker, struct tc_piece *rest, uint32_t thread,
                            uint32_t call)
 {
     const struct tc_analysis *analysis = walker->analysis;
 
-    for (int64_t at = whole.segment.start_ns; at < whole.segment.end_ns;) {
-        const struct tc_stretch *one_off = tc_stretch_after(&analysis->one_offs, thread, at);
-        struct tc_piece piece = whole;
-        bool is_inside = one_off && one_off->start_ns <= at;
+    while (rest->segment.start_ns < rest->segment.end_ns) {
+        struct tc_piece piece = *rest;
+        const struct tc_stretch *one_off =
+            cut_at_stretch(&walker->one_offs, thread, &piece.segment);
+        const struct tc_stretch *inner =
+            one_off || piece.segment.category == TC_CATEGORY_HOST
+                ? cut_at_stretch(&walker->spans, thread, &piece.segment)
+                : NULL;
+        const struct tc_span *span = inner ? &analysis->trace->spans.at[inner->tag] : NULL;
 
-        piece.segment.start_ns = at;
-        if (one_off)
-            piece.segment.end_ns =
-                TC_MIN(piece.segment.end_ns, is_inside ? one_off->end_ns : one_off->start_ns);
-        if (is_inside) {
+        if (one_off) {
             piece.segment.category = (enum tc_category)one_off->tag;
             piece.segment.thread = thread;
             piece.segment.stream = TC_NONE;
         }
-        if (is_inside && call != TC_NONE) {
-            piece.kind = TC_OPERATION_CALL;
-            piece.text = analysis->trace->calls.at[call].name;
-            piece.segment.name = tc_text(analysis, piece.text);
-        }
-        emit_by_span(walker, piece, thread);
-        at = piece.segment.end_ns;
-        whole.segment.exposed_wait_ns = 0;
+        if (span && (!one_off || span->kind >= TC_SPAN_OVERHEAD))
+            name_after(analysis, &piece, span->kind, span->name);
+        else if (one_off && call != TC_NONE)
+            name_after(analysis, &piece, TC_OPERATION_CALL, analysis->trace->calls.at[call].name);
+        emit(walker, &piece);
+        rest->segment.start_ns = piece.segment.end_ns;
+        rest->segment.exposed_wait_ns = 0;
     }
 }
 
@@ -189,58 +186,63 @@ static int64_t wait_before(const struct tc_analysis *analysis, uint32_t node)
     return TC_MAX(tc_node_time(analysis, node) - ready, 0);
 }
 
-static void walk_on_device(struct walker *walker, struct tc_piece piece, enum tc_edge_kind kind)
+static void walk_on_device(struct walker *walker, struct tc_piece *piece, enum tc_edge_kind kind)
 {
     const struct tc_analysis *analysis = walker->analysis;
-    uint32_t index = tc_node_subject(&analysis->graph, piece.node),
+    uint32_t index = tc_node_subject(&analysis->graph, piece->node),
              call = analysis->op_calls[index];
     const struct tc_op *op = &analysis->trace->ops.at[index];
 
-    piece.segment.stream = op->stream;
+    piece->segment.stream = op->stream;
     if (kind == TC_EDGE_RUN) {
-        piece.kind = TC_OPERATION_DEVICE + op->kind;
-        piece.text = op->name;
-        piece.segment.name = tc_text(analysis, op->name);
-        piece.segment.category = tc_op_category(analysis, index);
-        piece.segment.exposed_wait_ns = wait_before(analysis, piece.node - 1);
-        emit(walker, &piece);
+        piece->kind = TC_OPERATION_DEVICE + op->kind;
+        piece->text = op->name;
+        piece->segment.name = tc_text(analysis, op->name);
+        piece->segment.category = tc_op_category(analysis, index);
+        piece->segment.exposed_wait_ns = wait_before(analysis, piece->node - 1);
+        emit(walker, piece);
         return;
     }
-    explain_gap(analysis, &piece.segment, index);
+    explain_gap(analysis, &piece->segment, index);
     if (kind == TC_EDGE_LAUNCH)
-        explain_staging(analysis, &piece.segment, call);
-    walker->reason = piece.segment.edge;
+        explain_staging(analysis, &piece->segment, call);
+    walker->reason = piece->segment.edge;
     if (call == TC_NONE)
-        emit(walker, &piece);
+        emit(walker, piece);
     else
         emit_by_thread(walker, piece, analysis->trace->calls.at[call].thread, call);
 }
 
-static void walk_on_host(struct walker *walker, struct tc_piece piece, enum tc_edge_kind kind)
+static void walk_on_host(struct walker *walker, struct tc_piece *piece, enum tc_edge_kind kind)
 {
     const struct tc_analysis *analysis = walker->analysis;
     const struct tc_graph *graph = &analysis->graph;
-    uint32_t call = tc_node_call(analysis, piece.node);
-    bool is_return = tc_node_kind(graph, piece.node) == TC_NODE_CALL_END;
+    uint32_t call = tc_node_call(analysis, piece->node);
+    bool is_return = tc_node_kind(graph, piece->node) == TC_NODE_CALL_END;
 
-    piece.segment.thread =
+    piece->segment.thread =
         call == TC_NONE ? graph->last_thread : analysis->trace->calls.at[call].thread;
     if (kind == TC_EDGE_SYNC)
-        explain_staging(analysis, &piece.segment, call);
+        explain_staging(analysis, &piece->segment, call);
     if (kind == TC_EDGE_CALL) {
-        piece.kind = TC_OPERATION_CALL;
-        piece.text = analysis->trace->calls.at[call].name;
-        piece.segment.name = tc_text(analysis, piece.text);
-        piece.segment.exposed_wait_ns =
-            wait_before(analysis, tc_edges_begin(graph, piece.node)->source);
+        piece->kind = TC_OPERATION_CALL;
+        piece->text = analysis->trace->calls.at[call].name;
+        piece->segment.name = tc_text(analysis, piece->text);
+        piece->segment.exposed_wait_ns =
+            wait_before(analysis, tc_edges_begin(graph, piece->node)->source);
     }
-    emit_by_thread(walker, piece, piece.segment.thread, is_return ? call : TC_NONE);
+    emit_by_thread(walker, piece, piece->segment.thread, is_return ? call : TC_NONE);
 }
 
 void tc_visit_pieces(const struct tc_analysis *analysis, tc_piece_visitor *visit, void *context)
 {
     const struct tc_graph *graph = &analysis->graph;
-    struct walker walker = {analysis, visit, context, NULL};
+    struct walker walker = {analysis,
+                            visit,
+                            context,
+                            NULL,
+                            {&analysis->one_offs, NULL, TC_NONE},
+                            {&analysis->innermost, NULL, TC_NONE}};
 
     for (uint32_t i = 1; i < analysis->path.count; i++) {
         const struct tc_path_point *point = &analysis->path.at[i];
@@ -261,10 +263,10 @@ void tc_visit_pieces(const struct tc_analysis *analysis, tc_piece_visitor *visit
         }
         walker.reason = NULL;
         if (node_kind >= TC_NODE_OP_START) {
-            walk_on_device(&walker, piece, kind);
+            walk_on_device(&walker, &piece, kind);
         } else {
             piece.segment.edge = kind == TC_EDGE_STAGING ? piece.segment.edge : edges[kind].reason;
-            walk_on_host(&walker, piece, kind);
+            walk_on_host(&walker, &piece, kind);
         }
     }
 }

@@ -4,10 +4,17 @@
 
 #include "analyzer/state.h"
 
-/* Replays that share one pass over the graph, in the processor's vector registers. */
-#define TC_LANES 16
-
 void tc_assign_slots(struct tc_analysis *analysis);
+
+/* The site whose fix removes this edge, if any. */
+static inline uint32_t tc_removing_site(const struct tc_analysis *analysis, uint32_t node,
+                                        const struct tc_edge *edge)
+{
+    if (!(tc_edge_bits(edge) & TC_EDGE_GOES_WITH_FIX))
+        return TC_NONE;
+    const struct tc_call_facts *facts = &analysis->facts[tc_node_call(analysis, node)];
+    return facts->flags & TC_FACT_FIXABLE ? facts->site : TC_NONE;
+}
 
 struct tc_scenario {
     bool (*is_fixed)(const struct tc_scenario *scenario, uint32_t site, const void *context);
@@ -26,7 +33,33 @@ struct tc_replay_hooks {
     void *context;
 };
 
-/* One replay with any edit. `times` is room for the graph's slot_count values. */
-int64_t tc_replay_with(const struct tc_graph *graph, struct tc_replay_hooks hooks, int64_t *times);
+/*
+ * One replay with any edit. `times` is room for the graph's slot_count values.
+ * It is inline so that the hooks are too.
+ */
+static inline __attribute__((always_inline)) int64_t
+tc_replay_with(const struct tc_graph *graph, struct tc_replay_hooks hooks, int64_t *times)
+{
+    int64_t time = 0;
+
+    times[0] = 0;
+    for (uint32_t node = 1; node < graph->nodes.count; node++) {
+        const struct tc_edge *end = tc_edges_end(graph, node);
+
+        time = -TC_TIME_LIMIT;
+        for (const struct tc_edge *edge = tc_edges_begin(graph, node); edge < end; edge++) {
+            int64_t delay = tc_edge_kind(edge) == TC_EDGE_OUTSIDE
+                                ? TC_UNKNOWN
+                                : hooks.delay(node, edge, hooks.context);
+            if (delay != TC_UNKNOWN)
+                time = TC_MAX(time, times[graph->slots[edge->source]] + delay);
+        }
+        time = TC_MIN(time, TC_TIME_LIMIT);
+        times[graph->slots[node]] = time;
+        if (hooks.reach)
+            hooks.reach(node, time, hooks.context);
+    }
+    return TC_MAX(time, 0);
+}
 
 #endif

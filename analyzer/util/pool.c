@@ -137,17 +137,6 @@ void tc_pool_put(struct tc_pool *pool, struct tc_map *map, uint64_t key, uint32_
         tc_pool_fail(pool);
 }
 
-uint32_t tc_pool_number(struct tc_pool *pool, struct tc_map *map, uint64_t key)
-{
-    uint32_t number = tc_map_get(map, key);
-
-    if (number == TC_NONE) {
-        number = map->count;
-        tc_pool_put(pool, map, key, number);
-    }
-    return number;
-}
-
 static void destroy_interner(void *interner)
 {
     tc_interner_free(interner);

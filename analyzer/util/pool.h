@@ -38,7 +38,16 @@ void tc_pool_grow(struct tc_pool *pool, void *at, uint32_t *capacity, size_t ite
 struct tc_map *tc_pool_map(struct tc_pool *pool);
 void tc_pool_put(struct tc_pool *pool, struct tc_map *map, uint64_t key, uint32_t value);
 /* Numbers distinct keys from 0, in order of arrival. */
-uint32_t tc_pool_number(struct tc_pool *pool, struct tc_map *map, uint64_t key);
+static inline uint32_t tc_pool_number(struct tc_pool *pool, struct tc_map *map, uint64_t key)
+{
+    uint32_t number = tc_map_get(map, key);
+
+    if (number == TC_NONE) {
+        number = map->count;
+        tc_pool_put(pool, map, key, number);
+    }
+    return number;
+}
 
 struct tc_interner *tc_pool_interner(struct tc_pool *pool);
 uint32_t tc_pool_intern(struct tc_pool *pool, struct tc_interner *interner, const void *bytes,

@@ -1,0 +1,189 @@
+/*
+ * Many replays in one pass. A node's times, one lane for each replay, are a shared vector plus an
+ * offset. Replays differ only at the edges that a fix removes, so most nodes reuse a vector, and
+ * cost the same however many lanes there are.
+ */
+#include "analyzer/graph/replay.h"
+
+/* Doubles are exact over any window, and unlike 64-bit integers every processor has their max. */
+#define NEVER (-1e300)
+#define FEWEST_LANES 8
+#define MOST_LANES 128
+#define MOST_VECTOR_BYTES ((size_t)64 << 20)
+#define COMPARISONS 64
+
+typedef double pair __attribute__((vector_size(2 * sizeof(double))));
+
+struct vector {
+    pair *pairs;
+    uint64_t serial; /* new each time the vector is reused */
+    uint32_t users;
+};
+
+struct times {
+    struct vector *vector;
+    double offset;
+};
+
+/* The least and the most by which one vector's lanes exceed another's. */
+struct comparison {
+    uint64_t from, to;
+    double least, most;
+};
+
+struct pass {
+    const struct tc_analysis *analysis;
+    struct tc_pool *pool;
+    size_t pairs;
+    struct times *slots;
+    pair *absences; /* by site, then one for outside waits: 0 where an edge stays, else NEVER */
+    TC_ARRAY(struct vector *) unused;
+    uint64_t serial;
+    struct comparison comparisons[COMPARISONS];
+};
+
+static inline pair later(pair a, pair b)
+{
+#ifdef __SSE2__
+    return __builtin_ia32_maxpd(a, b);
+#else
+    return (pair){TC_MAX(a[0], b[0]), TC_MAX(a[1], b[1])};
+#endif
+}
+
+static struct vector *new_vector(struct pass *pass)
+{
+    struct vector *vector = pass->unused.count ? pass->unused.at[--pass->unused.count] : NULL;
+
+    if (!vector) {
+        vector = TC_NEW(pass->pool, struct vector, 1);
+        vector->pairs = TC_NEW(pass->pool, pair, pass->pairs);
+    }
+    vector->serial = ++pass->serial;
+    vector->users = 1;
+    return vector;
+}
+
+static inline void release(struct pass *pass, struct vector *vector)
+{
+    if (vector && --vector->users == 0)
+        TC_APPEND(pass->pool, pass->unused, vector);
+}
+
+static const struct comparison *compare(struct pass *pass, const struct vector *from,
+                                        const struct vector *to)
+{
+    struct comparison *known = &pass->comparisons[(from->serial * 7 + to->serial) % COMPARISONS];
+
+    if (known->from != from->serial || known->to != to->serial) {
+        pair most = to->pairs[0] - from->pairs[0], least_negated = -most;
+
+        for (size_t i = 1; i < pass->pairs; i++) {
+            most = later(most, to->pairs[i] - from->pairs[i]);
+            least_negated = later(least_negated, from->pairs[i] - to->pairs[i]);
+        }
+        *known = (struct comparison){from->serial, to->serial,
+                                     -TC_MAX(least_negated[0], least_negated[1]),
+                                     TC_MAX(most[0], most[1])};
+    }
+    return known;
+}
+
+/* Takes over the use of both vectors. */
+static struct times later_times(struct pass *pass, struct times a, struct times b)
+{
+    const struct comparison *excess = compare(pass, a.vector, b.vector);
+
+    if (excess->most + b.offset <= a.offset) {
+        release(pass, b.vector);
+        return a;
+    }
+    if (excess->least + b.offset >= a.offset) {
+        release(pass, a.vector);
+        return b;
+    }
+    struct vector *mixed = new_vector(pass);
+    for (size_t i = 0; i < pass->pairs; i++)
+        mixed->pairs[i] = later(a.vector->pairs[i] + a.offset, b.vector->pairs[i] + b.offset);
+    release(pass, a.vector);
+    release(pass, b.vector);
+    return (struct times){mixed, 0};
+}
+
+static struct times without_absent_lanes(struct pass *pass, struct times times, uint32_t absence)
+{
+    const pair *absent = &pass->absences[absence * pass->pairs];
+    struct vector *rest = new_vector(pass);
+
+    for (size_t i = 0; i < pass->pairs; i++)
+        rest->pairs[i] = times.vector->pairs[i] + absent[i];
+    return (struct times){rest, times.offset};
+}
+
+static struct times run(struct pass *pass)
+{
+    const struct tc_graph graph = pass->analysis->graph;
+    const struct tc_edge *edge = graph.edges.at;
+    uint32_t outside = pass->analysis->report->findings.count;
+    struct times time = pass->slots[graph.slots[0]] = (struct times){new_vector(pass), 0};
+
+    for (uint32_t node = 1; node < graph.nodes.count; node++) {
+        time.vector = NULL;
+        for (const struct tc_edge *end = tc_edges_end(&graph, node); edge < end; edge++) {
+            struct times arrival = pass->slots[graph.slots[edge->source]];
+            uint32_t absence = tc_edge_kind(edge) == TC_EDGE_OUTSIDE
+                                   ? outside
+                                   : tc_removing_site(pass->analysis, node, edge);
+
+            arrival.offset += (double)tc_edge_delay(edge);
+            if (absence != TC_NONE) {
+                arrival = without_absent_lanes(pass, arrival, absence);
+            } else if (arrival.vector == time.vector) {
+                time.offset = TC_MAX(time.offset, arrival.offset);
+                continue;
+            } else {
+                arrival.vector->users++;
+            }
+            time = time.vector ? later_times(pass, time, arrival) : arrival;
+        }
+        release(pass, pass->slots[graph.slots[node]].vector);
+        pass->slots[graph.slots[node]] = time;
+    }
+    return time;
+}
+
+/* An odd count gets one more lane, which repeats the last. */
+static void replay_together(struct tc_analysis *analysis, const struct tc_scenario *scenarios,
+                            size_t count, const void *context)
+{
+    uint32_t sites = analysis->report->findings.count;
+    struct pass pass = {
+        .analysis = analysis, .pool = &analysis->pass_pool, .pairs = (count + 1) / 2};
+
+    pass.slots = TC_NEW(pass.pool, struct times, analysis->graph.slot_count);
+    pass.absences = TC_NEW(pass.pool, pair, (sites + 1) * pass.pairs);
+    for (uint32_t site = 0; site <= sites; site++) {
+        for (size_t lane = 0; lane < 2 * pass.pairs; lane++) {
+            const struct tc_scenario *scenario = &scenarios[TC_MIN(lane, count - 1)];
+            bool is_absent = site < sites ? scenario->is_fixed(scenario, site, context)
+                                          : !scenario->outside_stays;
+            pass.absences[site * pass.pairs + lane / 2][lane % 2] = is_absent ? NEVER : 0;
+        }
+    }
+    struct times end = run(&pass);
+    for (size_t lane = 0; lane < count; lane++)
+        *scenarios[lane].window_ns =
+            (int64_t)TC_MAX(end.vector->pairs[lane / 2][lane % 2] + end.offset, 0);
+    tc_pool_clear(pass.pool);
+}
+
+void tc_replay_scenarios(struct tc_analysis *analysis, const struct tc_scenario *scenarios,
+                         size_t count, const void *context)
+{
+    size_t vectors = (size_t)analysis->graph.slot_count + analysis->report->findings.count;
+    size_t lanes =
+        TC_MAX(TC_MIN(MOST_VECTOR_BYTES / sizeof(double) / vectors, MOST_LANES), FEWEST_LANES);
+
+    for (size_t first = 0; first < count; first += lanes)
+        replay_together(analysis, scenarios + first, TC_MIN(count - first, lanes), context);
+}
