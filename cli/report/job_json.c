@@ -1,5 +1,7 @@
+#include <string.h>
+
 #include "analyzer/report/parts.h"
-#include "analyzer/util/sort.h"
+#include "analyzer/util/interner.h"
 #include "cli/job.h"
 
 static void write_spread(struct tc_json *json, const char *key, struct tc_spread spread)
@@ -11,22 +13,26 @@ static void write_spread(struct tc_json *json, const char *key, struct tc_spread
     tc_json_close_object(json);
 }
 
-static void write_partners(struct tc_json *json, const struct tc_job *job,
+/* A site's number in `sites` is its index in the job's findings. */
+static void write_partners(struct tc_json *json, struct tc_interner *sites,
                            const struct tc_merged_finding *merged)
 {
     const struct tc_fix *fix = &merged->report->fixes.at[merged->finding->fix];
 
+    if (!sites) {
+        tc_json_raw(json, "fix_with", "null");
+        return;
+    }
     tc_json_open_array(json, "fix_with");
-    for (size_t i = 0; merged->finding->needs_group && i < job->finding_count; i++)
-        for (uint32_t k = fix->first; k < fix->first + fix->count; k++)
-            if (&job->findings[i] != merged &&
-                tc_compare_text(job->findings[i].finding->site,
-                                merged->report->findings.at[k].site) == 0)
-                tc_json_integer(json, NULL, (int64_t)i);
+    for (uint32_t i = 0; merged->finding->needs_group && i < fix->count; i++) {
+        const struct tc_finding *partner = &merged->report->findings.at[fix->first + i];
+        if (partner != merged->finding)
+            tc_json_integer(json, NULL, tc_intern(sites, partner->site, strlen(partner->site)));
+    }
     tc_json_close_array(json);
 }
 
-static void write_finding(struct tc_json *json, const struct tc_job *job,
+static void write_finding(struct tc_json *json, struct tc_interner *sites,
                           const struct tc_merged_finding *merged)
 {
     tc_json_open_object(json, NULL);
@@ -37,7 +43,7 @@ static void write_finding(struct tc_json *json, const struct tc_job *job,
     tc_json_integer(json, "gain_ns", merged->gain_ns.median);
     tc_json_integer(json, "gain_low_ns", merged->gain_low_ns.median);
     tc_json_integer(json, "potential_ns", merged->potential_ns.median);
-    write_partners(json, job, merged);
+    write_partners(json, sites, merged);
     tc_json_bool(json, "worth_fixing", merged->worth_fixing);
     tc_json_open_object(json, "spread");
     write_spread(json, "blocked_ns", merged->blocked_ns);
@@ -46,6 +52,22 @@ static void write_finding(struct tc_json *json, const struct tc_job *job,
     write_spread(json, "fix_gain_ns", merged->fix_gain_ns);
     tc_json_close_object(json);
     tc_json_close_object(json);
+}
+
+static void write_findings(struct tc_json *json, const struct tc_job *job)
+{
+    struct tc_interner sites = {0};
+    bool has_memory = true;
+
+    for (size_t i = 0; has_memory && i < job->finding_count; i++) {
+        const char *site = job->findings[i].finding->site;
+        has_memory = tc_intern(&sites, site, strlen(site)) != TC_NONE;
+    }
+    tc_json_open_array(json, "findings");
+    for (size_t i = 0; i < job->finding_count; i++)
+        write_finding(json, has_memory ? &sites : NULL, &job->findings[i]);
+    tc_json_close_array(json);
+    tc_interner_free(&sites);
 }
 
 static void write_straggler(struct tc_json *json, const struct tc_job *job)
@@ -76,10 +98,7 @@ void tc_job_write_json(const struct tc_job *job, FILE *out)
     tc_json_open_object(&json, NULL);
     tc_json_string(&json, "schema", "tracecp.job/1");
     write_straggler(&json, job);
-    tc_json_open_array(&json, "findings");
-    for (size_t i = 0; i < job->finding_count; i++)
-        write_finding(&json, job, &job->findings[i]);
-    tc_json_close_array(&json);
+    write_findings(&json, job);
     tc_json_open_array(&json, "processes");
     for (size_t i = 0; i < job->count; i++) {
         tc_json_open_object(&json, NULL);

@@ -100,6 +100,19 @@ class ReportCommandTest(TestCase):
         self.assertEqual(finding["spread"]["blocked_ns"], spread)
         self.assertIn("The others wait for rank 2", self.tracecp("report", job).stdout)
 
+    def test_merged_sites_name_their_partners(self):
+        job = self.scratch()
+        for number in range(2):
+            trace = Kineto(distributedInfo={"rank": number})
+            for at in range(1000, 5000, 1000):
+                trace.launch("gemm", at, (at + 8, at + 500))
+                trace.range("first", at + 9, at + 512)
+                trace.item(at + 10, (at + 501, at + 503), at + 510)
+                trace.range("second", at + 519, at + 545)
+                trace.item(at + 520, (at + 529, at + 531), at + 538)
+            trace.write(job / f"trace-{number}.json")
+        self.assertEqual([f["fix_with"] for f in self.report_of(job)["findings"]], [[1], [0]])
+
     def summary_of(self, *arguments):
         return " ".join(self.tracecp("report", *arguments, "--format=summary").stdout.split())
 
