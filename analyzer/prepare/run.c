@@ -33,6 +33,7 @@ void tc_describe_run(struct tc_analysis *analysis)
     report->source = trace->source;
     report->complete = trace->complete && trace->dropped == 0;
     report->counts.dropped = (int64_t)TC_MIN(trace->dropped, INT64_MAX);
+    report->call_cost_ns = trace->call_cost_ns > 0 ? trace->call_cost_ns : TC_UNKNOWN;
     report->run.command = tc_keep_text(analysis, trace->run.command);
     report->run.label = tc_keep_text(analysis, trace->run.label);
     report->run.host = tc_keep_text(analysis, trace->run.host);

@@ -292,6 +292,7 @@ void tc_json_report_fields(struct tc_json *json, const struct tc_report *report)
     tc_json_integer(json, "busiest_stream_ns", report->busiest_stream_ns);
     tc_json_integer(json, "communication_ns", report->communication_ns);
     tc_json_integer(json, "overhead_ns", report->overhead_ns);
+    tc_json_integer(json, "call_cost_ns", report->call_cost_ns);
     tc_json_integer(json, "device_until_ns", report->device_until_ns);
     write_steps(json, &report->steps);
     write_findings(json, report);

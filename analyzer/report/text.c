@@ -170,6 +170,13 @@ static void print_recording(struct tc_page page, const struct tc_report *report)
                      "is in no gain",
                      tc_duration(report->overhead_ns).text,
                      tc_duration(report->by_category[TC_CATEGORY_OVERHEAD]).text);
+    int64_t all_calls_ns;
+    if (report->call_cost_ns > 0 &&
+        !__builtin_mul_overflow(report->call_cost_ns, report->counts.api_calls, &all_calls_ns))
+        tc_paragraph(page, TC_PLAIN, "  tracing   ",
+                     "about %s a call, %s in all, which is inside the figures above; CUPTI's own "
+                     "cost a call is not measured",
+                     tc_duration(report->call_cost_ns).text, tc_duration(all_calls_ns).text);
     for (uint32_t i = 0; i < report->warnings.count; i++)
         tc_paragraph(page, TC_YELLOW, "! ", "%s", report->warnings.at[i]);
 }

@@ -176,6 +176,7 @@ struct tc_report {
     int64_t busiest_stream_ns;
     int64_t communication_ns; /* all collectives, on the path or not */
     int64_t overhead_ns;      /* the tracer's and CUPTI's, on the path or not */
+    int64_t call_cost_ns;     /* what recording one call added to it */
     struct tc_steps steps;
 
     int64_t by_category[TC_CATEGORY_COUNT];

@@ -169,6 +169,7 @@ struct tc_trace {
     bool complete;
     bool out_of_memory;      /* an addition failed; check once, after filling */
     uint64_t dropped;        /* records known to be lost */
+    int64_t call_cost_ns;    /* what recording one call added to it; 0 if unknown */
     int64_t device_until_ns; /* device records may be missing after this; TC_NO_TIME if none are */
     int64_t from_ns, to_ns;  /* the capture range; each TC_NO_TIME if there is none */
 

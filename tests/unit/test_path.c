@@ -318,15 +318,15 @@ static void a_graph_built_in_every_step_is_no_start_up(void **state)
     assert_non_null(strstr(report->verdict.next_step, "cudaGraphInstantiate"));
 }
 
-static void the_floor_of_steps_on_two_streams_is_their_share(void **state)
+static void the_floor_of_steps_on_three_streams_is_their_share(void **state)
 {
-    for (uint32_t i = 0; i < 20; i++) {
-        model_launch(&model, "kernel", FIRST + i % 2, 1000);
+    for (uint32_t i = 0; i < 30; i++) {
+        model_launch(&model, "kernel", FIRST + i % 3, 1000);
         model_device_sync(&model, 1);
     }
     struct tc_report *report = *state = model_report(&model, NULL);
 
-    assert_in_range(report->steps.floor_ns, 450 * US, 1010 * US);
+    assert_in_range(report->steps.floor_ns, 300 * US, 360 * US);
 }
 
 int main(void)
@@ -351,7 +351,7 @@ int main(void)
         MODEL_TEST(verdict_names_the_host_code),
         MODEL_TEST(a_hang_is_not_blamed_on_launches),
         MODEL_TEST(a_graph_built_in_every_step_is_no_start_up),
-        MODEL_TEST(the_floor_of_steps_on_two_streams_is_their_share),
+        MODEL_TEST(the_floor_of_steps_on_three_streams_is_their_share),
     };
 
     return cmocka_run_group_tests_name("path", tests, NULL, NULL);
