@@ -93,8 +93,15 @@ def own_cost(calls: int, repeats: int) -> None:
     if not shutil.which("uftrace"):
         print("\nuftrace is not installed.")
     sync = [PROGRAMS / "calls-null", "sync", calls // 5, 1, "quit"]
-    times = compare({"sync": (sync, NO_CUPTI)}, repeats)
-    print(f"\nA blocking call with its stack of over 40 native frames: {times['sync']:,.0f} ns.")
+    script = Path(__file__).with_name("overhead_python.py")
+    from_python = [sys.executable, script, PROGRAMS / "calls-null.so", calls // 5]
+    stacks: dict[str, tuple[Command, Variables]] = {
+        "over 40 native frames": (sync, NO_CUPTI),
+        "over 40 native and 20 Python frames": (from_python, NO_CUPTI),
+    }
+    print("\n| Blocking call, null runtime | ns a call |\n|---|---:|")
+    for name, nanoseconds in compare(stacks, repeats).items():
+        print(f"| {name} | {nanoseconds:,.0f} |")
 
 
 def start_up(repeats: int) -> None:

@@ -51,6 +51,17 @@ static void *measure(void *result)
     return NULL;
 }
 
+/* For overhead_python.py, which loads this as a library. */
+__attribute__((visibility("default"))) double time_syncs(long count)
+{
+    double result = 0;
+    syncs = true;
+    calls = count;
+    pthread_barrier_init(&barrier, NULL, 1);
+    measure(&result);
+    return result;
+}
+
 /* Unlike getrusage(), this leaves out the process as it was before exec. */
 static long peak_resident(void)
 {

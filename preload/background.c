@@ -1,11 +1,13 @@
 #include "preload/background.h"
 
 #include <linux/futex.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "preload/last_thread.h"
 #include "preload/recorder.h"
-#include "preload/system.h"
+#include "preload/thread.h"
 
 enum {
     STACK_SIZE = 4 << 20
@@ -15,17 +17,31 @@ static void (*thread_work)(void);
 static int is_running;
 static int is_woken;
 static bool must_stop;
+static sigset_t programs_signals;
+
+/* As the program's last thread would have: its exit handlers run with its signals. */
+static void exit_for_program(void)
+{
+    TC_STORE(is_running, 0);
+    tc_busy = false;
+    pthread_sigmask(SIG_SETMASK, &programs_signals, NULL);
+    exit(0);
+}
 
 static void *run(void *unused)
 {
     pthread_setname_np(pthread_self(), "tracecp");
     thread_work();
+    while (tc_background_sleep(tc_now() + TC_SECOND)) {
+        /* CUPTI's threads outlive the recording, so the program's end is still ours to notice. */
+    }
     TC_STORE(is_running, 0);
     return unused;
 }
 
-bool tc_background_start(void (*work)(void))
+bool tc_background_start(void (*work)(void), const sigset_t *blocked)
 {
+    programs_signals = *blocked;
     thread_work = work;
     TC_STORE(is_running, 1);
     pthread_attr_t attributes;
@@ -52,6 +68,8 @@ bool tc_background_sleep(int64_t until_ns)
         syscall(SYS_futex, &is_woken, FUTEX_WAIT_BITSET_PRIVATE, 0, &until, NULL,
                 FUTEX_BITSET_MATCH_ANY);
     TC_EXCHANGE(is_woken, 0);
+    if (!TC_LOAD(must_stop) && tc_is_last_thread())
+        exit_for_program();
     return !TC_LOAD(must_stop);
 }
 

@@ -12,6 +12,7 @@
 
 enum {
     MOST_EARLY = 64,
+    MOST_START_UPS = 32,
     LONGEST_EARLY_NAME = 232
 };
 
@@ -24,7 +25,11 @@ struct early_range {
 
 struct early_state {
     char thread_name[LONGEST_EARLY_NAME];
-    int64_t start_up_from_ns, start_up_to_ns;
+    struct start_up {
+        const char *name;
+        int64_t from_ns, to_ns;
+    } start_ups[MOST_START_UPS];
+    uint32_t start_up_count;
     uint32_t depth; /* those beyond MOST_EARLY are only counted */
     struct early_range pushed[MOST_EARLY];
 };
@@ -112,19 +117,20 @@ void tc_record_early_ranges(void)
         record(TC_RECORD_RANGE_PUSH, range->domain, i < MOST_EARLY ? range->name : NULL,
                range->time_ns, 0);
     }
-    if (early->depth > 0 && early->start_up_from_ns > early->pushed[0].time_ns)
-        tc_note_start_up(early->start_up_from_ns, early->start_up_to_ns);
+    for (uint32_t i = 0; i < early->start_up_count && early->depth > 0; i++) {
+        const struct start_up *start_up = &early->start_ups[i];
+        if (start_up->from_ns > early->pushed[0].time_ns)
+            tc_note_start_up(start_up->name, start_up->from_ns, start_up->to_ns);
+    }
     early->depth = 0;
 }
 
-void tc_note_start_up(int64_t start_ns, int64_t end_ns)
+void tc_note_start_up(const char *name, int64_t start_ns, int64_t end_ns)
 {
-    if (is_recording()) {
-        tc_record_span(TC_RECORDED_STARTUP, "context creation", start_ns, end_ns);
-    } else if (early) {
-        early->start_up_from_ns = start_ns;
-        early->start_up_to_ns = end_ns;
-    }
+    if (is_recording())
+        tc_record_span(TC_RECORDED_STARTUP, name, start_ns, end_ns);
+    else if (early && early->depth > 0 && early->start_up_count < MOST_START_UPS)
+        early->start_ups[early->start_up_count++] = (struct start_up){name, start_ns, end_ns};
 }
 
 static void push_early(const char *domain, const char *name, int64_t time_ns)

@@ -12,7 +12,7 @@ void tc_nvtx_end(uint64_t id);
 void tc_nvtx_name_thread(uint32_t thread, const char *name);
 
 /* Start-up outside any recorded call. Before the recording, it matters only inside a range. */
-void tc_note_start_up(int64_t start_ns, int64_t end_ns);
+void tc_note_start_up(const char *name, int64_t start_ns, int64_t end_ns);
 
 /* What this thread did before the recording began, and is still in force. */
 extern TC_THREAD_LOCAL bool tc_has_early_ranges;

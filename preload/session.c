@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "preload/background.h"
+#include "preload/call.h"
 #include "preload/cupti/client.h"
 #include "preload/file.h"
 #include "preload/output.h"
@@ -35,6 +36,7 @@ bool tc_session_is_settled;
 static pid_t owner; /* 0 until there is something to end */
 static int reporting;
 static bool is_exiting;
+static sigset_t programs_signals;
 
 static void write_report(void)
 {
@@ -52,6 +54,7 @@ static void finish(void)
     if (!tc_range_has_begun())
         tc_range_explain_absence();
     TC_STORE(tc_file_header()->alive_ns, tc_now());
+    TC_STORE(tc_file_header()->call_cost_ns, tc_measure_call_cost());
     tc_file_set_flag(TC_RECORDING_ENDED);
     write_report();
 }
@@ -226,7 +229,7 @@ static void settle_in(void)
 {
     register_exit_handler();
     tc_find_version_calls();
-    if (!tc_background_start(run_in_background))
+    if (!tc_background_start(run_in_background, &programs_signals))
         tc_record_warning("The tracer could not start its thread, so it kept no timers, and "
                           "fetched device activity only at exit.");
 }
@@ -246,6 +249,7 @@ void tc_session_early_return(int64_t start_ns, int64_t end_ns, bool is_runtime_c
         return;
     }
     tc_record_span(TC_RECORDED_STARTUP, "CUDA start-up", start_ns, end_ns);
+    pthread_sigmask(SIG_BLOCK, NULL, &programs_signals);
     tc_run_sheltered(settle_in);
     tc_record_overhead("tracecp: starting", end_ns);
 }

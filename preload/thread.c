@@ -113,6 +113,7 @@ union tc_record *tc_log_extend(struct tc_thread_state *thread, struct tc_log *lo
     log->next = (union tc_record *)(chunk + 1);
     log->end = log->next + (size - sizeof *chunk) / sizeof *log->next;
     if (log == &thread->own) {
+        thread->polling.end = NULL;
         if (is_first)
             record_thread_name(log);
         union tc_record span = span_record(TC_RECORDED_OVERHEAD, "tracecp: growing the recording",

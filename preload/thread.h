@@ -26,14 +26,38 @@ enum {
     TC_DEEPEST_CALL = 8
 };
 
+/* What the thread has submitted since it last waited for all of that. See cupti/silence.h. */
+struct tc_unsynced_work {
+    bool may_exist;
+    uint32_t context;
+    uint64_t stream;
+    uint32_t last_launch; /* its correlation id */
+};
+
+enum {
+    TC_MOST_QUESTIONS = 64
+};
+
+/* The thread's latest calls, where all were queries that found the work not ready. */
+struct tc_polling {
+    union tc_record *end;         /* of their records, in `own` */
+    struct tc_call_record *spare; /* the last, if the next repeat may take its place */
+    bool is_repeat;               /* of the query in progress */
+    uint32_t count;
+    struct tc_question {
+        uint64_t handle;
+        uint32_t stack, misses;
+    } questions[TC_MOST_QUESTIONS];
+};
+
 struct tc_thread_state {
     struct tc_log own;  /* calls and ranges */
     struct tc_log side; /* all else, which may be written while `own` is being written */
     uint32_t depth;
     struct tc_open_call calls[TC_DEEPEST_CALL];
     struct tc_chunk *chunk_of_open_call; /* left behind by `own`, but still to be written to */
-    uint32_t last_launch;                /* its correlation id */
-    uint64_t last_launch_stream;
+    struct tc_unsynced_work unsynced;
+    struct tc_polling polling;
 };
 
 extern TC_THREAD_LOCAL struct tc_thread_state *tc_this_thread;

@@ -115,6 +115,11 @@ static void judge_completeness(struct tc_reader *reader, uint64_t size, uint64_t
     if (header->dropped_host != 0)
         tc_trace_warn(trace, "%" PRIu64 " host records could not be written.",
                       header->dropped_host);
+    if (header->folded_queries != 0)
+        tc_trace_warn(trace,
+                      "Polling loops repeated a query that found the work not ready. These repeats "
+                      "are in the loops' time, but not in the counts of calls: %" PRIu64 ".",
+                      header->folded_queries);
     if (reader->nameless_calls != 0)
         tc_trace_warn(trace, "The recording lacks the names of %" PRIu64 " calls.",
                       reader->nameless_calls);

@@ -56,6 +56,7 @@ struct tc_reader {
     struct tc_handles handles;
     struct tc_map named_by_user;
     TC_ARRAY(struct tc_loose_op) loose_ops;
+    uint32_t last_outermost; /* call */
     uint64_t nameless_calls;
     bool has_unfinished_calls;
 

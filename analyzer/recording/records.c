@@ -40,6 +40,30 @@ static struct tc_call_kind kind_of(struct tc_reader *reader, const struct tc_cal
     return (struct tc_call_kind){tc_trace_intern(reader->trace, "unknown call"), TC_ROLE_UNKNOWN};
 }
 
+static bool is_preparation(enum tc_role role)
+{
+    return role == TC_ROLE_SETUP || role == TC_ROLE_ALLOC || role == TC_ROLE_FREE;
+}
+
+/*
+ * The driver calls inside a runtime call that is not recorded, such as cudaSetDevice, all have its
+ * id. Only one may keep it, and work is not what the others are for.
+ */
+static void settle_shared_id(struct tc_reader *reader, const struct tc_call *call)
+{
+    struct tc_trace *trace = reader->trace;
+
+    if (call->flags & TC_CALL_NESTED)
+        return;
+    if (reader->last_outermost < trace->calls.count) {
+        struct tc_call *last = &trace->calls.at[reader->last_outermost];
+
+        if (last->correlation == call->correlation && is_preparation(last->role))
+            last->correlation = 0;
+    }
+    reader->last_outermost = trace->calls.count;
+}
+
 static void read_call(struct tc_reader *reader, const struct tc_call_record *record)
 {
     struct tc_call_kind kind = kind_of(reader, record);
@@ -61,6 +85,7 @@ static void read_call(struct tc_reader *reader, const struct tc_call_record *rec
     reader->last_ns = TC_MAX(reader->last_ns, TC_MAX(call.start_ns, call.end_ns));
     reader->has_unfinished_calls |= record->end_ns == 0;
     tc_handles_note_call(&reader->handles, record, &call);
+    settle_shared_id(reader, &call);
     tc_trace_add_call(reader->trace, &call);
 }
 

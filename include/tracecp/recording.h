@@ -54,6 +54,9 @@ struct tc_recording_header {
     /* If not 0, the file could not grow (size limit, full disk), and covers only up to here. */
     int64_t stopped_ns;
     char stop_reason[256]; /* a whole sentence for the user, terminated */
+    /* Queries that found the work not ready, as two before them had, and that have no record. */
+    uint64_t folded_queries;
+    int64_t call_cost_ns; /* of recording a launch, CUPTI aside, as measured at the end; or 0 */
 };
 
 /* ---- Chunks ---- */
@@ -268,7 +271,7 @@ struct tc_blob {
     uint32_t reserved;
 };
 
-_Static_assert(sizeof(struct tc_recording_header) == 408, "the header's layout is fixed");
+_Static_assert(sizeof(struct tc_recording_header) == 424, "the header's layout is fixed");
 _Static_assert(sizeof(struct tc_chunk) == 16, "a chunk's layout is fixed");
 _Static_assert(sizeof(union tc_record) == 48, "a record's layout is fixed");
 _Static_assert(sizeof(struct tc_blob) == 16, "a blob's layout is fixed");

@@ -11,12 +11,16 @@
 
 enum {
     BUFFER_SIZE = 1 << 20,
+    MOST_LENT = 1 << 14,
     MOST_SPARE = 4,
     MOST_HELD = 4
 };
 
 static const struct tc_cupti_functions *cupti;
 static int lent;
+
+/* Only its address tells our buffer from one that a client that we do not know of has lent. */
+static uint8_t *on_loan[MOST_LENT];
 
 /* Already zeroed and paged in, so that a request does not hold up the program's thread. */
 static uint8_t *spare[MOST_SPARE];
@@ -46,6 +50,15 @@ static uint8_t *new_buffer(void)
     return buffer;
 }
 
+static bool replace_loan(uint8_t *before, uint8_t *after)
+{
+    for (size_t i = 0; i < MOST_LENT; i++) {
+        if (TC_LOAD(on_loan[i]) == before && TC_SWITCH(on_loan[i], before, after))
+            return true;
+    }
+    return false;
+}
+
 void tc_buffer_requested(uint8_t **buffer, size_t *size, size_t *most_records)
 {
     *buffer = NULL;
@@ -55,7 +68,7 @@ void tc_buffer_requested(uint8_t **buffer, size_t *size, size_t *most_records)
         *buffer = new_buffer();
     *size = *buffer ? BUFFER_SIZE : 0;
     *most_records = 0;
-    if (*buffer)
+    if (*buffer && replace_loan(NULL, *buffer))
         TC_ADD(lent, 1);
 }
 
@@ -84,9 +97,8 @@ static bool hold(uint8_t *buffer, size_t valid_size)
 void tc_buffer_returned(void *context, uint32_t stream, uint8_t *buffer, size_t size,
                         size_t valid_size)
 {
-    (void)context, (void)stream;
-    /* One of another size was lent by a client that we did not know of. */
-    if (!buffer || size != BUFFER_SIZE)
+    (void)context, (void)stream, (void)size;
+    if (!buffer || !replace_loan(buffer, NULL))
         return;
     int saved_errno = errno;
     if (tc_file_header() || !hold(buffer, valid_size))

@@ -24,6 +24,7 @@ static TC_THREAD_LOCAL int64_t injection_end_ns;
 static TC_THREAD_LOCAL bool has_heard_from_runtime;
 static TC_THREAD_LOCAL int64_t set_device_ns;
 static TC_THREAD_LOCAL bool has_created_context;
+static TC_THREAD_LOCAL int64_t unrecorded_setup_ns;
 
 void tc_callbacks_prepare(void)
 {
@@ -55,6 +56,7 @@ void tc_callbacks_note_injection(int64_t start_ns)
 {
     injection_start_ns = start_ns;
     injection_end_ns = tc_now();
+    tc_note_start_up("CUDA start-up", start_ns, injection_end_ns);
 }
 
 static uint32_t depth(void)
@@ -136,12 +138,19 @@ static void leave(const struct tc_row *row, const struct tc_CUpti_CallbackData *
         tc_call_leave(own, data->functionReturnValue ? *data->functionReturnValue : 0);
 }
 
+/* Set-up does not open the recording, but may lie inside an NVTX range that will be in it. */
 static void on_call(const struct tc_row *row, const struct tc_CUpti_CallbackData *data)
 {
-    if (data->callbackSite == TC_CUPTI_API_ENTER)
-        enter(row, data);
-    else
+    if (data->callbackSite == TC_CUPTI_API_ENTER) {
+        if (!enter(row, data) && row->role == TC_ROLE_SETUP && !unrecorded_setup_ns)
+            unrecorded_setup_ns = tc_now();
+    } else {
         leave(row, data);
+        if (row->role == TC_ROLE_SETUP && unrecorded_setup_ns) {
+            tc_note_start_up("CUDA start-up", unrecorded_setup_ns, tc_now());
+            unrecorded_setup_ns = 0;
+        }
+    }
     if (row->way != TC_WAY_DRIVER)
         has_heard_from_runtime = true;
 }
@@ -165,14 +174,16 @@ static void on_set_device(const struct tc_CUpti_CallbackData *data)
     }
     int64_t start_ns = set_device_ns ? set_device_ns : injection_start_ns;
     if (has_created_context && start_ns)
-        tc_note_start_up(start_ns, tc_now());
+        tc_note_start_up("context creation", start_ns, tc_now());
 }
 
 void tc_on_callback(void *user, uint32_t domain, uint32_t id, const void *data)
 {
     (void)user;
-    if (domain == TC_CUPTI_CB_DOMAIN_STATE && id == TC_CUPTI_CBID_STATE_FATAL_ERROR)
-        tc_cupti_abandon("CUPTI met a fatal error");
+    if (domain == TC_CUPTI_CB_DOMAIN_STATE && id == TC_CUPTI_CBID_STATE_FATAL_ERROR) {
+        tc_cupti_has_failed();
+        tc_drop_calls_of_callbacks();
+    }
     if (tc_busy || id >= ID_LIMIT)
         return;
     if (domain == TC_CUPTI_CB_DOMAIN_RUNTIME_API && runtime_rows[id])

@@ -9,6 +9,7 @@
 #include "preload/cupti/find.h"
 #include "preload/cupti/silence.h"
 #include "preload/file.h"
+#include "preload/last_thread.h"
 #include "preload/range.h"
 #include "preload/recorder.h"
 #include "preload/settings.h"
@@ -182,7 +183,9 @@ bool tc_cupti_start(bool is_injected)
 {
     if (!TC_SWITCH(state, NOT_STARTED, STARTING))
         return false;
+    struct tc_thread_name name = tc_begin_marking_threads();
     bool started = start(is_injected);
+    tc_end_marking_threads(name);
     if (!started)
         tc_say("no device activity is traced%s: %s",
                tc_cupti_is_subscribed() ? "" : ", nor any call to the driver or a static runtime",
@@ -337,6 +340,14 @@ void tc_cupti_abandon(const char *reason)
 {
     if (TC_SWITCH(state, TRACING, OFF))
         warn_host_only(reason);
+}
+
+void tc_cupti_has_failed(void)
+{
+    tc_cupti_abandon("CUPTI met a fatal error");
+    if (TC_EXCHANGE(is_subscribed, false))
+        tc_record_warning("After CUPTI's fatal error, calls to the driver or a static runtime were "
+                          "no longer seen.");
 }
 
 void tc_cupti_disown(void)

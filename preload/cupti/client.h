@@ -42,6 +42,9 @@ bool tc_cupti_is_subscribed(void);
 /* Makes no more calls, and says in the report from when on it is host-only. */
 void tc_cupti_abandon(const char *reason);
 
+/* After a fatal error CUPTI finalizes itself, and so ends the callbacks too. */
+void tc_cupti_has_failed(void);
+
 /* In a forked child. */
 void tc_cupti_disown(void);
 

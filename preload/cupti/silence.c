@@ -2,7 +2,7 @@
 
 #include "preload/file.h"
 
-uint64_t tc_unsynced_stream;
+int tc_threads_with_work;
 
 static uint32_t last_synced;
 static uint32_t last_delivered;
@@ -13,20 +13,22 @@ static bool is_later(uint32_t correlation, uint32_t other)
     return other == 0 || (int32_t)(correlation - other) > 0;
 }
 
+/* Only its own sync clears a thread's work: another's may have begun before that was submitted. */
 void tc_note_sync(struct tc_thread_state *thread, const struct tc_call_record *record,
                   enum tc_role role)
 {
-    uint64_t stream = tc_stream_key(record);
-    bool is_device_wide = role == TC_ROLE_DEVICE_SYNC;
-    if (role == TC_ROLE_EVENT_SYNC)
+    struct tc_unsynced_work *work = &thread->unsynced;
+    if (!work->may_exist || role == TC_ROLE_EVENT_SYNC)
         return;
-    if (thread->last_launch && (is_device_wide || stream == thread->last_launch_stream)) {
-        TC_STORE(last_synced, thread->last_launch);
-        thread->last_launch = 0;
+    /* The last flush brings the records of unfinished kernels too. */
+    if (work->last_launch)
+        TC_STORE(last_synced, work->last_launch);
+    bool covers_it = work->context == record->context &&
+                     (role == TC_ROLE_DEVICE_SYNC || work->stream == tc_stream_key(record));
+    if (covers_it || work->stream == TC_NO_STREAMS) {
+        *work = (struct tc_unsynced_work){0};
+        TC_ADD(tc_threads_with_work, -1);
     }
-    uint64_t unsynced = TC_LOAD(tc_unsynced_stream);
-    if (unsynced != TC_NO_STREAMS && (is_device_wide || unsynced == stream))
-        TC_STORE(tc_unsynced_stream, TC_NO_STREAMS);
 }
 
 void tc_note_delivery(uint32_t correlation)
@@ -41,7 +43,7 @@ void tc_note_delivery(uint32_t correlation)
 struct tc_expectation tc_expect_records(void)
 {
     return (struct tc_expectation){.correlation = TC_LOAD(last_synced),
-                                   .is_idle = TC_LOAD(tc_unsynced_stream) == TC_NO_STREAMS};
+                                   .is_idle = TC_LOAD(tc_threads_with_work) == 0};
 }
 
 bool tc_is_met(struct tc_expectation expectation)

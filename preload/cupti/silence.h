@@ -8,10 +8,11 @@
 #include "preload/thread.h"
 #include "tracecp/calls.h"
 
-/* The stream of all the work that no sync has followed: none, one or several. */
+/* A forced flush costs an unfinished operation its times, so it must be sure that there is none. */
 #define TC_NO_STREAMS 0
 #define TC_SEVERAL_STREAMS UINT64_MAX
-extern uint64_t tc_unsynced_stream;
+#define TC_SEVERAL_CONTEXTS UINT32_MAX
+extern int tc_threads_with_work;
 
 static inline uint64_t tc_stream_key(const struct tc_call_record *record)
 {
@@ -21,19 +22,30 @@ static inline uint64_t tc_stream_key(const struct tc_call_record *record)
     return record->stream ? record->stream : TC_HANDLE_LEGACY;
 }
 
-/* Writes to what threads share only for the first work after a sync. */
+/* Before a call that submits work. Writes to what threads share only for the first after a sync. */
+static inline void tc_expect_work(struct tc_thread_state *thread)
+{
+    if (TC_LIKELY(thread->unsynced.may_exist))
+        return;
+    thread->unsynced.may_exist = true;
+    TC_ADD(tc_threads_with_work, 1);
+}
+
 static inline void tc_note_work(struct tc_thread_state *thread, const struct tc_call_record *record,
                                 enum tc_role role)
 {
+    struct tc_unsynced_work *work = &thread->unsynced;
     uint64_t stream = tc_stream_key(record);
     /* Only a kernel is sure to have a record: a graph may be empty, and a copy of no bytes. */
-    if (role == TC_ROLE_LAUNCH) {
-        thread->last_launch = record->correlation;
-        thread->last_launch_stream = stream;
+    if (role == TC_ROLE_LAUNCH)
+        work->last_launch = record->correlation;
+    if (work->stream != stream) {
+        if (work->stream == TC_NO_STREAMS)
+            work->context = record->context;
+        work->stream = work->stream == TC_NO_STREAMS ? stream : TC_SEVERAL_STREAMS;
     }
-    uint64_t unsynced = TC_LOAD(tc_unsynced_stream);
-    if (unsynced != stream && unsynced != TC_SEVERAL_STREAMS)
-        TC_STORE(tc_unsynced_stream, unsynced == TC_NO_STREAMS ? stream : TC_SEVERAL_STREAMS);
+    if (work->context != record->context)
+        work->context = TC_SEVERAL_CONTEXTS;
 }
 
 void tc_note_sync(struct tc_thread_state *thread, const struct tc_call_record *record,
@@ -41,7 +53,7 @@ void tc_note_sync(struct tc_thread_state *thread, const struct tc_call_record *r
 void tc_note_delivery(uint32_t correlation);
 
 struct tc_expectation {
-    uint32_t correlation; /* of a kernel that is known to have finished; 0 if none is */
+    uint32_t correlation; /* of a kernel that a sync has followed; 0 if there is none */
     bool is_idle;         /* so no unfinished record can hold its buffer back */
 };
 

@@ -11,10 +11,10 @@ KERNEL, MEMCPY, MEMSET, GRAPH, HOST_FUNCTION = range(5)
 OVERHEAD, STARTUP = 1, 2
 
 HEADER = (
-    "<8s6I11q3Qq256s",
+    "<8s6I11q3Qq256sQq",
     "magic version header_size flags command label host pid rank cuda_version driver_version"
     " cupti_version start_ns start_realtime_ns alive_ns from_ns to_ns device_until_ns"
-    " dropped_device dropped_host file_size stopped_ns stop_reason",
+    " dropped_device dropped_host file_size stopped_ns stop_reason folded_queries call_cost_ns",
 )
 RANGE = "<B3xII4xqQ", "type name domain time_ns id"
 RECORDS = {

@@ -40,6 +40,15 @@ class Processes(TestCase):
     def test_exit_from_a_thread_while_others_are_in_cuda(self):
         self.check("exit_from_thread", status=5)
 
+    def test_process_ends_with_its_last_thread(self):
+        run = self.unharmed(AWKWARD, "main_thread_leaves")
+        self.assertEqual(run.stdout, "worker done\nblocked at exit: 0 0\n")
+        self.assertEqual((run.report["complete"], run.report["counts"]["kernels"]), (True, 3))
+
+    def test_process_ends_with_its_last_thread_after_the_range(self):
+        run = self.trace(BOTH_WAYS[1], "main_thread_leaves", env={"TRACECP_DURATION": "0.1"})
+        self.assertEqual((run.status, run.stdout), (0, "worker done\nblocked at exit: 0 0\n"))
+
     def test_calls_from_exit_handlers(self):
         self.check("exit_handlers", kernels=5)
 
@@ -151,6 +160,12 @@ class OtherClients(TestCase):
         recording = self.record(AWKWARD, "launches", "50", env={"SIM_FATAL_ERROR_AFTER": "10"})
         self.assertEqual(len(recording.launches), 50)
         self.assert_host_only_from_then_on(recording, "fatal error")
+
+    def test_call_that_meets_the_fatal_error_is_no_hang(self):
+        run = self.trace(BOTH_WAYS[1], "launches", "50", env={"SIM_FATAL_ERROR_AFTER": "10"})
+        recording = self.recording(run)
+        self.assertEqual([call for call in recording.calls() if not call.end_ns], [])
+        self.assertIn("static runtime were no longer seen", recording.warnings)
 
 
 class Output(TestCase):

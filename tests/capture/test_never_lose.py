@@ -5,6 +5,7 @@ import random
 import signal
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 from tests.capture import recording as rec
 from tests.capture import table
@@ -74,3 +75,38 @@ class NeverLose(TestCase):
         (path,) = run.output.glob("*/recording.tracecp")
         self.assertGreater(path.stat().st_size, 64 << 20)
         self.assertLess(int(run.stdout.split()[0]), 32 << 10)
+
+    def test_work_in_progress_at_a_flush_keeps_its_times(self):
+        def record(scenario):
+            return self.record(AWKWARD, scenario, env={"SIM_DEVICES": "2"})
+
+        scenarios = ["busy_by_another_thread", "busy_on_another_device"]
+        with ThreadPoolExecutor(len(scenarios)) as pool:
+            recordings = list(pool.map(record, scenarios))
+        for scenario, recording in zip(scenarios, recordings, strict=True):
+            with self.subTest(scenario):
+                self.assertGreater(len(recording.ops), 1)
+                self.assertEqual([op for op in recording.ops if not op.end_ns], [])
+
+    def test_buffers_are_known_by_their_address(self):
+        recording = self.record(AWKWARD, "launches", "5", env={"SIM_BUFFER_SIZE_UNTOLD": "1"})
+        self.assertEqual(len(recording.kernels), 5)
+
+    def test_polling_does_not_fill_the_recording(self):
+        variables = {"SIM_LOG": "", "TRACECP_MAX_SIZE": "256K"}
+        for program in BOTH_WAYS:
+            with self.subTest(program=program.name):
+                run = self.trace(program, "polls", "20000", env=variables)
+                recording = self.recording(run)
+                names = [call.name for call in recording.calls()]
+                loop = ["cudaEventQuery"] * 5 + ["cudaLaunchKernel"]
+                self.assertEqual(names[-12:], loop * 2)
+                self.assertEqual(names.count("cudaEventQuery"), 10)
+                self.assertEqual(recording.header.folded_queries, 39990)
+                self.assertRegex(" ".join(self.report_of(run.output)["warnings"]), "Polling.*39990")
+
+    def test_driver_calls_that_share_an_id_raise_no_warning(self):
+        run = self.trace(AWKWARD, "loads_on_new_thread")
+        ids = [call.correlation for call in self.recording(run).calls()]
+        self.assertLess(len(set(ids)), len(ids))
+        self.assertNotIn("correlation", " ".join(run.report["warnings"]))

@@ -85,6 +85,15 @@ class Calls(TestCase):
             }
             self.assertEqual(before_launch, {True, False})
 
+    def test_any_call_that_creates_the_context_inside_a_range_is_start_up(self):
+        for program in BOTH_WAYS:
+            variables = {"SIM_STARTUP_NS": "200000000"}
+            report = self.trace(program, "asks_first_inside_range", env=variables).report
+            self.assertGreaterEqual(report["critical_path"]["by_category"]["startup"], 200_000_000)
+
+    def test_cost_of_a_call_is_measured(self):
+        self.assertGreater(self.record(BOTH_WAYS[0], "launches", "1").header.call_cost_ns, 0)
+
     def test_only_streams_in_the_capture_are_captured(self):
         for program in BOTH_WAYS:
             recording = self.record(program, "graph_with_branch")

@@ -38,10 +38,15 @@ class Shared(harness.TestCase):
         self.assert_nothing_to_fix(report)
 
     def test_host_callback_runs_once_and_the_path_goes_through_it(self):
-        run = self.run_scenario("host_callback", self.variant)
+        run = self.run_scenario("host_callback", self.variant, {"SIM_HOST_FUNCTION_NS": "60100000"})
         self.assertEqual(run.stdout, "1\n")
         self.assertEqual(kernels_on_path(run.report), ["produce_spin_ns", "consume_spin_ns"])
         self.assert_nothing_to_fix(run.report)
+        # Only wrappers can time the callback; without them its time is a gap on the device.
+        if self.variant == "static":
+            self.assertGreater(run.report["critical_path"]["by_category"]["device_gap"], 59 * MS)
+        else:
+            self.assertGreater(self.operation(run.report, "Host function")["total_ns"], 59 * MS)
 
     def test_collective_is_communication(self):
         report = self.scenario("collective")

@@ -4,6 +4,7 @@ from collections import Counter
 
 from tests.known_answer import harness
 from tests.known_answer.harness import describe
+from tests.support.paths import ON_GPU
 
 
 def expectations(run):
@@ -23,8 +24,10 @@ class Shared(harness.TestCase):
         recorded = {operation["name"]: operation["count"] for operation in report["operations"]}
         self.assertEqual({api: recorded.get(api) for api in calls}, dict(calls))
         outcomes = Counter(outcome for _, outcome, _ in expected)
+        # A driver may split a 2D, 3D or peer operation into several.
+        compare = self.assertGreaterEqual if ON_GPU else self.assertEqual
         for count in ("kernels", "memcpys", "memsets"):
-            self.assertEqual(report["counts"][count], outcomes[count], count)
+            compare(report["counts"][count], outcomes[count], count)
 
     def test_every_blocking_form_is_found_and_no_other(self):
         run = self.run_scenario("every_blocking_form", self.variant)

@@ -86,6 +86,7 @@ static void attach(void)
         .displace_after = sim_switch("SIM_DISPLACE_AFTER", -1),
         .fail_after = sim_switch("SIM_FATAL_ERROR_AFTER", -1),
         .flush_within = (uint64_t)sim_switch("SIM_FLUSH_WITHIN_S", 20) * SIM_SECOND,
+        .size_untold = sim_switch("SIM_BUFFER_SIZE_UNTOLD", 0),
         .prior_subscriber = sim_switch("SIM_PRIOR_SUBSCRIBER", 0),
     };
     sim_driver = sim_open_driver();

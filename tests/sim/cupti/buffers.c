@@ -156,7 +156,8 @@ static void deliver(enum delivery which)
         blank_unfinished(buffer, now);
         sim_note(SIM_RECORDS_DELIVERED);
         mark_callback(true);
-        receiver(NULL, 0, buffer->bytes, buffer->size, buffer->used);
+        receiver(NULL, 0, buffer->bytes, sim_cupti_settings.size_untold ? 0 : buffer->size,
+                 buffer->used);
         mark_callback(false);
         free(buffer);
     }
@@ -167,6 +168,7 @@ static void *work(SIM_UNUSED void *unused)
 {
     while (!stopped) {
         nanosleep(&(struct timespec){0, WORKER_PERIOD_NS}, NULL);
+        sim_note_sleep(WORKER_PERIOD_NS);
         deliver(FULL_BUFFERS);
     }
     return NULL;

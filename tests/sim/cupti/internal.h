@@ -27,7 +27,7 @@ extern const char *const sim_driver_names[];
 struct sim_cupti_settings {
     int64_t skew, drop_every, bad_times_every, displace_after, fail_after;
     uint64_t flush_within;
-    bool prior_subscriber;
+    bool prior_subscriber, size_untold;
 };
 extern struct sim_cupti_settings sim_cupti_settings;
 extern const struct sim_interface *sim_driver;
@@ -66,6 +66,7 @@ enum sim_fact {
     SIM_FAILED
 };
 void sim_note(enum sim_fact fact);
+void sim_note_sleep(uint64_t length);
 void sim_check_cuda_call(const struct sim_call *call, CUpti_ApiCallbackSite site);
 void sim_check_context_end(void);
 void sim_check_teardown(void);

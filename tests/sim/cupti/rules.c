@@ -54,6 +54,7 @@ static struct {
     atomic_bool owes_flush, owes_dropped_count, got_records, read_records, flushed_periodically;
     atomic_bool displaced, synced_since_displaced, failed, torn_down, forked;
     atomic_uint flushes, fruitless_flushes;
+    _Atomic uint64_t time_at_work;
 } tracer;
 
 static _Thread_local bool calls_cuda;
@@ -202,6 +203,13 @@ void sim_note(enum sim_fact fact)
     }
 }
 
+/* Not the clock's time, which runs on while a busy machine lets no thread wake, and at exit. */
+void sim_note_sleep(uint64_t length)
+{
+    if (tracer.owes_flush)
+        tracer.time_at_work += length;
+}
+
 static void fail_early_start(void)
 {
     sim_violation("CUPTI was started by a constructor, before the program called CUDA");
@@ -258,7 +266,7 @@ void sim_check_teardown(void)
     REQUIRE(!tracer.owes_dropped_count, "the dropped count was not read after the last flush");
     REQUIRE(tracer.read_records || !tracer.got_records,
             "buffers were not read with cuptiActivityGetNextRecord");
-    bool short_run = sim_now() - tracer.first_work < sim_cupti_settings.flush_within;
+    bool short_run = tracer.time_at_work < sim_cupti_settings.flush_within;
     REQUIRE(tracer.flushed_periodically || short_run || !sim_kind_enabled(KIND(CONCURRENT_KERNEL)),
             "no thread flushed the buffers during a long run");
 }

@@ -32,7 +32,7 @@ enum {
 struct sim_settings {
     uint64_t launch_call, launch_latency, copy_call, copy_latency, queue_gap, kernel, small_copy;
     uint64_t sync_latency, stream_sync_call, device_sync_call, record_call, wait_call;
-    uint64_t allocate_call, context_creation, function_loading, staging_lead;
+    uint64_t allocate_call, context_creation, function_loading, staging_lead, host_function;
     uint64_t bus_bytes_per_us, device_bytes_per_us, pageable_async_limit;
     int devices;
     bool launch_blocking, loading_drains, free_waits, pageable_download_waits, device_copy_waits;

@@ -84,7 +84,7 @@ DRIVER_CALL(cuLaunchKernelEx)
 static CUresult launch_on_host(CUstream stream, CUhostFn function, void *argument)
 {
     struct sim_work work = {.operation.kind = SIM_HOST_FUNCTION,
-                            .duration = sim_settings.kernel,
+                            .duration = sim_settings.host_function,
                             .function = function,
                             .argument = argument};
     return function ? submit(&work, stream) : CUDA_ERROR_INVALID_VALUE;

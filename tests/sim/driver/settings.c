@@ -44,6 +44,7 @@ void sim_read_settings(void)
     *s = sim_switch("SIM_FAST", 0) ? fast : usual;
     s->launch_call = amount("SIM_LAUNCH_NS", s->launch_call);
     s->kernel = amount("SIM_KERNEL_NS", s->kernel);
+    s->host_function = amount("SIM_HOST_FUNCTION_NS", s->kernel);
     s->context_creation = amount("SIM_STARTUP_NS", s->context_creation);
     s->function_loading = amount("SIM_LOADING_NS", s->function_loading);
     if (sim_switch_is("CUDA_MODULE_LOADING", "EAGER"))

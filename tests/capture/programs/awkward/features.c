@@ -127,3 +127,44 @@ SCENARIO(phases)
     launch_and_wait(64);
     nvtxRangePop();
 }
+
+/* Asks about two events in turn, as often as it is told, while a kernel runs that it then leaves.
+ */
+SCENARIO(polls)
+{
+    cudaEvent_t events[] = {new_event(), new_event()};
+    launch(WORK, 600000 * MS, 0);
+    for (int i = 0; i < 2; i++)
+        CHECK(cudaEventRecord(events[i], 0));
+    for (int loop = 0; loop < 2; loop++) {
+        for (long left = strtol(argument, NULL, 10); left > 0; left--)
+            CHECK(cudaEventQuery(events[left % 2]) != cudaErrorNotReady);
+        launch(WORK, US, 0);
+    }
+    _exit(0);
+}
+
+/* On a new thread, a call that is not recorded makes several driver calls that are. */
+static void *load_kernels(void *unused)
+{
+    struct cudaFuncAttributes attributes;
+    CHECK(cudaFuncGetAttributes(&attributes, kernel_address(CONSUME)));
+    launch_and_wait(1);
+    return unused;
+}
+
+SCENARIO(loads_on_new_thread)
+{
+    CHECK(cudaFree(NULL));
+    pthread_join(start_thread(load_kernels, NULL), NULL);
+}
+
+SCENARIO(asks_first_inside_range)
+{
+    size_t available = 0;
+    size_t total = 0;
+    nvtxRangePushA("set-up");
+    CHECK(cudaMemGetInfo(&available, &total));
+    launch_and_wait(1);
+    nvtxRangePop();
+}

@@ -1,6 +1,8 @@
 /* Many threads, short ones and cramped ones. */
 #include <limits.h>
+#include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tests/capture/programs/awkward/awkward.h"
 
@@ -94,4 +96,62 @@ SCENARIO(resident_memory)
     }
     fclose(status);
     _Exit(0);
+}
+
+static void say_signals(void)
+{
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    printf("blocked at exit: %d %d\n", sigismember(&blocked, SIGTERM),
+           sigismember(&blocked, SIGPIPE));
+}
+
+/* It outlasts the tracer's first look at the threads. */
+static void *work_late(void *unused)
+{
+    usleep(1200000);
+    launch_and_wait(2);
+    printf("worker done\n");
+    return unused;
+}
+
+SCENARIO(main_thread_leaves)
+{
+    launch_and_wait(1);
+    atexit(say_signals);
+    start_thread(work_late, NULL);
+    pthread_exit(NULL);
+}
+
+/* In each of these a sync returns, and yet the device is busy at the tracer's first flush. */
+static void *launch_during_sync(void *unused)
+{
+    cudaStream_t stream = new_stream();
+    pthread_barrier_wait(&barrier);
+    host_work(20 * MS);
+    launch(WORK, 1400 * MS, stream);
+    CHECK(cudaStreamSynchronize(stream));
+    return unused;
+}
+
+SCENARIO(busy_by_another_thread)
+{
+    launch_and_wait(1);
+    pthread_barrier_init(&barrier, NULL, 2);
+    pthread_t thread = start_thread(launch_during_sync, NULL);
+    launch(WORK, 200 * MS, 0);
+    pthread_barrier_wait(&barrier);
+    CHECK(cudaDeviceSynchronize());
+    pthread_join(thread, NULL);
+}
+
+SCENARIO(busy_on_another_device)
+{
+    launch_and_wait(1);
+    CHECK(cudaSetDevice(1));
+    launch(WORK, 1400 * MS, 0);
+    for (int device = 0; device < 2; device++) {
+        CHECK(cudaSetDevice(device));
+        CHECK(cudaDeviceSynchronize());
+    }
 }
