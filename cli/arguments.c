@@ -7,6 +7,7 @@
 
 #include "analyzer/util/array.h"
 #include "cli/commands.h"
+#include "cli/suppress/suppress.h"
 
 bool tc_parse_time(const char *text, int64_t *ns)
 {
@@ -31,9 +32,22 @@ bool tc_parse_time(const char *text, int64_t *ns)
     return false;
 }
 
-int tc_take_common_option(int option, char **argv, struct tc_options *options)
+static int take_option(int option, char **argv, const struct tc_syntax *syntax,
+                       struct tc_arguments *arguments)
 {
+    struct tc_options *options = syntax->options;
+
+    if (option >= TC_OPTION_OWN)
+        return syntax->take_own(syntax->request, option, optarg);
     switch (option) {
+    case 'o':
+        arguments->output = optarg;
+        return TC_EXIT_DONE;
+    case TC_OPTION_FORMAT:
+        arguments->format = optarg;
+        return TC_EXIT_DONE;
+    case TC_OPTION_SUPPRESS:
+        return tc_take_entries(syntax->suppressions, optarg);
     case TC_OPTION_RANGE:
         options->range = optarg;
         return TC_EXIT_DONE;
@@ -52,6 +66,26 @@ int tc_take_common_option(int option, char **argv, struct tc_options *options)
             return tc_refuse("unknown option -%c; see 'tracecp %s --help'", optopt, argv[0]);
         return tc_refuse("unknown option %s; see 'tracecp %s --help'", argv[optind - 1], argv[0]);
     }
+}
+
+bool tc_parse_arguments(int argc, char **argv, const struct tc_syntax *syntax,
+                        struct tc_arguments *arguments, int *status)
+{
+    *status = TC_EXIT_DONE;
+    for (int option; (option = getopt_long(argc, argv, ":ho:", syntax->table, NULL)) != -1;) {
+        if (option == 'h') {
+            fputs(syntax->help, stdout);
+            return false;
+        }
+        *status = take_option(option, argv, syntax, arguments);
+        if (*status != TC_EXIT_DONE)
+            return false;
+    }
+    arguments->paths = argv + optind;
+    arguments->path_count = (size_t)(argc - optind);
+    if (arguments->path_count == 0)
+        *status = tc_refuse("no input given; see 'tracecp %s --help'", argv[0]);
+    return *status == TC_EXIT_DONE;
 }
 
 int tc_protect_inputs(const struct tc_inputs *inputs, const char *output)

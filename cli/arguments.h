@@ -5,20 +5,28 @@
 #include <getopt.h>
 
 #include "cli/input.h"
+#include "cli/suppress/entries.h"
 #include "tracecp/analysis.h"
 
 enum {
     TC_OPTION_RANGE = 0x100,
     TC_OPTION_FROM,
     TC_OPTION_TO,
+    TC_OPTION_FORMAT,
+    TC_OPTION_SUPPRESS,
     TC_OPTION_OWN /* a command numbers its own from here */
 };
 
 // clang-format off
-#define TC_WINDOW_OPTIONS                                \
+#define TC_COMMON_OPTIONS                                \
+    {"help", no_argument, NULL, 'h'},                    \
+    {"output", required_argument, NULL, 'o'},            \
     {"range", required_argument, NULL, TC_OPTION_RANGE}, \
     {"from", required_argument, NULL, TC_OPTION_FROM},   \
     {"to", required_argument, NULL, TC_OPTION_TO}
+#define TC_FINDING_OPTIONS                                 \
+    {"format", required_argument, NULL, TC_OPTION_FORMAT}, \
+    {"suppress", required_argument, NULL, TC_OPTION_SUPPRESS}
 // clang-format on
 
 #define TC_WINDOW_HELP                                                                 \
@@ -26,11 +34,26 @@ enum {
     "  --from TIME           only from this long after the start: 1.5s, 200ms, 40us\n" \
     "  --to TIME             only until this long after the start\n"
 
-/*
- * For what getopt_long(), given ":" first, returns and the command does not know: takes a window
- * option, or refuses. Returns the exit status so far.
- */
-int tc_take_common_option(int option, char **argv, struct tc_options *options);
+/* What a command takes, and where it goes. */
+struct tc_syntax {
+    const char *help;
+    const struct option *table;
+    struct tc_options *options;
+    struct tc_entries *suppressions; /* for TC_FINDING_OPTIONS */
+    /* For options from TC_OPTION_OWN on. Returns the exit status so far. */
+    int (*take_own)(void *request, int option, char *value);
+    void *request;
+};
+
+struct tc_arguments {
+    const char *format, *output;
+    char **paths;
+    size_t path_count;
+};
+
+/* False if the command is over, with `status`: after its help, or after a refusal. */
+bool tc_parse_arguments(int argc, char **argv, const struct tc_syntax *syntax,
+                        struct tc_arguments *arguments, int *status);
 
 /* A number with one of the units s, ms, us and ns. */
 bool tc_parse_time(const char *text, int64_t *ns);

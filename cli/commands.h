@@ -8,14 +8,13 @@ enum tc_exit_status {
     TC_EXIT_BAD_INPUT = 2
 };
 
-#define TC_COMMAND __attribute__((weak))
-TC_COMMAND int tc_command_run(int argc, char **argv);
-TC_COMMAND int tc_command_report(int argc, char **argv);
-TC_COMMAND int tc_command_path(int argc, char **argv);
-TC_COMMAND int tc_command_export(int argc, char **argv);
-TC_COMMAND int tc_command_diff(int argc, char **argv);
-TC_COMMAND int tc_command_check(int argc, char **argv);
-TC_COMMAND int tc_command_doctor(int argc, char **argv);
+int tc_command_run(int argc, char **argv);
+int tc_command_report(int argc, char **argv);
+int tc_command_path(int argc, char **argv);
+int tc_command_export(int argc, char **argv);
+int tc_command_diff(int argc, char **argv);
+int tc_command_check(int argc, char **argv);
+int tc_command_doctor(int argc, char **argv);
 
 /* Prints "tracecp: ..." as one safe line on stderr, and returns TC_EXIT_BAD_INPUT. */
 int tc_refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -44,6 +44,8 @@ struct tc_analysis *tc_analyze_input(const struct tc_input *input, const struct 
                                      struct tc_trace **trace, struct tc_error *error);
 /* Fills in the findings and the straggler from the reports; false if memory is short. */
 bool tc_job_merge(struct tc_job *job);
+/* The one that holds up the job: the straggler, or else the longest that has a verdict. */
+size_t tc_job_leader(const struct tc_job *job);
 
 /* With one process, each of these writes just its report. */
 void tc_job_write_json(const struct tc_job *job, FILE *out);

@@ -42,7 +42,7 @@ static int dispatch(int argc, char **argv)
         return TC_EXIT_DONE;
     }
     for (size_t i = 0; i < COMMAND_COUNT; i++)
-        if (!strcmp(argv[1], commands[i].name) && commands[i].run)
+        if (!strcmp(argv[1], commands[i].name))
             return commands[i].run(argc - 1, argv + 1);
     return tc_refuse("unknown command '%s'; see 'tracecp --help'", argv[1]);
 }

@@ -8,6 +8,7 @@
 #include "cli/check/check.h"
 #include "cli/check/repository.h"
 #include "cli/commands.h"
+#include "cli/pipes.h"
 #include "cli/report/format_option.h"
 
 #define LARGEST_LIMIT 1e12
@@ -21,13 +22,11 @@ enum {
 static const char *const format_names[] = {"text", "json", "sarif", NULL};
 
 enum {
-    OPTION_FORMAT = TC_OPTION_OWN,
-    OPTION_SYNCS_PER_STEP,
+    OPTION_SYNCS_PER_STEP = TC_OPTION_OWN,
     OPTION_SYNCS,
     OPTION_GAIN,
     OPTION_BASELINE,
     OPTION_WRITE_BASELINE,
-    OPTION_SUPPRESS,
     OPTION_ALLOW_INCOMPLETE,
     OPTION_ROOT
 };
@@ -52,8 +51,9 @@ static const char help[] =
 
 struct request {
     struct tc_check check;
-    const char *format, *output, *root, *baseline_output;
-    bool has_baseline, wants_help;
+    struct tc_arguments given;
+    const char *root, *baseline_output;
+    bool has_baseline;
 };
 
 static bool parse_number(const char *text, const char *unit, double *number)
@@ -89,58 +89,40 @@ static int take_limit(struct tc_check *check, int option, const char *text)
     return TC_EXIT_DONE;
 }
 
-static int take_option(struct request *request, int option, char **argv)
+static int take_option(void *context, int option, char *value)
 {
+    struct request *request = context;
     struct tc_check *check = &request->check;
 
-    if (option == OPTION_SYNCS_PER_STEP || option == OPTION_SYNCS || option == OPTION_GAIN)
-        return take_limit(check, option, optarg);
-    request->has_baseline |= option == OPTION_BASELINE;
-    if (option == OPTION_BASELINE || option == OPTION_SUPPRESS)
-        return tc_take_entries(option == OPTION_BASELINE ? &check->baseline : &check->suppressions,
-                               optarg);
-    if (option == OPTION_WRITE_BASELINE)
-        request->baseline_output = optarg;
-    else if (option == OPTION_ALLOW_INCOMPLETE)
+    switch (option) {
+    case OPTION_BASELINE:
+        request->has_baseline = true;
+        return tc_take_entries(&check->baseline, value);
+    case OPTION_WRITE_BASELINE:
+        request->baseline_output = value;
+        return TC_EXIT_DONE;
+    case OPTION_ALLOW_INCOMPLETE:
         check->allows_incomplete = true;
-    else if (option == OPTION_ROOT)
-        request->root = optarg;
-    else if (option == OPTION_FORMAT)
-        request->format = optarg;
-    else if (option == 'o')
-        request->output = optarg;
-    else if (option == 'h')
-        request->wants_help = true;
-    else
-        return tc_take_common_option(option, argv, &check->options);
-    return TC_EXIT_DONE;
+        return TC_EXIT_DONE;
+    case OPTION_ROOT:
+        request->root = value;
+        return TC_EXIT_DONE;
+    default:
+        return take_limit(check, option, value);
+    }
 }
 
-static int parse(int argc, char **argv, struct request *request)
-{
-    static const struct option options[] = {
-        {"max-syncs-per-step", required_argument, NULL, OPTION_SYNCS_PER_STEP},
-        {"max-syncs", required_argument, NULL, OPTION_SYNCS},
-        {"max-gain", required_argument, NULL, OPTION_GAIN},
-        {"baseline", required_argument, NULL, OPTION_BASELINE},
-        {"write-baseline", required_argument, NULL, OPTION_WRITE_BASELINE},
-        {"suppress", required_argument, NULL, OPTION_SUPPRESS},
-        {"allow-incomplete", no_argument, NULL, OPTION_ALLOW_INCOMPLETE},
-        {"root", required_argument, NULL, OPTION_ROOT},
-        {"format", required_argument, NULL, OPTION_FORMAT},
-        {"output", required_argument, NULL, 'o'},
-        {"help", no_argument, NULL, 'h'},
-        TC_WINDOW_OPTIONS,
-        {0}};
-    int status = TC_EXIT_DONE;
-
-    for (int option;
-         status == TC_EXIT_DONE && (option = getopt_long(argc, argv, ":ho:", options, NULL)) != -1;)
-        status = take_option(request, option, argv);
-    request->check.paths = argv + optind;
-    request->check.path_count = (size_t)(argc - optind);
-    return status;
-}
+static const struct option table[] = {
+    {"max-syncs-per-step", required_argument, NULL, OPTION_SYNCS_PER_STEP},
+    {"max-syncs", required_argument, NULL, OPTION_SYNCS},
+    {"max-gain", required_argument, NULL, OPTION_GAIN},
+    {"baseline", required_argument, NULL, OPTION_BASELINE},
+    {"write-baseline", required_argument, NULL, OPTION_WRITE_BASELINE},
+    {"allow-incomplete", no_argument, NULL, OPTION_ALLOW_INCOMPLETE},
+    {"root", required_argument, NULL, OPTION_ROOT},
+    TC_FINDING_OPTIONS,
+    TC_COMMON_OPTIONS,
+    {0}};
 
 static bool analyze(struct tc_check *check, struct tc_error *error)
 {
@@ -218,17 +200,22 @@ static int write_result(const struct tc_check *check, int format, const char *pa
 static int serve(struct request *request)
 {
     struct tc_check *check = &request->check;
-    int format = tc_choose_format(format_names, request->format, request->output, "check");
+    int format =
+        tc_choose_format(format_names, request->given.format, request->given.output, "check");
     struct tc_error error;
 
     if (format < 0)
         return TC_EXIT_BAD_INPUT;
-    if (check->path_count == 0)
-        return tc_refuse("no input given; see 'tracecp check --help'");
-    if (request->baseline_output && (request->has_baseline || request->format || request->output ||
-                                     !check->limits[TC_LIMIT_WORTH_FIXING].is_set))
+    if (request->baseline_output &&
+        (request->has_baseline || request->given.format || request->given.output ||
+         !check->limits[TC_LIMIT_WORTH_FIXING].is_set))
         return tc_refuse("--write-baseline judges nothing, so it takes no limit, --baseline, "
                          "--format or --output");
+    check->paths = request->given.paths;
+    check->path_count = request->given.path_count;
+    if (request->has_baseline &&
+        tc_keep_pipes(request->given.paths, check->path_count) != TC_EXIT_DONE)
+        return TC_EXIT_BAD_INPUT;
     check->root = tc_find_root(check->pool, request->root, &error);
     if (!check->root || !analyze_with_baseline(check, &error))
         return tc_refuse("%s", error.message);
@@ -236,7 +223,7 @@ static int serve(struct request *request)
     if (request->baseline_output)
         return write_baseline(check, request->baseline_output);
     tc_check_judge(check);
-    return write_result(check, format, request->output);
+    return write_result(check, format, request->given.output);
 }
 
 static int serve_while_memory_lasts(struct request *request)
@@ -256,11 +243,11 @@ int tc_command_check(int argc, char **argv)
     struct tc_pool pool = {0};
     struct request request = {
         .check = {.pool = &pool, .limits[TC_LIMIT_WORTH_FIXING].is_set = true}};
-    int status = parse(argc, argv, &request);
+    struct tc_syntax syntax = {
+        help, table, &request.check.options, &request.check.suppressions, take_option, &request};
+    int status;
 
-    if (status == TC_EXIT_DONE && request.wants_help)
-        fputs(help, stdout);
-    else if (status == TC_EXIT_DONE)
+    if (tc_parse_arguments(argc, argv, &syntax, &request.given, &status))
         status = serve_while_memory_lasts(&request);
     tc_job_free(&request.check.job);
     tc_entries_free(&request.check.suppressions);

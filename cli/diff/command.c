@@ -2,6 +2,7 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/diff/diff.h"
+#include "cli/pipes.h"
 #include "cli/report/format_option.h"
 #include "cli/suppress/suppress.h"
 
@@ -11,11 +12,6 @@ enum {
 };
 
 static const char *const format_names[] = {"text", "json", NULL};
-
-enum {
-    OPTION_FORMAT = TC_OPTION_OWN,
-    OPTION_SUPPRESS
-};
 
 static const char help[] =
     "Usage: tracecp diff BEFORE AFTER [options]\n"
@@ -31,35 +27,8 @@ static const char help[] =
 struct request {
     struct tc_options options;
     struct tc_entries suppressions;
-    const char *format, *output;
-    bool wants_help;
+    struct tc_arguments given;
 };
-
-static int parse(int argc, char **argv, struct request *request)
-{
-    static const struct option options[] = {{"format", required_argument, NULL, OPTION_FORMAT},
-                                            {"output", required_argument, NULL, 'o'},
-                                            {"suppress", required_argument, NULL, OPTION_SUPPRESS},
-                                            {"help", no_argument, NULL, 'h'},
-                                            TC_WINDOW_OPTIONS,
-                                            {0}};
-    int status = TC_EXIT_DONE;
-
-    for (int option; status == TC_EXIT_DONE &&
-                     (option = getopt_long(argc, argv, ":ho:", options, NULL)) != -1;) {
-        if (option == OPTION_FORMAT)
-            request->format = optarg;
-        else if (option == 'o')
-            request->output = optarg;
-        else if (option == 'h')
-            request->wants_help = true;
-        else if (option == OPTION_SUPPRESS)
-            status = tc_take_entries(&request->suppressions, optarg);
-        else
-            status = tc_take_common_option(option, argv, &request->options);
-    }
-    return status;
-}
 
 static bool work_out(struct tc_diff *diff, const struct tc_options *options, struct tc_error *error)
 {
@@ -79,10 +48,10 @@ static bool work_out(struct tc_diff *diff, const struct tc_options *options, str
 
 static int write_diff(const struct tc_diff *diff, int format, const struct request *request)
 {
-    bool is_input = tc_protect_inputs(&diff->before.job.inputs, request->output) ||
-                    tc_protect_inputs(&diff->after.job.inputs, request->output) ||
-                    tc_protect_entries(&request->suppressions, request->output);
-    FILE *out = is_input ? NULL : tc_open_output(request->output);
+    bool is_input = tc_protect_inputs(&diff->before.job.inputs, request->given.output) ||
+                    tc_protect_inputs(&diff->after.job.inputs, request->given.output) ||
+                    tc_protect_entries(&request->suppressions, request->given.output);
+    FILE *out = is_input ? NULL : tc_open_output(request->given.output);
 
     if (!out)
         return TC_EXIT_BAD_INPUT;
@@ -91,20 +60,24 @@ static int write_diff(const struct tc_diff *diff, int format, const struct reque
     else
         tc_diff_write_text(diff, out, tc_wants_colour(fileno(out)));
     tc_mention_unused(&request->suppressions);
-    return tc_close_output(out, request->output);
+    return tc_close_output(out, request->given.output);
 }
 
-static int serve(struct request *request, char **paths, int path_count)
+static int serve(struct request *request)
 {
-    int format = tc_choose_format(format_names, request->format, request->output, "diff");
+    char **paths = request->given.paths;
+    int format =
+        tc_choose_format(format_names, request->given.format, request->given.output, "diff");
     struct tc_pool pool = {0};
     struct tc_error error;
 
     if (format < 0)
         return TC_EXIT_BAD_INPUT;
-    if (path_count != 2)
-        return tc_refuse("give two inputs, BEFORE and AFTER, not %d; see 'tracecp diff --help'",
-                         path_count);
+    if (request->given.path_count != 2)
+        return tc_refuse("give two inputs, BEFORE and AFTER, not %zu; see 'tracecp diff --help'",
+                         request->given.path_count);
+    if (tc_keep_pipes(paths, 2) != TC_EXIT_DONE)
+        return TC_EXIT_BAD_INPUT;
     struct tc_diff diff = {.pool = &pool, .before.path = paths[0], .after.path = paths[1]};
     request->options.accept = tc_is_suppressed;
     request->options.context = &request->suppressions;
@@ -118,13 +91,13 @@ static int serve(struct request *request, char **paths, int path_count)
 
 int tc_command_diff(int argc, char **argv)
 {
+    static const struct option table[] = {TC_FINDING_OPTIONS, TC_COMMON_OPTIONS, {0}};
     struct request request = {0};
-    int status = parse(argc, argv, &request);
+    struct tc_syntax syntax = {help, table, &request.options, &request.suppressions, NULL, NULL};
+    int status;
 
-    if (status == TC_EXIT_DONE && request.wants_help)
-        fputs(help, stdout);
-    else if (status == TC_EXIT_DONE)
-        status = serve(&request, argv + optind, argc - optind);
+    if (tc_parse_arguments(argc, argv, &syntax, &request.given, &status))
+        status = serve(&request);
     tc_entries_free(&request.suppressions);
     return status;
 }

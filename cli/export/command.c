@@ -15,29 +15,8 @@ static const char help[] =
 
 struct request {
     struct tc_options options;
-    const char *output;
-    bool wants_help;
+    struct tc_arguments given;
 };
-
-static int parse(int argc, char **argv, struct request *request)
-{
-    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            TC_WINDOW_OPTIONS,
-                                            {0}};
-    int status = TC_EXIT_DONE;
-
-    for (int option; status == TC_EXIT_DONE &&
-                     (option = getopt_long(argc, argv, ":ho:", options, NULL)) != -1;) {
-        if (option == 'o')
-            request->output = optarg;
-        else if (option == 'h')
-            request->wants_help = true;
-        else
-            status = tc_take_common_option(option, argv, &request->options);
-    }
-    return status;
-}
 
 static bool begin_file(struct tc_export *export, const char *path)
 {
@@ -61,7 +40,7 @@ static int export_input(struct tc_export *export, const struct tc_input *input,
 
     if (!analysis)
         return tc_refuse("%s", error.message);
-    if (!export->json.out && !begin_file(export, request->output))
+    if (!export->json.out && !begin_file(export, request->given.output))
         status = TC_EXIT_BAD_INPUT;
     else if (!tc_export_process(export, trace, analysis))
         status = tc_refuse("%s: not enough memory to export it", input->path);
@@ -88,32 +67,28 @@ static int export_all(const struct tc_inputs *inputs, const struct request *requ
         tc_json_close_array(&export.json);
         tc_json_close_object(&export.json);
     }
-    int closed = tc_close_output(export.json.out, request->output);
+    int closed = tc_close_output(export.json.out, request->given.output);
     return status != TC_EXIT_DONE ? status : closed;
 }
 
 int tc_command_export(int argc, char **argv)
 {
+    static const struct option table[] = {TC_COMMON_OPTIONS, {0}};
     struct request request = {0};
+    struct tc_syntax syntax = {.help = help, .table = table, .options = &request.options};
     struct tc_inputs inputs = {0};
     struct tc_error error;
-    int status = parse(argc, argv, &request);
+    int status;
 
-    if (status != TC_EXIT_DONE)
+    if (!tc_parse_arguments(argc, argv, &syntax, &request.given, &status))
         return status;
-    if (request.wants_help) {
-        fputs(help, stdout);
-        return TC_EXIT_DONE;
-    }
-    if (optind == argc)
-        return tc_refuse("no input given; see 'tracecp export --help'");
-    if (!request.output)
+    if (!request.given.output)
         return tc_refuse("no output given: add -o FILE.json, or -o - for standard output");
-    for (int i = optind; status == TC_EXIT_DONE && i < argc; i++)
-        if (!tc_inputs_find(&inputs, argv[i], &error))
+    for (size_t i = 0; status == TC_EXIT_DONE && i < request.given.path_count; i++)
+        if (!tc_inputs_find(&inputs, request.given.paths[i], &error))
             status = tc_refuse("%s", error.message);
     if (status == TC_EXIT_DONE)
-        status = tc_protect_inputs(&inputs, request.output);
+        status = tc_protect_inputs(&inputs, request.given.output);
     if (status == TC_EXIT_DONE)
         status = export_all(&inputs, &request);
     tc_inputs_free(&inputs);

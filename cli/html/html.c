@@ -2,7 +2,6 @@
 #include "cli/html/html.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "analyzer/report/progress.h"
 #include "analyzer/util/array.h"
@@ -35,20 +34,6 @@ struct writer {
     size_t timelines_left;
 };
 
-/* The one that holds up the job: the straggler, or else the longest. */
-static size_t leading_process(const struct tc_job *job)
-{
-    size_t longest = 0;
-
-    for (size_t i = 0; i < job->count; i++) {
-        if (job->reports[i] == job->straggler)
-            return i;
-        if (job->reports[i]->window_ns > job->reports[longest]->window_ns)
-            longest = i;
-    }
-    return longest;
-}
-
 /* The job has kept only reports, so this analyzes the process again. */
 static bool write_in_full(struct writer *writer, const struct tc_input *input, int64_t budget)
 {
@@ -68,13 +53,6 @@ static bool write_in_full(struct writer *writer, const struct tc_input *input, i
            tc_fail(writer->error, "%s: not enough memory for its timeline", input->path);
 }
 
-static bool is_pipe(const char *path)
-{
-    struct stat status;
-
-    return stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
-}
-
 /* The leader may have half of the events, and the others share what it leaves. */
 static bool write_process(struct writer *writer, size_t index, bool leads)
 {
@@ -88,10 +66,6 @@ static bool write_process(struct writer *writer, size_t index, bool leads)
     tc_json_string(&writer->json, "input", slash ? slash + 1 : input->path);
     if (shares == 0) {
         tc_write_overview(&writer->json, writer->job->reports[index]);
-    } else if (is_pipe(input->path)) {
-        tc_write_overview(&writer->json, writer->job->reports[index]);
-        tc_write_findings_and_operations(&writer->json, writer->job->reports[index]);
-        writer->timelines_left--;
     } else {
         snprintf(stage, sizeof stage, "drawing the timeline of process %zu", index + 1);
         tc_progress_stage(stage, &writer->progress);
@@ -104,7 +78,7 @@ static bool write_process(struct writer *writer, size_t index, bool leads)
 
 static bool write_data(struct writer *writer)
 {
-    size_t leader = leading_process(writer->job);
+    size_t leader = tc_job_leader(writer->job);
 
     tc_json_open_object(&writer->json, NULL);
     tc_write_job_facts(&writer->json, writer->job);

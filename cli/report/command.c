@@ -5,6 +5,7 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/html/html.h"
+#include "cli/pipes.h"
 #include "cli/report/format_option.h"
 #include "cli/suppress/suppress.h"
 
@@ -21,9 +22,7 @@ enum format {
 static const char *const format_names[] = {"text", "summary", "json", "html", NULL};
 
 enum {
-    OPTION_FORMAT = TC_OPTION_OWN,
-    OPTION_SUPPRESS,
-    OPTION_WHAT_IF
+    OPTION_WHAT_IF = TC_OPTION_OWN
 };
 
 static const char help[] =
@@ -42,15 +41,16 @@ struct request {
     struct tc_options options;
     struct tc_what_if what_ifs[MOST_WHAT_IFS];
     struct tc_entries suppressions;
-    const char *format, *output;
-    bool wants_help;
+    struct tc_arguments given;
 };
 
-static int add_what_if(struct request *request, char *text)
+static int add_what_if(void *context, int option, char *text)
 {
+    struct request *request = context;
     char *equals = strrchr(text, '='), *end = NULL;
     double factor = equals ? strtod(equals + 1, &end) : -1;
 
+    (void)option;
     if (!equals || equals == text || end == equals + 1 || *end ||
         !(factor >= 0 && factor <= LARGEST_FACTOR))
         return tc_refuse(
@@ -65,40 +65,11 @@ static int add_what_if(struct request *request, char *text)
     return TC_EXIT_DONE;
 }
 
-static int parse(int argc, char **argv, struct request *request)
-{
-    static const struct option options[] = {{"format", required_argument, NULL, OPTION_FORMAT},
-                                            {"output", required_argument, NULL, 'o'},
-                                            {"what-if", required_argument, NULL, OPTION_WHAT_IF},
-                                            {"suppress", required_argument, NULL, OPTION_SUPPRESS},
-                                            {"help", no_argument, NULL, 'h'},
-                                            TC_WINDOW_OPTIONS,
-                                            {0}};
-    int status = TC_EXIT_DONE;
-
-    for (int option; status == TC_EXIT_DONE &&
-                     (option = getopt_long(argc, argv, ":ho:", options, NULL)) != -1;) {
-        if (option == OPTION_FORMAT)
-            request->format = optarg;
-        else if (option == 'o')
-            request->output = optarg;
-        else if (option == 'h')
-            request->wants_help = true;
-        else if (option == OPTION_SUPPRESS)
-            status = tc_take_entries(&request->suppressions, optarg);
-        else if (option == OPTION_WHAT_IF)
-            status = add_what_if(request, optarg);
-        else
-            status = tc_take_common_option(option, argv, &request->options);
-    }
-    return status;
-}
-
 static int write_job(const struct tc_job *job, enum format format, const struct request *request)
 {
-    bool is_input = tc_protect_inputs(&job->inputs, request->output) ||
-                    tc_protect_entries(&request->suppressions, request->output);
-    FILE *out = is_input ? NULL : tc_open_output(request->output);
+    bool is_input = tc_protect_inputs(&job->inputs, request->given.output) ||
+                    tc_protect_entries(&request->suppressions, request->given.output);
+    FILE *out = is_input ? NULL : tc_open_output(request->given.output);
     struct tc_error error;
     bool written = true;
 
@@ -114,20 +85,21 @@ static int write_job(const struct tc_job *job, enum format format, const struct 
     else
         tc_job_write_text(job, out, style);
     tc_mention_unused(&request->suppressions);
-    int status = tc_close_output(out, request->output);
+    int status = tc_close_output(out, request->given.output);
     return written || status != TC_EXIT_DONE ? status : tc_refuse("%s", error.message);
 }
 
-static int serve(struct request *request, char **paths, size_t path_count)
+static int serve(struct request *request)
 {
-    int format = tc_choose_format(format_names, request->format, request->output, "report");
+    char **paths = request->given.paths;
+    size_t path_count = request->given.path_count;
+    int format =
+        tc_choose_format(format_names, request->given.format, request->given.output, "report");
     struct tc_error error;
     struct tc_job job;
 
-    if (format < 0)
+    if (format < 0 || (format == FORMAT_HTML && tc_keep_pipes(paths, path_count) != TC_EXIT_DONE))
         return TC_EXIT_BAD_INPUT;
-    if (path_count == 0)
-        return tc_refuse("no input given; see 'tracecp report --help'");
     request->options.accept = tc_is_suppressed;
     request->options.context = &request->suppressions;
     int status = tc_job_analyze(&job, paths, path_count, &request->options, &error)
@@ -139,13 +111,17 @@ static int serve(struct request *request, char **paths, size_t path_count)
 
 int tc_command_report(int argc, char **argv)
 {
+    static const struct option table[] = {{"what-if", required_argument, NULL, OPTION_WHAT_IF},
+                                          TC_FINDING_OPTIONS,
+                                          TC_COMMON_OPTIONS,
+                                          {0}};
     struct request request = {0};
-    int status = parse(argc, argv, &request);
+    struct tc_syntax syntax = {help,        table,   &request.options, &request.suppressions,
+                               add_what_if, &request};
+    int status;
 
-    if (status == TC_EXIT_DONE && request.wants_help)
-        fputs(help, stdout);
-    else if (status == TC_EXIT_DONE)
-        status = serve(&request, argv + optind, (size_t)(argc - optind));
+    if (tc_parse_arguments(argc, argv, &syntax, &request.given, &status))
+        status = serve(&request);
     tc_entries_free(&request.suppressions);
     return status;
 }

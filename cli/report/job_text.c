@@ -19,24 +19,25 @@ static struct tc_number name_of(const struct tc_report *report)
     return name;
 }
 
-/* The one that holds up the job: the straggler, or else the longest that has a verdict. */
-static const struct tc_report *leading_process(const struct tc_job *job)
+size_t tc_job_leader(const struct tc_job *job)
 {
-    const struct tc_report *longest = job->reports[0];
+    size_t leader = 0;
 
-    for (size_t i = 1; i < job->count; i++) {
-        const struct tc_report *report = job->reports[i];
+    for (size_t i = 0; i < job->count; i++) {
+        const struct tc_report *report = job->reports[i], *longest = job->reports[leader];
         int by_verdict = (report->verdict.bound != TC_BOUND_UNKNOWN) -
                          (longest->verdict.bound != TC_BOUND_UNKNOWN);
+        if (report == job->straggler)
+            return i;
         if (by_verdict > 0 || (by_verdict == 0 && report->window_ns > longest->window_ns))
-            longest = report;
+            leader = i;
     }
-    return job->straggler ? job->straggler : longest;
+    return leader;
 }
 
 static void print_overview(struct tc_page page, const struct tc_job *job)
 {
-    const struct tc_report *leader = leading_process(job);
+    const struct tc_report *leader = job->reports[tc_job_leader(job)];
     size_t incomplete = 0;
     int64_t longest = 0;
 
@@ -137,7 +138,7 @@ void tc_job_write_summary(const struct tc_job *job, FILE *out, struct tc_text_st
 void tc_job_write_text(const struct tc_job *job, FILE *out, struct tc_text_style style)
 {
     struct tc_page page = {out, style.colour};
-    const struct tc_report *leader = leading_process(job);
+    const struct tc_report *leader = job->reports[tc_job_leader(job)];
 
     if (job->count > 1) {
         print_overview(page, job);

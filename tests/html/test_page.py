@@ -306,9 +306,10 @@ class Page(TestCase):
         self.open_trace(trace)
         self.assertIn("leaves out 30 events", self.browser.text("#omissions"))
 
-    def test_pipe_gives_all_but_the_timeline(self):
+    def test_pipe_gives_the_timeline_too(self):
         self.show("/dev/stdin", piped=traces.two_sites().text())
-        self.assertIn("the input was a pipe", self.browser.text("#notices"))
+        self.assertEqual(self.browser.text("#title"), "stdin")
+        self.assertTrue(self.is_shown("#timeline"))
         self.browser.click("#findings .site", 1)
         self.assertIn("second", self.browser.text("#finding h3"))
 

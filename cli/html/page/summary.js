@@ -86,8 +86,6 @@ function showNotices(process) {
     !process.complete && make("p.notice", "The recording is incomplete: the figures cover only what it holds."),
     process.what_ifs.map((whatIf) => make("p.what-if", whatIfText(whatIf, process))),
     process.warnings.length > 0 && warnings,
-    process.findings && !process.timeline && make("p.notice", "There is no timeline, since that takes " +
-      "a second reading and the input was a pipe. Run tracecp report on a file."),
     !process.findings && make("p.notice", "To keep this file small, it has no findings or timeline " +
       "for this process. Run tracecp report on its recording alone."));
 }
