@@ -8,7 +8,8 @@ CLI_OBJECTS += $(call objects,$(CLI_SOURCES))
 ALL += $(BUILD)/tracecp
 
 # A package's name is more use than the compiler's complaint about its header.
-$(call objects,$(CLI_SOURCES)): | $(BUILD)/obj/command-packages
+CLI_LIBRARY_USERS := cli/input.c $(wildcard cli/import/*.c cli/eventlist/*.c cli/html/*.c)
+$(call objects,$(CLI_LIBRARY_USERS)): | $(BUILD)/obj/command-packages
 $(BUILD)/obj/command-packages: scripts/packages.txt
 	scripts/deps.sh check compiler command
 	@mkdir -p $(@D)

@@ -87,9 +87,10 @@ run-tests:
 
 test: need-cuda
 	$(call fetch,examples python tests)
+	scripts/deps.sh fetch pip || $(OPTIONAL)
 ifeq ($(TESTS),)
 	scripts/deps.sh fetch lint || $(OPTIONAL)
-	scripts/deps.sh install page || $(OPTIONAL)
+	scripts/deps.sh install page node || $(OPTIONAL)
 	scripts/deps.sh install browser || $(OPTIONAL)
 endif
 	$(MAKE) $(PARALLEL) test-builds
@@ -104,15 +105,18 @@ lint-and-test:
 
 # Fetches nothing: machines with GPUs are often cut off from the network.
 SUITE_DEVICE := $(or $(DEVICE),gpu)
+SUITE_COMMAND = $(if $(shell scripts/deps.sh check command 2>&1),tracecp-bare,tracecp)
+SUITE := known_answer torch tests/cli/test_run_job.py tests/cli/test_doctor_device.py \
+	tests/stacks/test_python.py tests/gate/test_programs.py
 gpu-test-builds: $(BUILD)/libtracecp.so $(GPU_TEST_BUILDS) \
+	$(addprefix $(STACKS)/,dump_stacks site-packages/device.so) \
 	$(if $(filter sim,$(SUITE_DEVICE)),$(SIMULATOR_BUILDS) $(SIM_TEST_BUILDS))
 
 test-gpu: need-cuda
 	$(if $(filter gpu sim,$(SUITE_DEVICE)),,$(error DEVICE is '$(SUITE_DEVICE)', and must be gpu or sim))
 	[ $(SUITE_DEVICE) = sim ] || scripts/has-gpu.sh || { echo "tracecp: no NVIDIA GPU here;" \
 		"'make test-gpu DEVICE=sim' runs the same suite on the simulator" >&2; exit 1; }
-	$(MAKE) $(PARALLEL) gpu-test-builds \
-		$$(scripts/deps.sh check command 2>/dev/null && echo $(BUILD)/tracecp)
-	scripts/deps.sh check stacks || echo "tracecp: the tests of source lines need them" >&2
+	$(MAKE) $(PARALLEL) gpu-test-builds $(BUILD)/$(SUITE_COMMAND)
 	echo "The known-answer suite, on the $(if $(filter sim,$(SUITE_DEVICE)),simulator,GPU):"
-	TRACECP_TEST_DEVICE=$(SUITE_DEVICE) $(RUN_TESTS) --jobs 1 $(wildcard tests/known_answer tests/torch)
+	TRACECP_TEST_DEVICE=$(SUITE_DEVICE) TRACECP_TEST_COMMAND=$(SUITE_COMMAND) \
+		$(RUN_TESTS) --jobs 1 $(SUITE)

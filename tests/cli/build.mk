@@ -14,3 +14,14 @@ $(BUILD)/tests/cli/doctor_probe: $(call objects,tests/cli/doctor_probe.c cli/ref
 	@mkdir -p $(@D)
 	@$(call say,LINK,$@)
 	$(CC) $(LDFLAGS) $^ -ldl -o $@
+
+# For 'make test-gpu' on a machine that lacks the command's libraries.
+CLI_BARE := $(BUILD)/tracecp-bare
+$(CLI_BARE): $(call objects,cli/main.c tests/cli/bare.c) \
+		$(filter-out $(call objects,$(CLI_LIBRARY_USERS)) $(IMPORT_BATCH_OBJECT),$(CLI_OBJECTS)) \
+		$(ANALYZER_LIB)
+	@$(call say,LINK,$@)
+	$(CC) $(LDFLAGS) $^ $(filter-out $(IMPORT_LIBS),$(CLI_LIBS)) -o $@
+
+TEST_BUILDS += $(CLI_BARE)
+GPU_TEST_BUILDS += $(BUILD)/tests/cli/rank

@@ -1,34 +1,17 @@
 """`tracecp doctor` on simulated machines, each with one fault."""
 
 import os
-import re
 import shutil
 from pathlib import Path
 
-from tests.support.paths import BUILD, TRACECP
-from tests.support.tracing import TestCase, capture
+from tests.cli.doctor import DoctorCase
+from tests.support.paths import BUILD
+from tests.support.tracing import capture
 
 CUDA_HOME = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
 
 
-class Doctor(TestCase):
-    def examine(self, device=True, **variables):
-        """Gives the status, and keeps each topic's mark and text."""
-        temporary = self.scratch()
-        variables["TMPDIR"] = str(temporary)
-        run = self.trace(TRACECP, "doctor", env=variables, preload=False, device=device)
-        lines = re.findall(r"(?m)^(ok|warn|FAIL|skip) +(.{14})(.*(?:\n +.*)*)", run.stdout)
-        self.said = {topic.strip(): (mark, " ".join(text.split())) for mark, topic, text in lines}
-        self.output = run.stdout + run.stderr
-        self.assertEqual(list(temporary.iterdir()), [])
-        self.assertFalse(run.output.exists())
-        return run.status
-
-    def assert_said(self, topic, mark, *words):
-        self.assertEqual(self.said.get(topic, [None])[0], mark, self.output)
-        for word in words:
-            self.assertIn(word, self.said[topic][1])
-
+class Doctor(DoctorCase):
     def test_a_healthy_machine(self):
         self.assertEqual(self.examine(SIM_DEVICES="2"), 0, self.output)
         self.assert_said("device", "ok", "1: tracecp simulated GPU")

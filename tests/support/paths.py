@@ -5,7 +5,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("TRACECP_TEST_BUILD", "build")
-TRACECP = BUILD / "tracecp"
+TRACECP = BUILD / os.environ.get("TRACECP_TEST_COMMAND", "tracecp")
 LIBRARY = BUILD / "libtracecp.so"
 SIMULATOR = ROOT / "tests" / "sim" / "run"
 FIXTURES = ROOT / "tests" / "fixtures"
