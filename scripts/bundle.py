@@ -13,14 +13,17 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 DEPS = Path(__file__).resolve().parents[1] / ".deps"
 # Opened by file name when they are needed, so no binary lists them.
 OPENED_LATE = ["libunwind.so.8", "libdw.so.1"]
-# glibc and the compiler's runtime, which a manylinux wheel takes from the system.
-SYSTEM = re.compile(r"(lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so|ld-linux)")
+# glibc, and libgcc_s, which glibc itself loads.
+SYSTEM = re.compile(r"(lib(c|m|dl|rt|pthread|gcc_s)\.so|ld-linux)")
+CXX_RUNTIME = "libstdc++.so.6"
+COMPILER = shlex.split(os.environ.get("CC", "cc"))
 
 
 @dataclass
@@ -40,8 +43,7 @@ def needed_by(binary: Path) -> list[str]:
 
 
 def locate(soname: str) -> Path:
-    compiler = shlex.split(os.environ.get("CC", "cc"))
-    path = Path(output_of(*compiler, f"-print-file-name={soname}"))
+    path = Path(output_of(*COMPILER, f"-print-file-name={soname}"))
     if not path.is_absolute():
         sys.exit(f"tracecp: cannot bundle {soname}: it is not installed; 'make deps' gets it")
     return path.resolve()
@@ -66,9 +68,12 @@ def origin_of(library: Path) -> Origin | None:
 
 def copy_licence(soname: str, origin: Origin, folder: Path) -> None:
     text = origin.copyright.read_text(errors="replace")
+    change = "unchanged but for its soname and search path"
+    if soname == CXX_RUNTIME:
+        change = "cut down to the parts that are used"
     heading = (
         f"{soname} is from the package {origin.package} {origin.version} of the system that built\n"
-        "this copy, unchanged but for its soname and search path. The source is that package's.\n\n"
+        f"this copy, {change}. The source is that package's.\n\n"
     )
     (folder / f"{origin.package}.txt").write_text(heading + text)
     for cited in set(re.findall(r"/usr/share/common-licenses/[\w.-]*\w", text)):
@@ -83,6 +88,22 @@ def private_name(soname: str) -> str:
 def use_private_names(binary: Path, bundled: set[str]) -> None:
     for soname in bundled.intersection(needed_by(binary)):
         output_of("patchelf", "--replace-needed", soname, private_name(soname), binary)
+
+
+def link_cxx_runtime(target: Path, users: list[Path]) -> None:
+    """Only the parts that are used, since the whole library needs a newer glibc than they do."""
+    imports = output_of("nm", "--dynamic", "--undefined-only", "--with-symbol-versions", *users)
+    used = sorted(set(re.findall(r"(\w+)@((?:GLIBCXX|CXXABI)_\S+)", imports)))
+    names_in: dict[str, str] = {}
+    for name, version in used:
+        names_in[version] = names_in.get(version, "") + f"{name}; "
+    with tempfile.NamedTemporaryFile("w") as script:
+        for version, names in names_in.items():
+            script.write(f"{version} {{ global: {names} local: *; }};\n")
+        script.flush()
+        flags = [f"-Wl,--gc-sections,-z,defs,--version-script={script.name}", "-shared-libgcc"]
+        flags += [f"-Wl,--require-defined={name}" for name, _ in used]
+        output_of(*COMPILER, "-shared", "-s", *flags, locate("libstdc++.a"), "-o", target)
 
 
 def bundle(command: Path, folder: Path) -> None:
@@ -104,6 +125,8 @@ def bundle(command: Path, folder: Path) -> None:
         shutil.copyfile(library, copies[soname])
         wanted += needed_by(library)
 
+    if runtime := copies.get(CXX_RUNTIME):
+        link_cxx_runtime(runtime, [command, *(copy for copy in copies.values() if copy != runtime)])
     for soname, copy in copies.items():
         use_private_names(copy, set(copies))
         output_of("patchelf", "--set-soname", private_name(soname), copy)

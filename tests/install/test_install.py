@@ -9,6 +9,7 @@ import zipfile
 from pathlib import Path
 
 from tests.cli.job import RANK, READBACK_LINE, readbacks
+from tests.html.traces import two_sites
 from tests.support.paths import ROOT
 from tests.support.tracing import TestCase, capture, without_make_settings
 
@@ -64,6 +65,16 @@ class Installed(TestCase):
         again = json.loads(must(command, "report", run.output, "--format", "json"))
         self.assertEqual(readbacks(again), [(READBACK_LINE, 6)])
 
+    def test_the_wheel_reads_a_pytorch_trace(self):
+        """Which takes the bundled importers, and our part of the C++ runtime."""
+        trace = two_sites().write(self.scratch() / "trace.json")
+        reports = [
+            json.loads(must(self.home / prefix / "bin/tracecp", "report", trace, "--format=json"))
+            for prefix in ("from-wheel", "stage area/opt/t")
+        ]
+        self.assertEqual(len(reports[0]["findings"]), 2)
+        self.assertEqual(*reports)
+
     def test_make_install(self):
         self.assert_traces(self.home / "stage area/opt/t")
 
@@ -96,7 +107,7 @@ class Installed(TestCase):
         for binary in prefix / "bin/tracecp", *prefix.glob("lib/tracecp/*.so*"):
             for name, path in re.findall(r"(\S+) => (\S+)", must("ldd", binary)):
                 if not path.startswith(str(prefix)):
-                    self.assertRegex(name, r"^lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so", binary)
+                    self.assertRegex(name, r"^lib(c|m|dl|rt|pthread|gcc_s)\.so", binary)
 
     def test_no_bundled_library_can_stand_in_for_the_programs_own(self):
         libraries = list(self.home.glob("from-wheel/lib/tracecp/*.so*"))
