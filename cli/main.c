@@ -10,7 +10,7 @@ static const struct command {
     int (*run)(int argc, char **argv);
 } commands[] = {
     {"run", "[options] -- PROGRAM", "trace a program and report", tc_command_run},
-    {"report", "INPUT...", "analyze a recording, PyTorch or Nsight trace", tc_command_report},
+    {"report", "INPUT...", "analyze a recording or a profiler's trace", tc_command_report},
     {"diff", "BEFORE AFTER", "show whether a fix worked", tc_command_diff},
     {"check", "INPUT [limits]", "fail a CI job that adds syncs", tc_command_check},
     {"export", "INPUT -o FILE.json", "write a timeline for Perfetto", tc_command_export},
@@ -29,10 +29,20 @@ static void print_help(void)
     puts("  tracecp --version\n\n'tracecp COMMAND --help' lists a command's options.");
 }
 
+static int run_command(int argc, char **argv)
+{
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        if (!strcmp(argv[0], commands[i].name))
+            return commands[i].run(argc, argv);
+    return tc_refuse("unknown command '%s'; see 'tracecp --help'", argv[0]);
+}
+
 static int dispatch(int argc, char **argv)
 {
     if (argc < 2)
         return tc_refuse("no command given; see 'tracecp --help'");
+    if (argc == 3 && !strcmp(argv[1], "help"))
+        return run_command(2, (char *[]){argv[2], "--help", NULL});
     if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
         print_help();
         return TC_EXIT_DONE;
@@ -41,10 +51,7 @@ static int dispatch(int argc, char **argv)
         puts("tracecp " TC_VERSION);
         return TC_EXIT_DONE;
     }
-    for (size_t i = 0; i < COMMAND_COUNT; i++)
-        if (!strcmp(argv[1], commands[i].name))
-            return commands[i].run(argc - 1, argv + 1);
-    return tc_refuse("unknown command '%s'; see 'tracecp --help'", argv[1]);
+    return run_command(argc - 1, argv + 1);
 }
 
 int main(int argc, char **argv)

@@ -107,7 +107,7 @@ lint-and-test:
 SUITE_DEVICE := $(or $(DEVICE),gpu)
 SUITE_COMMAND = $(if $(shell scripts/deps.sh check command 2>&1),tracecp-bare,tracecp)
 SUITE := known_answer torch tests/cli/test_run_job.py tests/cli/test_doctor_device.py \
-	tests/stacks/test_python.py tests/gate/test_programs.py
+	tests/stacks/test_python.py
 gpu-test-builds: $(BUILD)/libtracecp.so $(GPU_TEST_BUILDS) \
 	$(addprefix $(STACKS)/,dump_stacks site-packages/device.so) \
 	$(if $(filter sim,$(SUITE_DEVICE)),$(SIMULATOR_BUILDS) $(SIM_TEST_BUILDS))

@@ -78,7 +78,7 @@ static void print_help(void)
     puts("Usage: tracecp run [options] -- PROGRAM [ARGUMENT...]\n\n"
          "Traces PROGRAM and every process that it starts, then prints one summary on\n"
          "stderr. Each run gets a new folder, with the merged report and a folder for each\n"
-         "process that used CUDA. Signals go on to PROGRAM, and the exit status is its own.\n\n"
+         "process that used CUDA. Signals go on to PROGRAM, whose exit status is returned.\n\n"
          "Options:");
     for (size_t i = 0; i < TC_LENGTH(settings); i++) {
         const struct setting *setting = &settings[i];
