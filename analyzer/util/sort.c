@@ -4,10 +4,12 @@
 #include <string.h>
 
 #define RUN 16
+#define TAKEN TC_NONE
 
 struct key {
     int64_t time;
     uint32_t item;
+    uint32_t shelf; /* once sorted: where the item that was in this place has been put */
 };
 
 struct sorter {
@@ -60,21 +62,32 @@ static void sort_runs(const struct sorter *sorter, size_t count)
     }
 }
 
-static inline __attribute__((always_inline)) void permute(const struct sorter *sorter,
+/*
+ * Fills the places in order, setting aside each item that is overwritten before its turn.
+ * Following the permutation's cycles needs no room, but misses the cache at every move.
+ */
+static inline __attribute__((always_inline)) void permute(const struct sorter *sorter, char *shelf,
                                                           uint32_t count, size_t size)
 {
-    char held[64];
+    struct key *keys = sorter->keys, *free_shelves = sorter->spare;
+    uint32_t shelves = 0, free_count = 0;
 
-    for (uint32_t first = 0; first < count; first++) {
-        if (sorter->keys[first].item == first)
+    for (uint32_t to = 0; to < count; to++) {
+        uint32_t from = keys[to].item;
+        const char *source = sorter->items + from * size;
+
+        if (from == to)
             continue;
-        memcpy(held, sorter->items + first * size, size);
-        for (uint32_t to = first, from = TC_NONE; from != first; to = from) {
-            from = sorter->keys[to].item;
-            sorter->keys[to].item = to;
-            memcpy(sorter->items + to * size, from == first ? held : sorter->items + from * size,
-                   size);
+        if (keys[to].shelf != TAKEN) {
+            keys[to].shelf = free_count ? free_shelves[--free_count].shelf : shelves++;
+            memcpy(shelf + keys[to].shelf * size, sorter->items + to * size, size);
         }
+        if (from < to) {
+            source = shelf + keys[from].shelf * size;
+            free_shelves[free_count++].shelf = keys[from].shelf;
+        }
+        keys[from].shelf = TAKEN;
+        memcpy(sorter->items + to * size, source, size);
     }
 }
 
@@ -97,13 +110,17 @@ void tc_sort_by_time(struct tc_pool *pool, void *items, uint32_t count, size_t s
         for (size_t middle = width; middle < count; middle += 2 * width)
             if (precedes(&sorter, sorter.keys[middle], sorter.keys[middle - 1]))
                 merge(&sorter, middle - width, middle, TC_MIN(middle + width, count));
+    char *shelf = tc_pool_alloc(pool, count, size);
     /* With a constant size, a move is a few instructions instead of a call. */
     if (size == sizeof(struct tc_call))
-        permute(&sorter, count, sizeof(struct tc_call));
+        permute(&sorter, shelf, count, sizeof(struct tc_call));
     else if (size == sizeof(struct tc_op))
-        permute(&sorter, count, sizeof(struct tc_op));
+        permute(&sorter, shelf, count, sizeof(struct tc_op));
+    else if (size == sizeof(struct tc_span))
+        permute(&sorter, shelf, count, sizeof(struct tc_span));
     else
-        permute(&sorter, count, size);
+        permute(&sorter, shelf, count, size);
+    tc_pool_release(pool, shelf);
     tc_pool_release(pool, sorter.keys);
     tc_pool_release(pool, sorter.spare);
 }

@@ -8,7 +8,7 @@
 typedef int tc_compare(const void *a, const void *b, void *context);
 
 /*
- * Sorts items of at most 64 bytes that begin with an int64_t, by that and then by `break_tie`.
+ * Sorts items  that begin with an int64_t, by that and then by `break_tie`.
  * Unlike qsort it takes linear time on nearly sorted input, which is what recordings hold.
  */
 void tc_sort_by_time(struct tc_pool *pool, void *items, uint32_t count, size_t size,
