@@ -6,7 +6,8 @@
 
 static const char help[] =
     "Usage: tracecp path EVENTS.json [--format text|json]\n\n"
-    "Prints the critical path of an event list: a JSON array, or {\"events\": [...]}, of\n\n"
+    "Prints the critical path of a plain event list: a JSON array, or\n"
+    "{\"events\": [...]}, of\n\n"
     "  {\"event_id\": \"h2d\", \"resource\": \"copy\", \"start_ms\": 4, \"end_ms\": 6,\n"
     "   \"predecessors\": [\"prepare\"]}\n\n"
     "An event follows its predecessors and the event before it on its resource.\n"
