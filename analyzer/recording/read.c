@@ -45,6 +45,8 @@ static void describe_run(struct tc_reader *reader)
 {
     const struct tc_recording_header *header = &reader->header;
 
+    if (header->call_cost_ns > 0 && header->call_cost_ns < TC_TIME_LIMIT)
+        reader->trace->call_cost_ns = header->call_cost_ns;
     reader->trace->run = (struct tc_run){
         .command = tc_reader_text(reader, header->command),
         .label = tc_reader_text(reader, header->label),

@@ -92,7 +92,9 @@ class Calls(TestCase):
             self.assertGreaterEqual(report["critical_path"]["by_category"]["startup"], 200_000_000)
 
     def test_cost_of_a_call_is_measured(self):
-        self.assertGreater(self.record(BOTH_WAYS[0], "launches", "1").header.call_cost_ns, 0)
+        run = self.trace(BOTH_WAYS[0], "launches", "1")
+        self.assertGreater(run.report["call_cost_ns"], 0)
+        self.assertEqual(run.report["call_cost_ns"], self.recording(run).header.call_cost_ns)
 
     def test_only_streams_in_the_capture_are_captured(self):
         for program in BOTH_WAYS:
