@@ -6,6 +6,14 @@ VERSION := $(shell sed -n 's/.*TC_VERSION "\(.*\)"/\1/p' include/tracecp/version
 MAN_PAGE := $(BUILD)/tracecp.1
 export INSTALL_ROOT := $(DESTDIR)$(PREFIX:~/%=$(HOME)/%)
 
+LDCONFIG ?= /sbin/ldconfig
+
+# LD_PRELOAD=libtracecp.so, with no path, finds /usr/local/lib only through the loader's cache.
+define update_loader_cache
+if [ -z "$(DESTDIR)" ] && $(LDCONFIG) -vNX 2>/dev/null | cut -d: -f1 | grep -qxF "$${INSTALL_ROOT%/}/lib"; \
+then $(LDCONFIG) || echo "tracecp: run ldconfig as root, or give LD_PRELOAD the full path" >&2; fi
+endef
+
 .PHONY: install uninstall dist wheel
 
 $(MAN_PAGE): $(BUILD)/tracecp packaging/man-page.sh packaging/tracecp.1.in
@@ -21,9 +29,11 @@ ifeq ($(BUNDLE),1)
 	scripts/deps.sh check stacks python bundle
 	umask 022; $(PYTHON) scripts/bundle.py "$$INSTALL_ROOT/bin/tracecp" "$$INSTALL_ROOT/lib/tracecp"
 endif
+	$(update_loader_cache)
 
 uninstall:
 	cd "$$INSTALL_ROOT" && rm -rf bin/tracecp lib/libtracecp.so lib/tracecp share/man/man1/tracecp.1
+	$(update_loader_cache)
 
 wheel:
 	scripts/deps.sh fetch python pip

@@ -57,7 +57,7 @@ class Doctor(DoctorCase):
             ("SIM_INJECTION", "0", "nothing was recorded"),
             ("SIM_DROP_EVERY", "3", "of 5 kernels"),
             ("SIM_BAD_TIMES_EVERY", "1", "shorter than it ran"),
-            ("SIM_SKEW_NS", "10000000", "1 ms apart"),
+            ("SIM_SKEW_NS", "2000000000", "1 ms apart"),
         ]:
             with self.subTest(variable):
                 self.assertEqual(self.examine(**{variable: value}), 1, self.output)

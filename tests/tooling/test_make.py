@@ -40,6 +40,20 @@ class Make(TestCase):
         self.assertNotEqual(done.returncode, 0)
         self.assertRegex(done.stderr, r"no benchmark 'nothing'; there are: .*\bgains\b")
 
+    def test_the_loaders_cache_is_updated_only_for_a_folder_that_it_covers(self):
+        home = self.scratch()
+        ldconfig = home / "ldconfig"
+        ldconfig.write_text(f'[ $# = 0 ] && echo updated || echo "{home}/system/lib: (from x:1)"')
+        for name in "system", "private":
+            (home / name).mkdir()
+        for where, said in [
+            ([f"PREFIX={home}/system/"], "updated\n"),
+            ([f"PREFIX={home}/private"], ""),
+            ([f"DESTDIR={home}", "PREFIX=/system"], ""),
+        ]:
+            done = self.make("uninstall", f"LDCONFIG=sh {ldconfig}", *where)
+            self.assertEqual((done.returncode, done.stdout), (0, said), done.stderr)
+
     def test_missing_packages_are_named(self):
         scripts = self.scratch() / "scripts"
         scripts.mkdir()
