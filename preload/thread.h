@@ -32,6 +32,8 @@ struct tc_unsynced_work {
     uint32_t context;
     uint64_t stream;
     uint32_t last_launch; /* its correlation id */
+    uint32_t last_launch_context;
+    uint64_t last_launch_stream;
 };
 
 enum {

@@ -13,6 +13,13 @@ static bool is_later(uint32_t correlation, uint32_t other)
     return other == 0 || (int32_t)(correlation - other) > 0;
 }
 
+static bool waits_for(const struct tc_call_record *sync, enum tc_role role, uint32_t context,
+                      uint64_t stream)
+{
+    return context == sync->context &&
+           (role == TC_ROLE_DEVICE_SYNC || stream == tc_stream_key(sync));
+}
+
 /* Only its own sync clears a thread's work: another's may have begun before that was submitted. */
 void tc_note_sync(struct tc_thread_state *thread, const struct tc_call_record *record,
                   enum tc_role role)
@@ -20,12 +27,10 @@ void tc_note_sync(struct tc_thread_state *thread, const struct tc_call_record *r
     struct tc_unsynced_work *work = &thread->unsynced;
     if (!work->may_exist || role == TC_ROLE_EVENT_SYNC)
         return;
-    /* The last flush brings the records of unfinished kernels too. */
-    if (work->last_launch)
+    if (work->last_launch &&
+        waits_for(record, role, work->last_launch_context, work->last_launch_stream))
         TC_STORE(last_synced, work->last_launch);
-    bool covers_it = work->context == record->context &&
-                     (role == TC_ROLE_DEVICE_SYNC || work->stream == tc_stream_key(record));
-    if (covers_it || work->stream == TC_NO_STREAMS) {
+    if (work->stream == TC_NO_STREAMS || waits_for(record, role, work->context, work->stream)) {
         *work = (struct tc_unsynced_work){0};
         TC_ADD(tc_threads_with_work, -1);
     }

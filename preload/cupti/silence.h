@@ -37,8 +37,11 @@ static inline void tc_note_work(struct tc_thread_state *thread, const struct tc_
     struct tc_unsynced_work *work = &thread->unsynced;
     uint64_t stream = tc_stream_key(record);
     /* Only a kernel is sure to have a record: a graph may be empty, and a copy of no bytes. */
-    if (role == TC_ROLE_LAUNCH)
+    if (role == TC_ROLE_LAUNCH) {
         work->last_launch = record->correlation;
+        work->last_launch_context = record->context;
+        work->last_launch_stream = stream;
+    }
     if (work->stream != stream) {
         if (work->stream == TC_NO_STREAMS)
             work->context = record->context;
@@ -53,7 +56,7 @@ void tc_note_sync(struct tc_thread_state *thread, const struct tc_call_record *r
 void tc_note_delivery(uint32_t correlation);
 
 struct tc_expectation {
-    uint32_t correlation; /* of a kernel that a sync has followed; 0 if there is none */
+    uint32_t correlation; /* of a kernel that is known to have finished; 0 if none is */
     bool is_idle;         /* so no unfinished record can hold its buffer back */
 };
 
