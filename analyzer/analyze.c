@@ -56,6 +56,7 @@ static void conclude(struct tc_analysis *analysis)
     tc_find_steps(analysis);
     tc_measure_steps(analysis);
     tc_summarize_path(analysis);
+    tc_weigh_steady_steps(analysis);
 
     begin_stage(analysis, "replaying without each wait");
     tc_collect_findings(analysis);

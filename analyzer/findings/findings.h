@@ -33,7 +33,28 @@ void tc_measure_steps(struct tc_analysis *analysis);
 void tc_run_what_ifs(struct tc_analysis *analysis);
 void tc_summarize_path(struct tc_analysis *analysis);
 void tc_give_verdict(struct tc_analysis *analysis);
-const char *tc_next_step(const struct tc_analysis *analysis);
+
+/* What a verdict is about: the whole run, or its steady steps. */
+struct tc_scope {
+    const char *subject;
+    int64_t from_ns, to_ns, net_ns, joint_gain_ns;
+    int64_t by_category[TC_CATEGORY_COUNT];
+    const struct tc_path_item *top;
+    uint32_t top_count;
+    struct tc_verdict *verdict;
+};
+const char *tc_next_step(const struct tc_analysis *analysis, const struct tc_scope *scope);
+
+/* Decides whether the steady steps stand apart, once the path has been added up. */
+void tc_weigh_steady_steps(struct tc_analysis *analysis);
+/* Whether the steady steps hold enough of the kernels' time to be the program's work. */
+bool tc_steps_hold_the_work(const struct tc_analysis *analysis);
+/* Whether they stand apart, and most of the finding's waits are in steps. */
+bool tc_is_steady(const struct tc_report *report, const struct tc_finding *finding);
+/* tc_worthwhile_ns(), but of the steady steps' time for a finding that lies in them. */
+int64_t tc_worthwhile_for(const struct tc_report *report, const struct tc_finding *finding);
+/* What a mean steady step gains with the sites of one leader fixed; all, if `leaders` is NULL. */
+int64_t tc_step_gain(struct tc_analysis *analysis, const uint32_t *leaders, uint32_t leader);
 
 /* The window less start-up and overhead, for use before the path has been added up. */
 int64_t tc_time_without_one_offs(const struct tc_analysis *analysis);

@@ -46,7 +46,8 @@ static size_t choose_candidates(const struct tc_analysis *analysis, uint32_t *ca
     while (most < MOST_CANDIDATES && most * (most + 1) / 2 <= tc_affordable_replays(analysis))
         most++;
     for (uint32_t i = 0; i < report->findings.count; i++)
-        if (report->findings.at[i].potential_ns >= tc_worthwhile_ns(report) / 2)
+        if (report->findings.at[i].potential_ns >=
+            tc_worthwhile_for(report, &report->findings.at[i]) / 2)
             candidates[count++] = i;
     tc_sort(candidates, count, sizeof *candidates, most_potential_first, report->findings.at);
     return TC_MIN(count, most);

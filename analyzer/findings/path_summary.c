@@ -12,6 +12,7 @@
 struct item {
     struct tc_path_item shown;
     uint32_t row;           /* among the operations */
+    int64_t steady_ns;      /* on the path, in the steady steps */
     int64_t leg, in_leg_ns; /* its time in the latest leg that it was in */
 };
 
@@ -99,7 +100,9 @@ static void add_piece(const struct tc_piece *piece, void *context)
     }
     segment.start_ns = TC_MAX(segment.start_ns, report->steps.steady_from_ns);
     segment.end_ns = TC_MIN(segment.end_ns, report->steps.steady_to_ns);
-    report->steps.by_category[segment.category] += TC_MAX(segment.end_ns - segment.start_ns, 0);
+    int64_t steady = TC_MAX(segment.end_ns - segment.start_ns, 0);
+    report->steps.by_category[segment.category] += steady;
+    item->steady_ns += steady;
 }
 
 static int longest_item_first(const void *left, const void *right, void *context)
@@ -127,12 +130,28 @@ static int longest_operation_first(const void *left, const void *right, void *co
     return by_name ? by_name : tc_compare_text(a->type, b->type);
 }
 
+static void keep_steady_top(struct summary *summary)
+{
+    struct tc_report *report = summary->analysis->report;
+    struct item *items = summary->items.at;
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < summary->items.count; i++) {
+        items[i].shown.on_path_ns = items[i].steady_ns;
+        if (items[i].steady_ns > 0)
+            items[count++] = items[i];
+    }
+    tc_sort(items, count, sizeof *items, longest_item_first, NULL);
+    for (uint32_t i = 0; i < TC_MIN(count, MOST_TOP_ITEMS); i++)
+        TC_APPEND(report->pool, report->steps.top, items[i].shown);
+}
+
 void tc_summarize_path(struct tc_analysis *analysis)
 {
     struct tc_report *report = analysis->report;
     struct summary summary = {.analysis = analysis,
                               .item_numbers = tc_pool_map(&analysis->scratch)};
-    uint32_t steady_steps = report->steps.duration_count - report->steps.warmup_count;
+    uint32_t steady_steps = tc_steady_count(&report->steps);
 
     tc_visit_pieces(analysis, add_piece, &summary);
     finish_leg(&summary);
@@ -150,6 +169,7 @@ void tc_summarize_path(struct tc_analysis *analysis)
             NULL);
     for (uint32_t i = 0; i < TC_MIN(summary.items.count, MOST_TOP_ITEMS); i++)
         TC_APPEND(report->pool, report->top, summary.items.at[i].shown);
+    keep_steady_top(&summary);
     tc_sort(report->operations.at, report->operations.count, sizeof *report->operations.at,
             longest_operation_first, NULL);
     tc_pool_clear(&analysis->scratch);

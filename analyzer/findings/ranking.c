@@ -5,6 +5,7 @@
 #include "analyzer/util/sort.h"
 
 #define SCATTERED_SHARE 20 /* one part in */
+#define MOST_FIXES_TIMED_BY_STEP 8
 
 struct candidate {
     uint32_t index, leader;
@@ -14,6 +15,7 @@ struct candidate {
 struct group {
     struct tc_fix fix;
     const struct tc_finding *most_blocked;
+    bool pays_in_steps;
 };
 
 static bool in_group(const struct tc_scenario *scenario, uint32_t site, const void *leaders)
@@ -37,6 +39,8 @@ static int most_valuable_first(const void *left, const void *right, void *contex
         return by_blocked_time(&a->finding, &b->finding);
     if (a->finding.accepted != b->finding.accepted)
         return a->finding.accepted ? 1 : -1;
+    if (of_a->pays_in_steps != of_b->pays_in_steps)
+        return of_a->pays_in_steps ? -1 : 1;
     if (of_a->fix.gain_ns != of_b->fix.gain_ns)
         return TC_ORDER(of_b->fix.gain_ns, of_a->fix.gain_ns);
     return by_blocked_time(of_a->most_blocked, of_b->most_blocked);
@@ -55,6 +59,7 @@ static struct group *value_groups(struct tc_analysis *analysis, const uint32_t *
 
         if (group->fix.count++ == 0 || by_blocked_time(finding, group->most_blocked) < 0)
             group->most_blocked = finding;
+        group->fix.step_gain_ns = group->fix.step_gain_low_ns = TC_UNKNOWN;
         group->fix.gain_ns = finding->gain_ns;
         group->fix.gain_low_ns = finding->gain_low_ns;
         for (int low = 0; group->fix.count == 2 && low < 2; low++)
@@ -77,14 +82,17 @@ static bool is_harmless(const struct tc_report *report, const struct tc_finding 
                        : TC_MAX(finding->potential_ns, finding->gain_ns);
 
     return finding->kind == TC_IMPLICIT_SYNC && finding->idle_count == finding->count &&
-           !finding->unfinished && group->fix.count == 1 && cost < tc_worthwhile_ns(report) / 2;
+           !finding->unfinished && group->fix.count == 1 &&
+           cost < tc_worthwhile_for(report, finding) / 2;
 }
 
 static bool is_small_change(const struct tc_report *report, const struct tc_finding *finding,
                             const struct group *group)
 {
-    return group->fix.gain_ns < tc_worthwhile_ns(report) && !finding->accepted &&
-           finding->final_count < finding->count && !is_harmless(report, finding, group) &&
+    return group->fix.gain_ns < tc_worthwhile_for(report, group->most_blocked) &&
+           tc_is_steady(report, group->most_blocked) == report->steps.stand_apart &&
+           !finding->accepted && finding->final_count < finding->count &&
+           !is_harmless(report, finding, group) &&
            (finding->gain_ns != 0 || finding->potential_ns != 0);
 }
 
@@ -93,7 +101,8 @@ static struct group *gather_small_change(struct tc_analysis *analysis, uint32_t 
                                          struct group *groups)
 {
     const struct tc_report *report = analysis->report;
-    int64_t enough = TC_MAX(tc_report_net_ns(report) / SCATTERED_SHARE, tc_worthwhile_ns(report));
+    int64_t whole = report->steps.stand_apart ? report->steps.net_ns : tc_report_net_ns(report);
+    int64_t enough = TC_MAX(whole / SCATTERED_SHARE, 50 * TC_US);
     uint32_t count = report->findings.count, first = TC_NONE, members = 0;
     uint32_t *gathered = TC_NEW(&analysis->scratch, uint32_t, count);
 
@@ -110,6 +119,47 @@ static struct group *gather_small_change(struct tc_analysis *analysis, uint32_t 
         return groups;
     memcpy(leaders, gathered, count * sizeof *leaders);
     return revalued;
+}
+
+static uint32_t best_not_timed(const struct tc_report *report, const struct group *groups)
+{
+    uint32_t best = TC_NONE;
+
+    for (uint32_t i = 0; i < report->findings.count; i++) {
+        const struct group *group = &groups[i];
+        if (group->fix.count > 0 && group->fix.step_gain_ns == TC_UNKNOWN &&
+            tc_is_steady(report, group->most_blocked) &&
+            group->fix.gain_ns >= tc_worthwhile_for(report, group->most_blocked) &&
+            (best == TC_NONE || group->fix.gain_ns > groups[best].fix.gain_ns))
+            best = i;
+    }
+    return best;
+}
+
+static void time_by_step(struct tc_analysis *analysis, const uint32_t *leaders,
+                         struct group *groups)
+{
+    struct tc_report *report = analysis->report;
+    int64_t steps = tc_steady_count(&report->steps);
+
+    if (!report->steps.stand_apart || report->joint_gain_ns == TC_UNKNOWN)
+        return;
+    report->steps.joint_step_gain_ns =
+        report->joint_gain_ns > 0 ? tc_step_gain(analysis, NULL, TC_NONE) : 0;
+    for (int i = 0; i < MOST_FIXES_TIMED_BY_STEP; i++) {
+        uint32_t leader = best_not_timed(report, groups);
+        if (leader == TC_NONE)
+            return;
+        struct group *group = &groups[leader];
+        struct tc_fix *fix = &group->fix;
+
+        fix->step_gain_ns = TC_MIN(tc_step_gain(analysis, leaders, leader), fix->gain_ns / steps);
+        /* All that peers and loaders could take from the gain, they might take in the steps. */
+        fix->step_gain_low_ns =
+            TC_MAX(fix->step_gain_ns - (fix->gain_ns - fix->gain_low_ns) / steps, 0);
+        group->pays_in_steps =
+            fix->step_gain_ns * steps >= tc_worthwhile_for(report, group->most_blocked);
+    }
 }
 
 static void renumber_sites(struct tc_analysis *analysis, const uint32_t *new_index)
@@ -129,6 +179,7 @@ void tc_rank_fixes(struct tc_analysis *analysis, uint32_t *leaders)
     struct candidate *ranked = TC_NEW(&analysis->scratch, struct candidate, count);
     uint32_t *new_index = tc_pool_indexes(&analysis->scratch, count);
 
+    time_by_step(analysis, leaders, groups);
     for (uint32_t i = 0; i < count; i++)
         ranked[i] = (struct candidate){i, leaders[i], report->findings.at[i]};
     tc_sort(ranked, count, sizeof *ranked, most_valuable_first, groups);
@@ -142,7 +193,8 @@ void tc_rank_fixes(struct tc_analysis *analysis, uint32_t *leaders)
             continue;
         if (ranked[i].leader != last_leader) {
             fix.first = report->findings.count;
-            fix.worth_fixing = fix.gain_ns >= tc_worthwhile_ns(report);
+            fix.worth_fixing =
+                groups[ranked[i].leader].pays_in_steps || fix.gain_ns >= tc_worthwhile_ns(report);
             TC_APPEND(report->pool, report->fixes, fix);
         }
         last_leader = ranked[i].leader;

@@ -11,6 +11,7 @@
 struct family {
     const char *name;
     int64_t count, total_ns, end_ns;
+    int64_t calls; /* of any thread, that start in its ranges */
     uint32_t thread;
 };
 
@@ -27,6 +28,20 @@ static bool extends(struct family *family, const struct tc_span *span)
         return false;
     family->end_ns = span->end_ns;
     return true;
+}
+
+static uint32_t calls_before(const struct tc_trace *trace, int64_t time)
+{
+    uint32_t low = 0, high = trace->calls.count;
+
+    while (low < high) {
+        uint32_t probe = low + (high - low) / 2;
+        if (trace->calls.at[probe].start_ns < time)
+            low = probe + 1;
+        else
+            high = probe;
+    }
+    return low;
 }
 
 static struct families find_families(struct tc_analysis *analysis)
@@ -53,6 +68,8 @@ static struct families find_families(struct tc_analysis *analysis)
         struct family *family = &families.list.at[*number];
         if (extends(family, span)) {
             family->count++;
+            family->calls +=
+                calls_before(trace, span->end_ns) - calls_before(trace, span->start_ns);
             family->total_ns += span->end_ns - span->start_ns;
         }
     }
@@ -70,14 +87,15 @@ int64_t tc_time_without_one_offs(const struct tc_analysis *analysis)
 
 static uint32_t choose_family(const struct tc_analysis *analysis, const struct families *families)
 {
-    int64_t most = tc_time_without_one_offs(analysis) / 2;
+    int64_t half = tc_time_without_one_offs(analysis) / 2, most = 0;
     uint32_t best = TC_NONE;
 
     for (uint32_t i = 0; i < families->list.count; i++) {
         const struct family *family = &families->list.at[i];
         if (family->count > 0 && strcmp(family->name, PROFILER_STEP) == 0)
             return i;
-        if (family->count >= FEWEST_REPEATS && family->total_ns > most) {
+        if (family->count >= FEWEST_REPEATS && family->total_ns > most &&
+            (family->total_ns > half || family->calls > analysis->trace->calls.count / 2)) {
             most = family->total_ns;
             best = i;
         }

@@ -7,6 +7,8 @@
 #include "analyzer/findings/findings.h"
 #include "analyzer/util/sort.h"
 
+#define MANY_STEPS 10
+
 struct progress {
     const struct tc_analysis *analysis;
     int64_t *done_ns; /* by mark */
@@ -62,6 +64,19 @@ static int64_t usual_floor(struct tc_pool *pool, const int64_t *done, uint32_t f
     return median < mean / 2 ? mean : median;
 }
 
+/* A pattern of kernels is the step if it fills much of the run, or else is long and does its work.
+ */
+static bool explains_the_run(const struct tc_analysis *analysis, int64_t usual)
+{
+    const struct tc_steps *steps = &analysis->report->steps;
+
+    if (usual >= tc_time_without_one_offs(analysis) / 3 / steps->count)
+        return true;
+    return steps->count >= MANY_STEPS &&
+           usual > (steps->steady_to_ns - steps->steady_from_ns) / 3 / tc_steady_count(steps) &&
+           tc_steps_hold_the_work(analysis);
+}
+
 static void time_steps(struct tc_analysis *analysis, const int64_t *floor_done)
 {
     struct tc_steps *steps = &analysis->report->steps;
@@ -79,17 +94,16 @@ static void time_steps(struct tc_analysis *analysis, const int64_t *floor_done)
         steps->durations_ns[i] = done[i + 1] - done[i];
 
     int64_t usual = median_step(&analysis->scratch, done, 0, count);
-    /* A pattern of kernels that explains little of the run is not its step. */
-    if (steps->inferred && usual * steps->count < tc_time_without_one_offs(analysis) / 3) {
-        *steps = (struct tc_steps){0};
-        return;
-    }
     while (steps->durations_ns[steps->warmup_count] > usual + usual / 2)
         steps->warmup_count++;
     steps->warmup_ns = done[steps->warmup_count] - done[0];
     steps->steady_from_ns = done[steps->warmup_count];
     steps->steady_to_ns = done[count];
     steps->step_ns = median_step(&analysis->scratch, done, steps->warmup_count, count);
+    if (steps->inferred && !explains_the_run(analysis, usual)) {
+        *steps = (struct tc_steps){0};
+        return;
+    }
     steps->floor_ns = TC_UNKNOWN;
     if (analysis->report->floor_ns != TC_UNKNOWN)
         steps->floor_ns =

@@ -1,4 +1,6 @@
 /* One sentence on what bounds the run. The thresholds were fitted to nine real traces. */
+#include <string.h>
+
 #include "analyzer/findings/findings.h"
 #include "analyzer/report/places.h"
 #include "analyzer/util/format.h"
@@ -31,7 +33,7 @@ static uint32_t span_of_gap(const struct tc_analysis *analysis, uint32_t thread,
          at = analysis->span_parents[at]) {
         const struct tc_span *span = &analysis->trace->spans.at[at];
         if (TC_MIN(span->end_ns, to) - TC_MAX(span->start_ns, from) > (to - from) / 2 &&
-            tc_text(analysis, span->name)[0] != '<')
+            span->kind <= TC_SPAN_FUNCTION && tc_text(analysis, span->name)[0] != '<')
             return span->name;
     }
     return TC_NONE;
@@ -61,8 +63,8 @@ static const char *describe(struct tc_analysis *analysis, const struct culprit *
 }
 
 /* Returns the time in long gaps, and the culprit with most of it. */
-static int64_t find_long_gaps(struct tc_analysis *analysis, int64_t longer_than,
-                              struct culprit *worst)
+static int64_t find_long_gaps(struct tc_analysis *analysis, const struct tc_scope *scope,
+                              int64_t longer_than, struct culprit *worst)
 {
     const struct tc_graph *graph = &analysis->graph;
     struct tc_map *numbers = tc_pool_map(&analysis->scratch);
@@ -71,7 +73,8 @@ static int64_t find_long_gaps(struct tc_analysis *analysis, int64_t longer_than,
 
     TC_RESERVE(&analysis->scratch, culprits);
     for (uint32_t i = 1; i < analysis->path.count; i++) {
-        int64_t from = analysis->path.at[i - 1].time_ns, to = analysis->path.at[i].time_ns;
+        int64_t from = TC_MAX(analysis->path.at[i - 1].time_ns, scope->from_ns);
+        int64_t to = TC_MIN(analysis->path.at[i].time_ns, scope->to_ns);
         uint32_t node = analysis->path.at[i].node;
 
         if (to - from <= longer_than || (tc_node_kind(graph, node) != TC_NODE_CALL_START &&
@@ -102,50 +105,51 @@ static bool reaches(int64_t part, int64_t whole, int percent)
     return part > 0 && part >= whole / 100 * percent;
 }
 
-static int64_t device_time(const struct tc_report *report)
+static int64_t device_time(const struct tc_scope *scope)
 {
     int64_t total = 0;
 
     for (int i = TC_CATEGORY_KERNEL; i <= TC_CATEGORY_DEVICE_GAP; i++)
-        total += report->by_category[i];
+        total += scope->by_category[i];
     return total;
 }
 
-static void blame_the_device(struct tc_report *report)
+static void blame_the_device(const struct tc_scope *scope)
 {
-    int64_t communication = report->by_category[TC_CATEGORY_COMMUNICATION];
-    int64_t copies = report->by_category[TC_CATEGORY_MEMCPY];
-    int64_t gpu = device_time(report) - communication - copies;
+    int64_t communication = scope->by_category[TC_CATEGORY_COMMUNICATION];
+    int64_t copies = scope->by_category[TC_CATEGORY_MEMCPY];
+    int64_t gpu = device_time(scope) - communication - copies;
     int64_t most = TC_MAX(gpu, TC_MAX(copies, communication));
 
-    report->verdict.evidence_ns = most;
-    report->verdict.bound = most == gpu      ? TC_BOUND_GPU
+    scope->verdict->evidence_ns = most;
+    scope->verdict->bound = most == gpu      ? TC_BOUND_GPU
                             : most == copies ? TC_BOUND_COPIES
                                              : TC_BOUND_COMMUNICATION;
 }
 
-static bool blame_host_code(struct tc_analysis *analysis, int64_t long_gap_ns)
+static bool blame_host_code(struct tc_analysis *analysis, const struct tc_scope *scope,
+                            int64_t long_gap_ns)
 {
-    struct tc_report *report = analysis->report;
     struct culprit culprit = {0};
-    int64_t total = find_long_gaps(analysis, long_gap_ns, &culprit);
+    int64_t total = find_long_gaps(analysis, scope, long_gap_ns, &culprit);
 
-    if (!reaches(total, tc_report_net_ns(report), HOST_CODE_PERCENT))
+    if (!reaches(total, scope->net_ns, HOST_CODE_PERCENT))
         return false;
-    report->verdict.bound = TC_BOUND_HOST_CODE;
-    report->verdict.evidence_ns = total;
-    report->verdict.culprit = describe(analysis, &culprit);
+    scope->verdict->bound = TC_BOUND_HOST_CODE;
+    scope->verdict->evidence_ns = total;
+    scope->verdict->culprit = describe(analysis, &culprit);
     return true;
 }
 
 /* Slow calls on the path that can only have waited for device work of which there is no record. */
-static int64_t unexplained_waits(const struct tc_analysis *analysis)
+static int64_t unexplained_waits(const struct tc_analysis *analysis, const struct tc_scope *scope)
 {
     const struct tc_graph *graph = &analysis->graph;
     int64_t total = 0;
 
     for (uint32_t i = 1; i < analysis->path.count; i++) {
-        int64_t from = analysis->path.at[i - 1].time_ns, to = analysis->path.at[i].time_ns;
+        int64_t from = TC_MAX(analysis->path.at[i - 1].time_ns, scope->from_ns);
+        int64_t to = TC_MIN(analysis->path.at[i].time_ns, scope->to_ns);
         uint32_t node = analysis->path.at[i].node;
 
         if (to - from <= SLOW_CALL_NS || tc_edge_kind(tc_edges_begin(graph, node)) != TC_EDGE_CALL)
@@ -158,7 +162,7 @@ static int64_t unexplained_waits(const struct tc_analysis *analysis)
     return total;
 }
 
-static const char *no_verdict(const struct tc_analysis *analysis)
+static const char *no_verdict(const struct tc_analysis *analysis, const struct tc_scope *scope)
 {
     const struct tc_report *report = analysis->report;
 
@@ -167,45 +171,44 @@ static const char *no_verdict(const struct tc_analysis *analysis)
             report->pool,
             "No verdict: %s of the critical path is in calls that waited for work which is not "
             "in the trace.",
-            tc_percent(unexplained_waits(analysis), tc_report_net_ns(report)).text);
+            tc_percent(unexplained_waits(analysis, scope), scope->net_ns).text);
     return report->counts.api_calls ? "No verdict: the trace has CUDA calls but no GPU events."
                                     : "No verdict: the trace has no GPU events.";
 }
 
-static void decide(struct tc_analysis *analysis)
+static void decide(struct tc_analysis *analysis, const struct tc_scope *scope)
 {
-    struct tc_report *report = analysis->report;
-    int64_t net = tc_report_net_ns(report);
+    int64_t net = scope->net_ns;
     bool launches_are_few =
-        report->by_category[TC_CATEGORY_HOST] > analysis->trace->ops.count * SLOWEST_LAUNCH_NS;
+        scope->by_category[TC_CATEGORY_HOST] > analysis->trace->ops.count * SLOWEST_LAUNCH_NS;
 
-    if (reaches(device_time(report), net, DEVICE_PERCENT)) {
-        blame_the_device(report);
-    } else if (blame_host_code(analysis, LONG_GAP_NS)) {
+    if (reaches(device_time(scope), net, DEVICE_PERCENT)) {
+        blame_the_device(scope);
+    } else if (blame_host_code(analysis, scope, LONG_GAP_NS)) {
         return;
-    } else if (reaches(report->joint_gain_ns, net, SYNCS_PERCENT)) {
-        report->verdict.bound = TC_BOUND_SYNCS;
-        report->verdict.evidence_ns = report->joint_gain_ns;
-    } else if (!reaches(unexplained_waits(analysis), net, UNEXPLAINED_PERCENT) &&
-               !(launches_are_few && blame_host_code(analysis, SLOWEST_LAUNCH_NS / 2))) {
-        report->verdict.bound = TC_BOUND_LAUNCHES;
-        report->verdict.evidence_ns = net - device_time(report);
+    } else if (reaches(scope->joint_gain_ns, net, SYNCS_PERCENT)) {
+        scope->verdict->bound = TC_BOUND_SYNCS;
+        scope->verdict->evidence_ns = scope->joint_gain_ns;
+    } else if (!reaches(unexplained_waits(analysis, scope), net, UNEXPLAINED_PERCENT) &&
+               !(launches_are_few && blame_host_code(analysis, scope, SLOWEST_LAUNCH_NS / 2))) {
+        scope->verdict->bound = TC_BOUND_LAUNCHES;
+        scope->verdict->evidence_ns = net - device_time(scope);
     }
 }
 
-static const char *cause(const struct tc_report *report)
+static const char *cause(const struct tc_report *report, const struct tc_scope *scope)
 {
-    struct tc_number share = tc_percent(report->verdict.evidence_ns, tc_report_net_ns(report));
+    struct tc_number share = tc_percent(scope->verdict->evidence_ns, scope->net_ns);
     struct tc_pool *pool = report->pool;
-    int64_t gaps = report->by_category[TC_CATEGORY_DEVICE_GAP];
+    int64_t gaps = scope->by_category[TC_CATEGORY_DEVICE_GAP];
 
-    switch (report->verdict.bound) {
+    switch (scope->verdict->bound) {
     case TC_BOUND_GPU:
-        if (gaps > report->verdict.evidence_ns / 4)
+        if (gaps > scope->verdict->evidence_ns / 4)
             return tc_pool_format(
                 pool,
                 "the GPU: it is %s of the critical path, %s in gaps between queued operations",
-                share.text, tc_percent(gaps, tc_report_net_ns(report)).text);
+                share.text, tc_percent(gaps, scope->net_ns).text);
         return tc_pool_format(pool, "the GPU: its work is %s of the critical path", share.text);
     case TC_BOUND_COPIES:
         return tc_pool_format(pool, "copies: they are %s of the critical path", share.text);
@@ -217,10 +220,10 @@ static const char *cause(const struct tc_report *report)
             pool,
             "host code: long gaps between CUDA calls are %s of the critical path, most of "
             "all %s",
-            share.text, report->verdict.culprit);
+            share.text, scope->verdict->culprit);
     case TC_BOUND_SYNCS:
-        return tc_pool_format(pool, "syncs: without the host's waits the run is up to %s shorter",
-                              share.text);
+        return tc_pool_format(pool, "syncs: without the host's waits %s is up to %s shorter",
+                              scope->subject, share.text);
     default:
         return tc_pool_format(
             pool, "the host's launches: issuing the work is %s of the critical path", share.text);
@@ -228,39 +231,78 @@ static const char *cause(const struct tc_report *report)
 }
 
 /* Where the device's share is split, the largest part alone would not show why it is the bound. */
-static const char *rest_of_device(const struct tc_report *report)
+static const char *rest_of_device(const struct tc_report *report, const struct tc_scope *scope)
 {
-    int64_t net = tc_report_net_ns(report);
+    int64_t net = scope->net_ns;
 
-    if (report->verdict.bound >= TC_BOUND_HOST_CODE ||
-        reaches(report->verdict.evidence_ns, net, DEVICE_PERCENT))
+    if (scope->verdict->bound >= TC_BOUND_HOST_CODE ||
+        reaches(scope->verdict->evidence_ns, net, DEVICE_PERCENT))
         return "";
     return tc_pool_format(report->pool, ", and all device work %s",
-                          tc_percent(device_time(report), net).text);
+                          tc_percent(device_time(scope), net).text);
 }
 
-static const char *gain_beside(const struct tc_report *report)
+static const char *gain_beside(const struct tc_report *report, const struct tc_scope *scope)
 {
-    int64_t net = tc_report_net_ns(report);
+    int64_t net = scope->net_ns;
 
-    if (report->verdict.bound == TC_BOUND_SYNCS ||
-        !reaches(report->joint_gain_ns, net, SYNCS_PERCENT / 2))
+    if (scope->verdict->bound == TC_BOUND_SYNCS ||
+        !reaches(scope->joint_gain_ns, net, SYNCS_PERCENT / 2))
         return "";
-    return tc_pool_format(report->pool,
-                          "; yet without the host's waits the run is up to %s shorter",
-                          tc_percent(report->joint_gain_ns, net).text);
+    return tc_pool_format(report->pool, "; yet without the host's waits %s is up to %s shorter",
+                          scope->subject, tc_percent(scope->joint_gain_ns, net).text);
+}
+
+static void judge(struct tc_analysis *analysis, const struct tc_scope *scope)
+{
+    const struct tc_report *report = analysis->report;
+    struct tc_verdict *verdict = scope->verdict;
+
+    verdict->evidence_ns = TC_UNKNOWN;
+    if (tc_has_device_evidence(analysis))
+        decide(analysis, scope);
+    if (verdict->bound == TC_BOUND_UNKNOWN)
+        verdict->text = no_verdict(analysis, scope);
+    else
+        verdict->text = tc_pool_format(report->pool, "Bound by %s%s%s.", cause(report, scope),
+                                       rest_of_device(report, scope), gain_beside(report, scope));
+    verdict->next_step = tc_next_step(analysis, scope);
+}
+
+static void judge_steady_steps(struct tc_analysis *analysis)
+{
+    struct tc_steps *steps = &analysis->report->steps;
+    struct tc_scope scope = {
+        .subject = "a step",
+        .from_ns = steps->steady_from_ns,
+        .to_ns = steps->steady_to_ns,
+        .net_ns = steps->net_ns,
+        .joint_gain_ns = TC_MAX(steps->joint_step_gain_ns, 0) * tc_steady_count(steps),
+        .top = steps->top.at,
+        .top_count = steps->top.count,
+        .verdict = &steps->verdict,
+    };
+
+    for (int i = 0; i < TC_CATEGORY_COUNT; i++)
+        scope.by_category[i] = steps->by_category[i] * tc_steady_count(steps);
+    judge(analysis, &scope);
 }
 
 void tc_give_verdict(struct tc_analysis *analysis)
 {
     struct tc_report *report = analysis->report;
+    struct tc_scope scope = {
+        .subject = "the run",
+        .to_ns = report->window_ns,
+        .net_ns = tc_report_net_ns(report),
+        .joint_gain_ns = report->joint_gain_ns,
+        .top = report->top.at,
+        .top_count = report->top.count,
+        .verdict = &report->verdict,
+    };
 
-    if (tc_has_device_evidence(analysis))
-        decide(analysis);
-    if (report->verdict.bound == TC_BOUND_UNKNOWN)
-        report->verdict.text = no_verdict(analysis);
-    else
-        report->verdict.text = tc_pool_format(report->pool, "Bound by %s%s%s.", cause(report),
-                                              rest_of_device(report), gain_beside(report));
-    report->verdict.next_step = tc_next_step(analysis);
+    memcpy(scope.by_category, report->by_category, sizeof scope.by_category);
+    judge(analysis, &scope);
+    if (report->steps.stand_apart)
+        judge_steady_steps(analysis);
 }

@@ -116,6 +116,8 @@ static void write_findings(struct tc_json *json, const struct tc_report *report)
         write_members(json, "findings", fix, TC_NONE);
         tc_json_integer(json, "gain_ns", fix->gain_ns);
         tc_json_integer(json, "gain_low_ns", fix->gain_low_ns);
+        tc_json_integer(json, "step_gain_ns", fix->step_gain_ns);
+        tc_json_integer(json, "step_gain_low_ns", fix->step_gain_low_ns);
         write_worth(json, fix);
         tc_json_close_object(json);
     }
@@ -161,11 +163,10 @@ static void write_counts(struct tc_json *json, const struct tc_report *report)
     tc_json_close_object(json);
 }
 
-static void write_verdict(struct tc_json *json, const struct tc_report *report)
+static void write_verdict(struct tc_json *json, const struct tc_verdict *verdict, int64_t net_ns)
 {
-    enum tc_bound bound = report->verdict.bound;
-    double share =
-        (double)report->verdict.evidence_ns / (double)TC_MAX(tc_report_net_ns(report), 1);
+    enum tc_bound bound = verdict->bound;
+    double share = (double)verdict->evidence_ns / (double)TC_MAX(net_ns, 1);
 
     tc_json_open_object(json, "verdict");
     tc_json_string(json, "bound", tc_bound_name(bound));
@@ -174,9 +175,8 @@ static void write_verdict(struct tc_json *json, const struct tc_report *report)
                    : bound < TC_BOUND_HOST_CODE ? "device"
                                                 : "host");
     tc_json_raw(json, "share", bound == TC_BOUND_UNKNOWN ? "null" : tc_decimal(share).text);
-    tc_json_string(json, "text", report->verdict.text);
-    tc_json_string(json, "next_step",
-                   *report->verdict.next_step ? report->verdict.next_step : NULL);
+    tc_json_string(json, "text", verdict->text);
+    tc_json_string(json, "next_step", *verdict->next_step ? verdict->next_step : NULL);
     tc_json_close_object(json);
 }
 
@@ -203,6 +203,11 @@ static void write_steps(struct tc_json *json, const struct tc_steps *steps)
     tc_json_integer(json, "step_ns", steps->step_ns);
     tc_json_integer(json, "floor_ns", steps->floor_ns);
     write_categories(json, steps->by_category);
+    if (steps->stand_apart)
+        write_verdict(json, &steps->verdict, steps->net_ns);
+    else
+        tc_json_raw(json, "verdict", "null");
+    tc_json_integer(json, "joint_step_gain_ns", steps->joint_step_gain_ns);
     tc_json_open_array(json, "durations_ns");
     for (uint32_t i = 0; i < TC_MIN(steps->duration_count, MOST_STEP_DURATIONS); i++)
         tc_json_integer(json, NULL, steps->durations_ns[i]);
@@ -287,7 +292,7 @@ void tc_json_report_fields(struct tc_json *json, const struct tc_report *report)
     write_run(json, report);
     tc_json_integer(json, "window_ns", report->window_ns);
     write_counts(json, report);
-    write_verdict(json, report);
+    write_verdict(json, &report->verdict, tc_report_net_ns(report));
     tc_json_integer(json, "floor_ns", report->floor_ns);
     tc_json_integer(json, "busiest_stream_ns", report->busiest_stream_ns);
     tc_json_integer(json, "communication_ns", report->communication_ns);

@@ -55,6 +55,24 @@ struct tc_name tc_gain_text(int64_t gain_ns, int64_t low_ns, int64_t of_ns)
     return text;
 }
 
+struct tc_name tc_fix_gain_text(const struct tc_report *report, const struct tc_fix *fix)
+{
+    struct tc_name text;
+
+    if (fix->step_gain_ns <= 0)
+        return tc_gain_text(fix->gain_ns, fix->gain_low_ns, tc_report_net_ns(report));
+    int64_t step = report->steps.net_ns / tc_steady_count(&report->steps);
+    snprintf(text.text, sizeof text.text, "%.100s a step, up to %s in all",
+             tc_gain_text(fix->step_gain_ns, fix->step_gain_low_ns, step).text,
+             tc_duration(fix->gain_ns).text);
+    return text;
+}
+
+const struct tc_verdict *tc_main_verdict(const struct tc_report *report)
+{
+    return report->steps.stand_apart ? &report->steps.verdict : &report->verdict;
+}
+
 static uint32_t accepted_count(const struct tc_report *report)
 {
     uint32_t count = 0;
@@ -103,6 +121,22 @@ void tc_print_title(struct tc_page page, const struct tc_report *report)
                  report->complete ? "" : " INCOMPLETE");
 }
 
+static void print_steady_verdict(struct tc_page page, const struct tc_report *report,
+                                 const char *floor)
+{
+    const struct tc_steps *steps = &report->steps;
+    int64_t after = report->window_ns - steps->steady_to_ns;
+    bool is_bound = steps->verdict.bound != TC_BOUND_UNKNOWN;
+    char rest[80] = "";
+
+    if (after > report->window_ns / 20)
+        snprintf(rest, sizeof rest, ", and what follows the steps %s", tc_duration(after).text);
+    tc_paragraph(page, TC_PLAIN, "", "Set-up and warm-up take %s%s. The %s steady steps %s%s%s",
+                 tc_duration(steps->steady_from_ns).text, rest,
+                 tc_count(tc_steady_count(steps)).text, is_bound ? "are b" : "get n",
+                 steps->verdict.text + 1, floor);
+}
+
 void tc_print_verdict(struct tc_page page, const struct tc_report *report)
 {
     const struct tc_steps *steps = &report->steps;
@@ -111,24 +145,28 @@ void tc_print_verdict(struct tc_page page, const struct tc_report *report)
 
     /* The usual step says little of a run that is mostly stalls, or mostly outside its steps. */
     if (steps->count > 1 && steps->floor_ns != TC_UNKNOWN &&
-        steps->step_ns >= tc_report_net_ns(report) / 5 * 3 / steps->count)
+        steps->step_ns >=
+            (steps->stand_apart ? steps->net_ns : tc_report_net_ns(report)) / 5 * 3 / steps->count)
         snprintf(floor, sizeof floor, " A step takes %s; if the host cost nothing, %s.",
                  tc_duration(steps->step_ns).text, tc_duration(steps->floor_ns).text);
-    else if (report->floor_ns != TC_UNKNOWN)
+    else if (report->floor_ns != TC_UNKNOWN && !steps->stand_apart &&
+             report->floor_ns <= tc_report_net_ns(report))
         snprintf(floor, sizeof floor, " If the host cost nothing it would take %s.",
                  tc_duration(report->floor_ns).text);
     if (one_off > report->window_ns / 100)
         snprintf(aside, sizeof aside, " Shares leave out %s of start-up and overhead.",
                  tc_duration(one_off).text);
-    tc_paragraph(page, TC_PLAIN, "", "%s%s%s", report->verdict.text, floor, aside);
+    tc_paragraph(page, TC_PLAIN, "", "%s%s%s", report->verdict.text,
+                 steps->stand_apart ? "" : floor, aside);
+    if (steps->stand_apart)
+        print_steady_verdict(page, report, floor);
 }
 
-static void order_categories(const struct tc_report *report,
-                             enum tc_category order[TC_CATEGORY_STARTUP])
+static void order_categories(const int64_t *times, enum tc_category order[TC_CATEGORY_STARTUP])
 {
     for (int i = 0; i < TC_CATEGORY_STARTUP; i++) {
         int place = i;
-        for (; place > 0 && report->by_category[order[place - 1]] < report->by_category[i]; place--)
+        for (; place > 0 && times[order[place - 1]] < times[i]; place--)
             order[place] = order[place - 1];
         order[place] = (enum tc_category)i;
     }
@@ -137,16 +175,20 @@ static void order_categories(const struct tc_report *report,
 void tc_print_bar(struct tc_page page, const struct tc_report *report)
 {
     enum tc_category order[TC_CATEGORY_STARTUP];
-    int64_t net = tc_report_net_ns(report), so_far = 0;
+    const int64_t *times =
+        report->steps.stand_apart ? report->steps.by_category : report->by_category;
+    int64_t net = 0, so_far = 0;
     size_t drawn = 0, column = 0;
 
+    for (int i = 0; i < TC_CATEGORY_STARTUP; i++)
+        net += times[i];
     if (net <= 0)
         return;
-    order_categories(report, order);
+    order_categories(times, order);
     tc_put(page, TC_PLAIN, "[");
     for (int i = 0; i < TC_CATEGORY_STARTUP; i++) {
         char marks[BAR_WIDTH + 1] = "";
-        so_far += report->by_category[order[i]];
+        so_far += times[order[i]];
         size_t end = (size_t)((so_far * BAR_WIDTH + net / 2) / net);
         memset(marks, categories[order[i]].mark, end - drawn);
         if (end > drawn)
@@ -154,9 +196,8 @@ void tc_print_bar(struct tc_page page, const struct tc_report *report)
         drawn = end;
     }
     tc_line(page, TC_PLAIN, "]");
-    for (int i = 0;
-         i < TC_CATEGORY_STARTUP && report->by_category[order[i]] >= TC_MAX(net / 100, 1); i++) {
-        struct tc_number share = tc_percent(report->by_category[order[i]], net);
+    for (int i = 0; i < TC_CATEGORY_STARTUP && times[order[i]] >= TC_MAX(net / 100, 1); i++) {
+        struct tc_number share = tc_percent(times[order[i]], net);
         size_t length = strlen(categories[order[i]].label) + strlen(share.text) + 5;
 
         if (column + length > TC_PAGE_WIDTH) {

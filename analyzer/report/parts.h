@@ -12,6 +12,11 @@ const char *tc_evidence_label(const struct tc_report *report);
 /* "up to 12.0 ms (18%)", or "1.50 ms to 12.0 ms (2.3% to 18%)". */
 struct tc_name tc_gain_text(int64_t gain_ns, int64_t low_ns, int64_t of_ns);
 
+/* "up to 489 us (8.3%) of each step, 97.8 ms in all", or else as tc_gain_text(). */
+struct tc_name tc_fix_gain_text(const struct tc_report *report, const struct tc_fix *fix);
+/* The steady steps' verdict where they stand apart, and else the run's. */
+const struct tc_verdict *tc_main_verdict(const struct tc_report *report);
+
 /* For a report with no fix that is worth it. */
 struct tc_name tc_nothing_to_fix(const struct tc_report *report);
 

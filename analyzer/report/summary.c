@@ -22,13 +22,15 @@ static uint32_t print_fix(struct tc_page page, const struct tc_report *report, u
     if (fix->gain_ns == TC_UNKNOWN)
         tc_paragraph(page, TC_PLAIN, "   ", "Blocked for %s.",
                      tc_duration(findings->blocked_ns).text);
+    else if (fix->count == 1 && fix->step_gain_ns > 0)
+        tc_paragraph(page, TC_GREEN, "   ", "Gives back %s.", tc_fix_gain_text(report, fix).text);
     else if (fix->count == 1)
         tc_paragraph(page, TC_GREEN, "   ", "Without this wait the run is shorter by %s.",
-                     tc_gain_text(fix->gain_ns, fix->gain_low_ns, tc_report_net_ns(report)).text);
+                     tc_fix_gain_text(report, fix).text);
     else
         tc_paragraph(page, TC_GREEN, "   ", "Fixed together, %s%" PRIu32 " sites give back %s.",
                      shown == fix->count ? "these " : "", fix->count,
-                     tc_gain_text(fix->gain_ns, fix->gain_low_ns, tc_report_net_ns(report)).text);
+                     tc_fix_gain_text(report, fix).text);
     if (fix->gain_ns != TC_UNKNOWN || findings->unfinished)
         tc_paragraph(page, TC_PLAIN, "   ", "%s", findings->remedy);
     return shown;
@@ -37,14 +39,14 @@ static uint32_t print_fix(struct tc_page page, const struct tc_report *report, u
 static void print_fixes(struct tc_page page, const struct tc_report *report)
 {
     bool has_gains = report->evidence != TC_EVIDENCE_HOST_ONLY;
-    uint32_t shown = 0;
+    uint32_t shown = 0, most = MOST_SITES - report->steps.stand_apart; /* to stay on one screen */
 
-    for (uint32_t i = 0; i < report->fixes.count && shown < MOST_SITES; i++)
+    for (uint32_t i = 0; i < report->fixes.count && shown < most; i++)
         if (report->fixes.at[i].worth_fixing || !has_gains)
-            shown += print_fix(page, report, i, MOST_SITES - shown);
+            shown += print_fix(page, report, i, most - shown);
     if (shown == 0) {
         tc_paragraph(page, TC_PLAIN, "", "%s %s", tc_nothing_to_fix(report).text,
-                     report->verdict.next_step);
+                     tc_main_verdict(report)->next_step);
         return;
     }
     if (report->source == TC_SOURCE_TRACECP && report->findings.at[0].place.line == 0)

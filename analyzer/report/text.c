@@ -60,7 +60,9 @@ static void print_steps(struct tc_page page, const struct tc_report *report)
     if (steps->floor_ns != TC_UNKNOWN)
         tc_line(page, TC_PLAIN, "  floor     %s if the host cost nothing%s",
                 tc_duration(steps->floor_ns).text,
-                report->verdict.bound == TC_BOUND_LAUNCHES ? ": what CUDA graphs could reach" : "");
+                tc_main_verdict(report)->bound == TC_BOUND_LAUNCHES
+                    ? ": what CUDA graphs could reach"
+                    : "");
     if (waits > 0)
         tc_line(page, TC_PLAIN, "  waits     %s in all", tc_count(waits).text);
 }
@@ -82,13 +84,14 @@ static void print_categories(struct tc_page page, const struct tc_report *report
                     by_step ? "  " : " ", tc_category_label((enum tc_category)i));
 }
 
-static void print_top(struct tc_page page, const struct tc_report *report)
+static void print_top(struct tc_page page, const char *title, const struct tc_path_item *items,
+                      uint32_t count)
 {
-    tc_heading(page, "Critical path by name");
+    tc_heading(page, title);
     tc_line(page, TC_FAINT, "%9s %9s %7s  %-10s %s", "on path", "total", "count", "category",
             "name");
-    for (uint32_t i = 0; i < TC_MIN(report->top.count, MOST_PATH_ITEMS); i++) {
-        const struct tc_path_item *item = &report->top.at[i];
+    for (uint32_t i = 0; i < TC_MIN(count, MOST_PATH_ITEMS); i++) {
+        const struct tc_path_item *item = &items[i];
         const char *category = tc_category_name(item->category);
 
         tc_line(page, TC_PLAIN, "%9s %9s %7s  %-10.*s %s", tc_duration(item->on_path_ns).text,
@@ -98,24 +101,48 @@ static void print_top(struct tc_page page, const struct tc_report *report)
     }
 }
 
+static bool starts_look_alike(const struct tc_report *report)
+{
+    for (uint32_t i = 1; i < report->legs.count; i++)
+        if (strcmp(tc_duration(report->legs.at[i - 1].start_ns).text,
+                   tc_duration(report->legs.at[i].start_ns).text) == 0)
+            return true;
+    return false;
+}
+
+static struct tc_number to_the_microsecond(int64_t ns)
+{
+    struct tc_number time;
+    int64_t us = ns / 1000;
+
+    if (us < 1000000)
+        snprintf(time.text, sizeof time.text, "%" PRId64 ".%03d ms", us / 1000, (int)(us % 1000));
+    else
+        snprintf(time.text, sizeof time.text, "%" PRId64 ".%06d s", us / 1000000,
+                 (int)(us % 1000000));
+    return time;
+}
+
 static void print_legs(struct tc_page page, const struct tc_report *report)
 {
     char title[200] = "Critical path in order";
+    struct tc_number (*start)(int64_t) =
+        starts_look_alike(report) ? to_the_microsecond : tc_duration;
 
     if (report->legs.count < report->legs_total)
         snprintf(title, sizeof title,
                  "Critical path in order (%s of %s stretches on one thread or stream)",
                  tc_count(report->legs.count).text, tc_count(report->legs_total).text);
     tc_heading(page, title);
-    tc_line(page, TC_FAINT, "%9s %9s %9s  %-17s %s", "start", "length", "waited", "on", "mostly");
+    tc_line(page, TC_FAINT, "%12s %9s %9s  %-17s %s", "start", "length", "waited", "on", "mostly");
     for (uint32_t i = 0; i < report->legs.count; i++) {
         const struct tc_segment *leg = &report->legs.at[i];
         int named = (int)TC_MIN(strcspn(leg->resource, "("), 17);
 
-        tc_line(page, TC_PLAIN, "%9s %9s %9s  %-17.*s %s", tc_duration(leg->start_ns).text,
+        tc_line(page, TC_PLAIN, "%12s %9s %9s  %-17.*s %s", start(leg->start_ns).text,
                 tc_duration(leg->end_ns - leg->start_ns).text,
                 leg->exposed_wait_ns ? tc_duration(leg->exposed_wait_ns).text : "", named,
-                leg->resource, tc_short_name(leg->name, 31).text);
+                leg->resource, tc_short_name(leg->name, 28).text);
     }
 }
 
@@ -193,7 +220,10 @@ void tc_report_write_text(const struct tc_report *report, FILE *out, struct tc_t
     if (report->segments_total > 0) {
         print_steps(page, report);
         print_categories(page, report);
-        print_top(page, report);
+        print_top(page, "Critical path by name", report->top.at, report->top.count);
+        if (report->steps.stand_apart)
+            print_top(page, "The same, for the path in the steady steps", report->steps.top.at,
+                      report->steps.top.count);
         print_legs(page, report);
         print_operations(page, report);
     }

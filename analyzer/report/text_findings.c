@@ -81,7 +81,7 @@ static void print_finding(struct tc_page page, const struct tc_report *report, c
 static void print_fix(struct tc_page page, const struct tc_report *report, uint32_t index)
 {
     const struct tc_fix *fix = &report->fixes.at[index];
-    struct tc_name gain = tc_gain_text(fix->gain_ns, fix->gain_low_ns, tc_report_net_ns(report));
+    struct tc_name gain = tc_fix_gain_text(report, fix);
     char lead[16];
 
     snprintf(lead, sizeof lead, "%" PRIu32 ". ", index + 1);
@@ -140,7 +140,7 @@ static void print_rest(struct tc_page page, const struct tc_report *report)
 
 static void print_introduction(struct tc_page page, const struct tc_report *report)
 {
-    const char *next = report->verdict.next_step;
+    const char *next = tc_main_verdict(report)->next_step;
 
     if (report->findings.count > 0 && report->joint_gain_ns == TC_UNKNOWN)
         tc_paragraph(page, TC_PLAIN, "",

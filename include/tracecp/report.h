@@ -127,7 +127,17 @@ struct tc_finding {
 struct tc_fix {
     uint32_t first, count;
     int64_t gain_ns, gain_low_ns;
+    int64_t step_gain_ns, step_gain_low_ns; /* in a mean steady step, if those stand apart */
     bool worth_fixing;
+};
+
+struct tc_verdict {
+    enum tc_bound bound;
+    int64_t
+        evidence_ns; /* the time that shows it, out of tc_report_net_ns() or the steps' net_ns */
+    const char *culprit; /* which host code */
+    const char *text;
+    const char *next_step; /* what to try beyond the findings; may be empty */
 };
 
 /* A step lasts until the device has done what the host submitted in it. */
@@ -142,7 +152,19 @@ struct tc_steps {
     int64_t step_ns, floor_ns; /* medians over the steady steps */
     int64_t steady_from_ns, steady_to_ns;
     int64_t by_category[TC_CATEGORY_COUNT]; /* the path of a mean steady step */
+
+    /* The steady steps are so little of the run that they get answers of their own, as follows. */
+    bool stand_apart;
+    int64_t net_ns; /* their time, less start-up and overhead */
+    int64_t joint_step_gain_ns;
+    struct tc_verdict verdict;
+    TC_ARRAY(struct tc_path_item) top; /* on_path_ns is in these steps; the rest is of the run */
 };
+
+static inline uint32_t tc_steady_count(const struct tc_steps *steps)
+{
+    return steps->duration_count - steps->warmup_count;
+}
 
 struct tc_what_if {
     const char *pattern;
@@ -165,13 +187,7 @@ struct tc_report {
         int64_t api_calls, kernels, memcpys, memsets, threads, streams, dropped;
     } counts;
 
-    struct {
-        enum tc_bound bound;
-        int64_t evidence_ns; /* the time that shows it, out of tc_report_net_ns() */
-        const char *culprit; /* which host code */
-        const char *text;
-        const char *next_step; /* what to try beyond the findings; may be empty */
-    } verdict;
+    struct tc_verdict verdict;
     int64_t floor_ns; /* the window if the host cost nothing */
     int64_t busiest_stream_ns;
     int64_t communication_ns; /* all collectives, on the path or not */

@@ -122,6 +122,19 @@ class ReportCommandTest(TestCase):
             rank(number, 500).write(job / f"trace-{number}.json")
         self.assertIn("if peers and data loaders get no faster", self.summary_of(job))
 
+    def test_steps_after_a_long_set_up_get_their_own_answers(self):
+        trace = training_loop(steps=12)
+        for event in trace.events:
+            event["ts"] += 9_000_000
+        trace.operator("aten::uniform_", 1000, 9_000_000)
+        path = trace.write(self.folder / "short.json")
+        summary = self.summary_of(path)
+        self.assertIn("warm-up take 9.00 s. The 12 steady steps are bound by the GPU", summary)
+        self.assertRegex(summary, r"Gives back up to [\d.]+ us \(\d+%\) a step")
+        self.assertIn(" 9.000204 s ", self.tracecp("report", path).stdout)
+        self.assertEqual(self.report_of(path)["steps"]["verdict"]["bound"], "gpu")
+        self.assertIsNone(self.report_of(self.path)["steps"]["verdict"])
+
     def test_accepted_findings_are_mentioned(self):
         accepted = self.folder / "accepted"
         accepted.write_text("scalar_readback\n")
