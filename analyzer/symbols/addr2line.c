@@ -10,6 +10,8 @@
 #include "analyzer/symbols/unseen_child.h"
 
 #define MAX_INLINED 256
+/* In its first answer for an inlined static function, addr2line gives the caller's name for it. */
+#define TIMES_ASKED 2
 
 /* An address's line, then a line for each function and one for its position, innermost first. */
 struct answer {
@@ -38,7 +40,6 @@ static void apply(struct tc_symbols *symbols, struct tc_place *place, struct ans
 
     while (has_line && answer->count > 0)
         tc_symbols_push(symbols, place, answer->symbols[--answer->count]);
-    answer->count = 0;
 }
 
 static bool next_line(FILE *text, char **line, size_t *capacity)
@@ -54,14 +55,17 @@ static void parse(struct tc_symbols *symbols, struct tc_places places, FILE *tex
     char *line = NULL, *position = NULL;
     size_t line_capacity = 0, position_capacity = 0;
     struct answer answer = {.count = 0};
-    uint32_t index = 0;
+    size_t index = 0;
 
     next_line(text, &line, &line_capacity);
-    while (index < places.count) {
-        if (!next_line(text, &line, &line_capacity) || strncmp(line, "0x", 2) == 0)
-            apply(symbols, &places.at[index++], &answer);
-        else if (next_line(text, &position, &position_capacity) && answer.count < MAX_INLINED)
+    while (index < (size_t)places.count * TIMES_ASKED) {
+        if (!next_line(text, &line, &line_capacity) || strncmp(line, "0x", 2) == 0) {
+            if (++index % TIMES_ASKED == 0)
+                apply(symbols, &places.at[index / TIMES_ASKED - 1], &answer);
+            answer.count = 0;
+        } else if (next_line(text, &position, &position_capacity) && answer.count < MAX_INLINED) {
             answer.symbols[answer.count++] = parse_symbol(symbols->trace, line, position);
+        }
     }
     free(line);
     free(position);
@@ -71,14 +75,15 @@ static char **command_for(struct tc_places places, const char *path, char (*addr
 {
     char *const start[] = {"addr2line", "-a", "-f", "-i", "-e", (char *)path};
     size_t count = sizeof start / sizeof *start;
-    char **words = (char **)calloc(count + places.count + 1, sizeof *words);
+    char **words = (char **)calloc(count + (size_t)places.count * TIMES_ASKED + 1, sizeof *words);
 
     if (!words)
         return NULL;
     memcpy((void *)words, (const void *)start, sizeof start);
     for (uint32_t i = 0; i < places.count; i++) {
         (void)snprintf(addresses[i], sizeof *addresses, "%#" PRIx64, places.at[i].offset);
-        words[count + i] = addresses[i];
+        for (int time = 0; time < TIMES_ASKED; time++)
+            words[count++] = addresses[i];
     }
     return words;
 }

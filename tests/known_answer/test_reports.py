@@ -1,10 +1,12 @@
 """What the user is left with after a run, and after one with less to go on."""
 
+import os
 import unittest
 from dataclasses import replace
 
 from tests.known_answer import harness, test_examples
 from tests.known_answer.harness import EXAMPLES, MS, PROGRAMS, describe, worth_fixing
+from tests.stacks.harness import without
 from tests.support.paths import ON_GPU, TRACECP
 
 FLAG = test_examples.FLAG
@@ -62,6 +64,12 @@ class WithLessToGoOn(harness.TestCase):
         self.assertEqual({(f["file"], f["line"]) for f in syncs}, {(None, None)})
         self.assertEqual([f["count"] for f in worth_fixing(report)], [60], describe(report))
         self.assertRegex(text_report(run), r"two_threads-stripped ?\+ ?0x[0-9a-f]+")
+
+    def test_without_libdw_an_inlined_function_keeps_its_name(self):
+        env = without(self.scratch(), "libdw.so.1", "libunwind.so.8")
+        env["LD_LIBRARY_PATH"] += ":" + os.environ.get("LD_LIBRARY_PATH", "")
+        report = self.run_known(EXAMPLES / "readback", "bad", env=env).report
+        self.assertEqual([finding["function"] for finding in report["findings"]], ["solve"])
 
     def test_without_cupti_no_gain_is_claimed(self):
         missing = str(self.scratch() / "libcupti.so")
