@@ -209,6 +209,5 @@ const char *tc_check_describe(const struct tc_check *check, const struct tc_site
         fix->count > 1
             ? tc_pool_format(check->pool, "Fixing its group of %" PRIu32 " sites", fix->count)
             : "Fixing it",
-        tc_gain_text(fix->gain_ns, fix->gain_low_ns, tc_report_net_ns(report)).text, spread,
-        describe_standing(check, site));
+        tc_fix_gain_text(report, fix).text, spread, describe_standing(check, site));
 }

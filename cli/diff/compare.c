@@ -1,11 +1,11 @@
 /* Measures both runs, and says what became of each site. */
 #include <stdlib.h>
 
+#include "analyzer/report/parts.h"
 #include "analyzer/util/sort.h"
 #include "cli/diff/diff.h"
 
-/* One part in this many of the run: a smaller difference between single runs means little. */
-#define NOTABLE_SHARE 50
+#define NOTABLE_SHARE 50 /* one part in */
 #define NOTABLE_CALL_RATIO 1.1
 
 static void add_process(struct tc_side *side, const struct tc_report *report)
@@ -14,7 +14,8 @@ static void add_process(struct tc_side *side, const struct tc_report *report)
     int64_t steady_steps = (int64_t)steps->duration_count - steps->warmup_count;
 
     if (tc_report_net_ns(report) >= side->run_ns)
-        side->bound = report->verdict.bound;
+        side->bound = tc_main_verdict(report)->bound;
+    side->steps_stand_apart |= steps->stand_apart;
     side->run_ns = TC_MAX(side->run_ns, tc_report_net_ns(report));
     side->joint_gain_ns = TC_MAX(side->joint_gain_ns, report->joint_gain_ns);
     if (steps->count > 0 && steady_steps > 0) {
@@ -34,6 +35,14 @@ static void measure(struct tc_pool *pool, struct tc_side *side)
     side->steps = side->step_ns == TC_UNKNOWN ? 0 : tc_job_steps(&side->job);
     for (size_t i = 0; i < side->job.finding_count; i++)
         side->waits += side->sites[i].finding->accepted ? 0 : side->sites[i].waits;
+}
+
+int64_t tc_diff_notable_ns(const struct tc_diff *diff)
+{
+    const struct tc_side *before = &diff->before;
+
+    return diff->by_step ? before->mean_step_ns / NOTABLE_SHARE * before->steps
+                         : before->run_ns / NOTABLE_SHARE;
 }
 
 /* A figure of AFTER, had it made the steps of BEFORE. */
@@ -63,7 +72,7 @@ static enum tc_fate fate_by_cost(const struct tc_diff *diff, const struct tc_cha
     if (before->gain_ns.median == TC_UNKNOWN || after->gain_ns.median == TC_UNKNOWN)
         return TC_UNCHANGED;
     double was = (double)before->gain_ns.median, is = scaled(diff, (double)after->gain_ns.median);
-    double notable = (double)diff->before.run_ns / NOTABLE_SHARE;
+    double notable = (double)tc_diff_notable_ns(diff);
 
     if (before->worth_fixing && is < was / 2 && was - is > notable)
         return TC_CHEAPER;
@@ -119,7 +128,7 @@ static void follow_moved_waits(struct tc_diff *diff)
         double lost = -blocked_growth(diff, change);
 
         if (change->fate <= TC_CHEAPER && change->before->waits > 0 &&
-            lost > (double)diff->before.run_ns / NOTABLE_SHARE && unexplained >= lost / 2) {
+            lost > (double)tc_diff_notable_ns(diff) && unexplained >= lost / 2) {
             change->moved_to = heir;
             unexplained -= lost;
         }
@@ -134,17 +143,38 @@ static void judge_outcome(struct tc_diff *diff)
 
     diff->achieved_ns = diff->by_step ? (int64_t)TC_MAX(by_step, -(double)TC_TIME_LIMIT)
                                       : diff->before.run_ns - diff->after.run_ns;
-    if (llabs(diff->achieved_ns) > diff->before.run_ns / NOTABLE_SHARE)
+    if (llabs(diff->achieved_ns) > tc_diff_notable_ns(diff))
         diff->outcome = diff->achieved_ns > 0 ? TC_FASTER : TC_SLOWER;
+}
+
+static bool is_costly_set_up(const struct tc_site *site)
+{
+    return site->merged->worth_fixing && site->finding->step_count == 0;
+}
+
+/* A long set-up, and its noise, would hide what a change did to the steps, unless it changed too.
+ */
+static bool is_by_step(const struct tc_diff *diff)
+{
+    if (diff->before.steps == 0 || diff->after.steps == 0)
+        return false;
+    if (diff->before.steps != diff->after.steps)
+        return true;
+    for (uint32_t i = 0; i < diff->changes.count; i++) {
+        const struct tc_change *change = &diff->changes.at[i];
+        if ((!change->after && is_costly_set_up(change->before)) ||
+            (!change->before && is_costly_set_up(change->after)))
+            return false;
+    }
+    return diff->before.steps_stand_apart && diff->after.steps_stand_apart;
 }
 
 void tc_diff_compare(struct tc_diff *diff)
 {
     measure(diff->pool, &diff->before);
     measure(diff->pool, &diff->after);
-    diff->by_step =
-        diff->before.steps > 0 && diff->after.steps > 0 && diff->before.steps != diff->after.steps;
     tc_diff_match(diff);
+    diff->by_step = is_by_step(diff);
     for (uint32_t i = 0; i < diff->changes.count; i++)
         diff->changes.at[i].fate = fate_of(diff, &diff->changes.at[i]);
     tc_sort(diff->changes.at, diff->changes.count, sizeof *diff->changes.at, by_fate, NULL);

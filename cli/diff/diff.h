@@ -14,6 +14,7 @@ struct tc_side {
     int64_t step_ns, mean_step_ns;
     int64_t step_floor_ns; /* if the host cost nothing */
     enum tc_bound bound;
+    bool steps_stand_apart;
     int64_t waits; /* final and accepted ones aside */
     int64_t joint_gain_ns;
 };
@@ -46,7 +47,7 @@ struct tc_diff {
     struct tc_pool *pool;
     struct tc_side before, after;
     TC_ARRAY(struct tc_change) changes;
-    /* The step counts differ, so AFTER is scaled to the steps of BEFORE. */
+    /* The step counts differ, or set-up drowns the steps: AFTER is scaled to those of BEFORE. */
     bool by_step;
     bool is_comparable; /* both are complete, from the same kind of device */
     enum tc_outcome outcome;
@@ -65,6 +66,8 @@ bool tc_diff_predict(struct tc_diff *diff, const struct tc_options *options,
                      struct tc_error *error);
 void tc_diff_warn(struct tc_diff *diff);
 
+/* A smaller difference between single runs means little. */
+int64_t tc_diff_notable_ns(const struct tc_diff *diff);
 /* A site's calls in AFTER over those in BEFORE, for as many processes and steps. */
 double tc_diff_call_ratio(const struct tc_diff *diff, const struct tc_change *change);
 

@@ -106,7 +106,7 @@ static bool any_wait_moved(const struct tc_diff *diff)
 
 static void explain_difference(struct tc_page page, const struct tc_diff *diff)
 {
-    int64_t margin = TC_MAX(diff->predicted_ns / 4, diff->before.run_ns / 50);
+    int64_t margin = TC_MAX(diff->predicted_ns / 4, tc_diff_notable_ns(diff));
     bool is_more = diff->achieved_ns > diff->predicted_ns + margin;
 
     if (diff->outcome == TC_SLOWER)
@@ -159,7 +159,9 @@ static struct tc_name frequency(const struct tc_side *side, const struct tc_site
     int64_t tenths = steps > 0 ? (count * 10 + steps / 2) / steps : 0;
     struct tc_name text = {"once"};
 
-    if (count > 1 && steps == 0)
+    if (steps > 0 && site->finding->step_count == 0)
+        snprintf(text.text, sizeof text.text, "outside the steps");
+    else if (count > 1 && steps == 0)
         snprintf(text.text, sizeof text.text, "%s times", tc_count(count).text);
     else if (tenths == 10 || (side->steps >= 5 && llabs(count - steps) <= (int64_t)side->job.count))
         snprintf(text.text, sizeof text.text, "once a step");
@@ -185,10 +187,9 @@ static struct tc_name cost(const struct tc_site *site)
     else if (merged->fix_gain_ns.most == 0)
         snprintf(text.text, sizeof text.text, "costs nothing");
     else
-        snprintf(
-            text.text, sizeof text.text, "costs %s%.60s%s", merged->worth_fixing ? "" : "little: ",
-            tc_gain_text(fix->gain_ns, fix->gain_low_ns, tc_report_net_ns(merged->report)).text,
-            fix->count > 1 ? ", with others" : "");
+        snprintf(text.text, sizeof text.text, "costs %s%.160s%s",
+                 merged->worth_fixing ? "" : "little: ", tc_fix_gain_text(merged->report, fix).text,
+                 fix->count > 1 ? ", with others" : "");
     return text;
 }
 

@@ -57,7 +57,7 @@ static void warn_of_steps(struct tc_diff *diff)
     if ((diff->before.steps > 0) != (diff->after.steps > 0))
         WARN(diff, "Only %s has steps, so whole runs are compared: they must do the same work.",
              diff->before.steps > 0 ? "BEFORE" : "AFTER");
-    if (!diff->by_step)
+    if (!diff->by_step || diff->before.steps == diff->after.steps)
         return;
     WARN(diff, "The number of steps differs (%s, then %s), so the runs are compared by the step.",
          tc_count(diff->before.steps).text, tc_count(diff->after.steps).text);

@@ -76,6 +76,8 @@ static void write_finding(struct tc_json *json, const struct tc_report *report,
     tc_json_integer(json, "count", fix->count);
     tc_json_integer(json, "gain_ns", fix->gain_ns);
     tc_json_integer(json, "gain_low_ns", fix->gain_low_ns);
+    tc_json_integer(json, "step_gain_ns", fix->step_gain_ns);
+    tc_json_integer(json, "step_gain_low_ns", fix->step_gain_low_ns);
     tc_json_bool(json, "worth", fix->worth_fixing);
     tc_json_close_object(json);
     tc_json_close_object(json);
@@ -148,6 +150,31 @@ static void write_what_ifs(struct tc_json *json, const struct tc_report *report)
     tc_json_close_array(json);
 }
 
+static void write_categories(struct tc_json *json, const int64_t *times)
+{
+    tc_json_open_array(json, "by_category");
+    for (int i = 0; i < TC_CATEGORY_COUNT; i++)
+        tc_json_integer(json, NULL, times[i]);
+    tc_json_close_array(json);
+}
+
+static void write_steady_steps(struct tc_json *json, const struct tc_steps *steps)
+{
+    if (!steps->stand_apart) {
+        tc_json_raw(json, "steady", "null");
+        return;
+    }
+    tc_json_open_object(json, "steady");
+    tc_json_string(json, "verdict", steps->verdict.text);
+    tc_json_integer(json, "count", tc_steady_count(steps));
+    tc_json_integer(json, "from_ns", steps->steady_from_ns);
+    tc_json_integer(json, "to_ns", steps->steady_to_ns);
+    tc_json_integer(json, "mean_ns", steps->net_ns / tc_steady_count(steps));
+    tc_json_integer(json, "joint_gain_ns", steps->joint_step_gain_ns);
+    write_categories(json, steps->by_category);
+    tc_json_close_object(json);
+}
+
 void tc_write_overview(struct tc_json *json, const struct tc_report *report)
 {
     bool has_steps = report->steps.count > 0;
@@ -161,8 +188,8 @@ void tc_write_overview(struct tc_json *json, const struct tc_report *report)
     tc_json_string(json, "device", tc_evidence_label(report));
     tc_json_bool(json, "complete", report->complete);
     tc_json_string(json, "verdict", report->verdict.text);
-    tc_json_string(json, "next_step", report->verdict.next_step);
-    tc_json_string(json, "bound", tc_bound_name(report->verdict.bound));
+    tc_json_string(json, "next_step", tc_main_verdict(report)->next_step);
+    tc_json_string(json, "bound", tc_bound_name(tc_main_verdict(report)->bound));
     tc_json_integer(json, "window_ns", report->window_ns);
     tc_json_integer(json, "net_ns", tc_report_net_ns(report));
     tc_json_integer(json, "floor_ns", report->floor_ns);
@@ -173,10 +200,8 @@ void tc_write_overview(struct tc_json *json, const struct tc_report *report)
     tc_json_integer(json, "steps", report->steps.count);
     tc_json_integer(json, "step_ns", has_steps ? report->steps.step_ns : TC_UNKNOWN);
     tc_json_integer(json, "step_floor_ns", has_steps ? report->steps.floor_ns : TC_UNKNOWN);
-    tc_json_open_array(json, "by_category");
-    for (int i = 0; i < TC_CATEGORY_COUNT; i++)
-        tc_json_integer(json, NULL, report->by_category[i]);
-    tc_json_close_array(json);
+    write_categories(json, report->by_category);
+    write_steady_steps(json, &report->steps);
     write_what_ifs(json, report);
     tc_json_open_array(json, "warnings");
     for (uint32_t i = 0; i < report->warnings.count; i++)

@@ -81,6 +81,23 @@ class Program:
         return self
 
 
+def after_set_up(set_up, lines=(20,), set_up_waits=False):
+    """Ten steps of 2 ms, or of 1 ms with no read-back, after this long a set-up."""
+
+    def step(program, _):
+        program.host(1000)
+        program.launch(1000)
+        for line in lines:
+            program.item(line)
+
+    program = Program()
+    program.launch(15_000, "initialize")
+    if set_up_waits:
+        program.item(5, "load")
+    program.host(set_up)
+    return program.steps(10, step)
+
+
 def training(lines=(20,), steps=10, every=1, host=1000, kernel=1000, **more):
     """Each step prepares, launches, and reads a value back on each of these lines."""
 

@@ -1,6 +1,15 @@
 """tracecp diff, on traces whose every time is known."""
 
-from tests.gate.support import US, Program, TestCase, cut_short, fates, host_only, training
+from tests.gate.support import (
+    US,
+    Program,
+    TestCase,
+    after_set_up,
+    cut_short,
+    fates,
+    host_only,
+    training,
+)
 from tests.importers import builders
 from tests.support.paths import RECORDINGS
 
@@ -32,6 +41,29 @@ def uploads(lines):
 
 
 class Gains(TestCase):
+    def test_a_long_and_uneven_set_up_does_not_hide_what_the_steps_gained(self):
+        before, after = after_set_up(1_000_000), after_set_up(1_100_000, lines=())
+        diff = self.json_of("diff", before, after)
+        self.assertEqual((diff["outcome"], diff["compared_by"]), ("faster", "step"))
+        self.assertEqual(
+            (diff["warnings"], diff["before"]["bound"]), ([], self.steady_bound(before))
+        )
+        self.assertRegex(self.words_of("diff", before, after), r"costs up to .* a step")
+        self.assertRegex(self.words_of("check", before, status=1), r"gives back up to .* a step")
+        same = self.json_of("diff", before, after_set_up(1_100_000))
+        self.assertEqual((same["outcome"], same["compared_by"]), ("same", "step"))
+
+    def steady_bound(self, program):
+        report = self.json_of("report", program)
+        self.assertEqual(report["verdict"]["bound"], "host_code")
+        return report["steps"]["verdict"]["bound"]
+
+    def test_a_fix_in_the_set_up_is_measured_over_the_run(self):
+        runs = after_set_up(100_000, set_up_waits=True), after_set_up(100_000)
+        self.assertIn("before outside the steps; costs up to", self.words_of("diff", *runs))
+        diff = self.json_of("diff", *runs)
+        self.assertEqual((diff["outcome"], diff["compared_by"]), ("faster", "run"))
+
     def test_a_fix_gives_what_was_predicted(self):
         before, after = two_phases([20]), two_phases([None])
         diff = self.json_of("diff", before, after)

@@ -4,6 +4,7 @@ import json
 import re
 import unittest
 
+from tests.gate.support import after_set_up
 from tests.html import traces
 from tests.html.browser import CHROMIUM, CONTROL, Browser
 from tests.importers.builders import Kineto
@@ -88,7 +89,7 @@ class Page(TestCase):
 
     def use_as_a_reader_would(self, report):
         browser, finding = self.browser, report["findings"][0]
-        self.assertIn(report["verdict"]["text"].split(":")[0], browser.text("#verdict"))
+        self.assertIn(report["verdict"]["text"].split(":")[0][1:], browser.text("#summary"))
         browser.click("#whole")
         self.assertEqual(self.view(), [0, report["window_ns"]])
         browser.click("#zoom-in")
@@ -275,6 +276,16 @@ class Page(TestCase):
         browser.click("#job-findings .site")
         self.assertEqual(browser.text("#process-name"), "In rank 5")
         self.assertEqual(self.selected()[0], "cudaStreamSynchronize")
+
+    def test_steady_steps_lead_where_set_up_drowns_them(self):
+        report = self.open_trace(after_set_up(1_000_000).trace)
+        steady = report["steps"]["verdict"]["text"].split(":")[0]
+        self.assertEqual(self.browser.text("#verdict strong"), f"Steady steps are b{steady[1:]}")
+        self.assertIn("bound by host code", self.browser.text("#whole-verdict"))
+        self.assertRegex(self.browser.text("#legend"), r"of a steady step.*kernels 49%")
+        self.assertRegex(self.browser.text("#findings .site"), r"µs a step.*45% of a step")
+        self.open_trace(traces.two_sites())
+        self.assertFalse(self.is_shown("#whole-verdict"))
 
     def test_host_only_claims_no_gain(self):
         trace = traces.two_sites()

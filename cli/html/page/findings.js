@@ -12,11 +12,21 @@ export function siteButton(site, figure, aside, onclick) {
   return titled(element, `${site.where}: ${what}`);
 }
 
+function fixGain(fix) {
+  return fix.step_gain_ns > 0 ? `${gainText(fix.step_gain_ns, fix.step_gain_low_ns)} a step`
+    : gainText(fix.gain_ns, fix.gain_low_ns);
+}
+
+function fixShare(process, fix) {
+  return fix.step_gain_ns > 0
+    ? `${gainShare(fix.step_gain_ns, fix.step_gain_low_ns, process.steady.mean_ns)} of a step`
+    : `${gainShare(fix.gain_ns, fix.gain_low_ns, process.net_ns)} of the run`;
+}
+
 function findingButton(process, finding, onclick) {
   const { fix } = finding;
   if (fix.worth && fix.count === 1) {
-    return siteButton(finding, make("b.good", gainText(fix.gain_ns, fix.gain_low_ns)),
-      `${gainShare(fix.gain_ns, fix.gain_low_ns, process.net_ns)} of the run`, onclick);
+    return siteButton(finding, make("b.good", fixGain(fix)), fixShare(process, fix), onclick);
   }
   const gain = finding.gain_ns === null ? "gain unknown"
     : finding.gain_ns ? `saves ${duration(finding.gain_ns)} alone` : "no gain alone";
@@ -31,13 +41,14 @@ function captionBefore(process, index) {
   if (!fix.worth) return (!earlier || earlier.worth) && make("p.faint", "Waits that give back little");
   if (fix.count === 1) return earlier && earlier.count > 1 && make("p.faint", "On their own");
   return make("p", `${fix.count} sites that pay only together: `,
-    make("b.good", gainText(fix.gain_ns, fix.gain_low_ns)));
+    make("b.good", fixGain(fix)));
 }
 
 function introduction(process) {
   const next = process.next_step || "";
   if (process.findings.length === 0) {
-    return process.evidence === "host-only" ? "No waits were seen." : `Nothing blocks the host on the GPU. ${next}`;
+    return process.evidence === "host-only" ? "No waits were seen."
+      : `The host never waits for a result from the GPU. ${next}`;
   }
   if (process.joint_gain_ns === null) return "With no device activity no gains are claimed.";
   if (!process.findings.some(({ fix }) => fix.worth)) return `No wait is worth fixing. ${next}`;

@@ -47,8 +47,9 @@ async function showProcess(job, process, site) {
   page.timeline = new Timeline(model, (index) => showFinding(process, index));
   listen(page.timeline);
   const [first] = process.findings;
+  const leads = first && (process.bound === "syncs" || first.unfinished || first.fix.step_gain_ns > 0);
   if (site) goToFinding(chosen);
-  else if (first && (process.bound === "syncs" || first.unfinished)) page.timeline.goToWorst(0);
+  else if (leads) page.timeline.goToWorst(0);
   else if (first) page.timeline.choose(0);
 }
 

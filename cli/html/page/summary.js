@@ -34,12 +34,16 @@ function showFigures(process) {
   const { joint_gain_ns: gain, joint_gain_low_ns: low } = process;
   const hasSteps = process.step_ns !== null;
   const floor = hasSteps ? process.step_floor_ns : process.floor_ns;
+  const { steady } = process;
+  const saved = (ns, least, whole, words) => ns > 0 &&
+    figure((isRange(ns, least) ? "" : "up to ") + gainShare(ns, least, whole), words,
+      ns >= whole / 100 ? "b.good" : "b");
   fill(byId("figures"),
     figure(duration(process.window_ns), "run time"),
     hasSteps && figure(duration(process.step_ns), `per step (${counted(process.steps, "step")})`),
     floor !== null && figure(duration(floor), `${hasSteps ? "per step " : ""}if the host cost nothing`),
-    gain > 0 && figure((isRange(gain, low) ? "" : "up to ") + gainShare(gain, low, process.net_ns),
-      "saved with every wait gone", gain >= process.net_ns / 100 ? "b.good" : "b"));
+    steady ? saved(steady.joint_gain_ns, null, steady.mean_ns, "of a step saved with every wait gone")
+      : saved(gain, low, process.net_ns, "saved with every wait gone"));
 }
 
 function painted(kind, category) {
@@ -49,11 +53,12 @@ function painted(kind, category) {
 }
 
 function showBar(process, categories) {
-  const { net_ns: net, window_ns: whole } = process;
+  const { steady, window_ns: whole } = process;
   const shares = categories
-    .map((category, i) => ({ ...category, ns: process.by_category[i] }))
+    .map((category, i) => ({ ...category, ns: (steady || process).by_category[i] }))
     .filter((share) => share.ns > 0 && !share.one_off)
     .sort((a, b) => b.ns - a.ns);
+  const net = shares.reduce((sum, share) => sum + share.ns, 0);
   const words = (share) => `${share.label} ${percent(share.ns, net)}`;
   byId("bar").hidden = shares.length === 0;
   fill(byId("bar"), shares.map((share) => {
@@ -62,10 +67,10 @@ function showBar(process, categories) {
     return part;
   }));
   fill(byId("legend"),
-    shares.length > 0 && make("span.faint", "Critical path"),
+    shares.length > 0 && make("span.faint", steady ? "Critical path of a steady step" : "Critical path"),
     shares.filter((share) => share.ns >= net / 200)
       .map((share) => make("span", painted("span.key", share), words(share))),
-    whole - net > whole / 100 &&
+    !steady && whole - net > whole / 100 &&
       make("span.faint", `Shares leave out ${duration(whole - net)} of start-up and overhead.`));
 }
 
@@ -90,9 +95,20 @@ function showNotices(process) {
       "for this process. Run tracecp report on its recording alone."));
 }
 
+// Where set-up drowns the steps, theirs is the headline, since a long run is made of them.
+function showVerdicts({ verdict, steady, window_ns: whole }) {
+  const said = (text, is, gets) => `${text.startsWith("Bound") ? is : gets} ${text[0].toLowerCase()}${text.slice(1)}`;
+  fillVerdict(byId("verdict"), steady ? `Steady steps ${said(steady.verdict, "are", "get")}` : verdict);
+  byId("whole-verdict").hidden = !steady;
+  if (!steady) return;
+  fill(byId("whole-verdict"),
+    `Set-up and warm-up take ${duration(steady.from_ns)}, and the ${counted(steady.count, "steady step")} ` +
+    `${duration(steady.to_ns - steady.from_ns)}, of ${duration(whole)}. The whole run ${said(verdict, "is", "gets")}`);
+}
+
 export function showSummary(process, categories) {
   showHeader(process);
-  fillVerdict(byId("verdict"), process.verdict);
+  showVerdicts(process);
   showFigures(process);
   showBar(process, categories);
   showNotices(process);
