@@ -16,8 +16,8 @@ struct tc_merged_finding {
     uint32_t process_count;
     int64_t count; /* in all of them */
     struct tc_spread blocked_ns, gain_ns, gain_low_ns, potential_ns;
-    struct tc_spread fix_gain_ns; /* together with the sites that it needs */
-    bool worth_fixing;            /* in any of them */
+    struct tc_spread fix_gain_ns;     /* together with the sites that it needs */
+    bool worth_fixing, pays_in_steps; /* in any of them */
 };
 
 struct tc_job {

@@ -15,7 +15,6 @@ struct candidate {
 struct group {
     struct tc_fix fix;
     const struct tc_finding *most_blocked;
-    bool pays_in_steps;
 };
 
 static bool in_group(const struct tc_scenario *scenario, uint32_t site, const void *leaders)
@@ -39,8 +38,8 @@ static int most_valuable_first(const void *left, const void *right, void *contex
         return by_blocked_time(&a->finding, &b->finding);
     if (a->finding.accepted != b->finding.accepted)
         return a->finding.accepted ? 1 : -1;
-    if (of_a->pays_in_steps != of_b->pays_in_steps)
-        return of_a->pays_in_steps ? -1 : 1;
+    if (of_a->fix.pays_in_steps != of_b->fix.pays_in_steps)
+        return of_a->fix.pays_in_steps ? -1 : 1;
     if (of_a->fix.gain_ns != of_b->fix.gain_ns)
         return TC_ORDER(of_b->fix.gain_ns, of_a->fix.gain_ns);
     return by_blocked_time(of_a->most_blocked, of_b->most_blocked);
@@ -157,7 +156,7 @@ static void time_by_step(struct tc_analysis *analysis, const uint32_t *leaders,
         /* All that peers and loaders could take from the gain, they might take in the steps. */
         fix->step_gain_low_ns =
             TC_MAX(fix->step_gain_ns - (fix->gain_ns - fix->gain_low_ns) / steps, 0);
-        group->pays_in_steps =
+        group->fix.pays_in_steps =
             fix->step_gain_ns * steps >= tc_worthwhile_for(report, group->most_blocked);
     }
 }
@@ -193,8 +192,7 @@ void tc_rank_fixes(struct tc_analysis *analysis, uint32_t *leaders)
             continue;
         if (ranked[i].leader != last_leader) {
             fix.first = report->findings.count;
-            fix.worth_fixing =
-                groups[ranked[i].leader].pays_in_steps || fix.gain_ns >= tc_worthwhile_ns(report);
+            fix.worth_fixing = fix.pays_in_steps || fix.gain_ns >= tc_worthwhile_ns(report);
             TC_APPEND(report->pool, report->fixes, fix);
         }
         last_leader = ranked[i].leader;

@@ -5,6 +5,7 @@
 
 #include "analyzer/util/array.h"
 
+#define MOST_WARNINGS 3
 #define BAR_WIDTH (TC_PAGE_WIDTH - 2)
 
 static const struct {
@@ -89,6 +90,8 @@ struct tc_name tc_nothing_to_fix(const struct tc_report *report)
     uint32_t accepted = accepted_count(report);
     char aside[64] = "", together[128] = "";
 
+    if (report->findings.count == 0 && report->evidence == TC_EVIDENCE_HOST_ONLY)
+        return (struct tc_name){"No waits were recorded."};
     /* A launch into a full queue blocks too, but is no finding. */
     if (report->findings.count == 0)
         return (struct tc_name){"The host never waits for a result from the GPU."};
@@ -233,4 +236,12 @@ void tc_print_site(struct tc_page page, const char *lead, const struct tc_findin
     if (tc_is_place(&finding->library))
         tc_line(page, TC_PLAIN, "%*svia %s", (int)strlen(lead), "",
                 tc_place_name(&finding->library, 72).text);
+}
+
+void tc_print_vital_warnings(struct tc_page page, const struct tc_report *report)
+{
+    if (report->complete && report->evidence != TC_EVIDENCE_HOST_ONLY)
+        return;
+    for (uint32_t i = 0; i < TC_MIN(report->warnings.count, MOST_WARNINGS); i++)
+        tc_paragraph(page, TC_YELLOW, "! ", "%s", report->warnings.at[i]);
 }

@@ -5,7 +5,6 @@
 #include "analyzer/util/array.h"
 
 #define MOST_SITES 3
-#define MOST_WARNINGS 3
 
 /* Returns how many sites it showed. */
 static uint32_t print_fix(struct tc_page page, const struct tc_report *report, uint32_t index,
@@ -57,15 +56,6 @@ static void print_fixes(struct tc_page page, const struct tc_report *report)
                 "Gains assume that the program can go on without waiting for the value.");
 }
 
-/* Warnings matter here only when they explain why something is missing. */
-static void print_warnings(struct tc_page page, const struct tc_report *report)
-{
-    if (report->complete && report->evidence != TC_EVIDENCE_HOST_ONLY)
-        return;
-    for (uint32_t i = 0; i < TC_MIN(report->warnings.count, MOST_WARNINGS); i++)
-        tc_paragraph(page, TC_YELLOW, "! ", "%s", report->warnings.at[i]);
-}
-
 void tc_report_write_summary(const struct tc_report *report, FILE *out, struct tc_text_style style)
 {
     struct tc_page page = {out, style.colour};
@@ -75,7 +65,7 @@ void tc_report_write_summary(const struct tc_report *report, FILE *out, struct t
     tc_print_bar(page, report);
     tc_end_line(page);
     print_fixes(page, report);
-    print_warnings(page, report);
+    tc_print_vital_warnings(page, report);
     if (style.full_report)
         tc_line(page, TC_PLAIN, "Full report: %s", style.full_report);
 }

@@ -95,7 +95,9 @@ static void print_findings(struct tc_page page, const struct tc_job *job, size_t
         print_finding(page, job, shown++, in_full);
     for (size_t i = 0; i < job->finding_count; i++)
         has_accepted |= job->findings[i].finding->accepted;
-    if (shown == 0)
+    if (job->finding_count == 0)
+        tc_line(page, TC_PLAIN, "No waits were recorded in any process.");
+    else if (shown == 0)
         tc_line(page, TC_PLAIN, "No wait is worth fixing in any process%s.",
                 has_accepted ? ", apart from accepted findings" : "");
     else
@@ -131,6 +133,7 @@ void tc_job_write_summary(const struct tc_job *job, FILE *out, struct tc_text_st
     print_overview(page, job);
     tc_end_line(page);
     print_findings(page, job, SITES_IN_SUMMARY, false);
+    tc_print_vital_warnings(page, job->reports[tc_job_leader(job)]);
     if (style.full_report)
         tc_line(page, TC_PLAIN, "Full report: %s", style.full_report);
 }

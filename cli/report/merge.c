@@ -81,8 +81,11 @@ static struct tc_merged_finding merge(const struct member *members, size_t count
     };
 
     for (size_t i = 0; i < count; i++) {
+        const struct tc_fix *fix = &members[i].report->fixes.at[members[i].finding->fix];
+
         merged.count += members[i].finding->count;
-        merged.worth_fixing |= members[i].report->fixes.at[members[i].finding->fix].worth_fixing;
+        merged.worth_fixing |= fix->worth_fixing;
+        merged.pays_in_steps |= fix->pays_in_steps;
     }
     return merged;
 }
@@ -94,6 +97,8 @@ static int most_valuable_first(const void *left, const void *right, void *contex
     (void)context;
     if (a->worth_fixing != b->worth_fixing)
         return a->worth_fixing ? -1 : 1;
+    if (a->pays_in_steps != b->pays_in_steps)
+        return a->pays_in_steps ? -1 : 1;
     if (a->fix_gain_ns.median != b->fix_gain_ns.median)
         return TC_ORDER(b->fix_gain_ns.median, a->fix_gain_ns.median);
     if (a->blocked_ns.median != b->blocked_ns.median)

@@ -129,6 +129,7 @@ struct tc_fix {
     int64_t gain_ns, gain_low_ns;
     int64_t step_gain_ns, step_gain_low_ns; /* in a mean steady step, if those stand apart */
     bool worth_fixing;
+    bool pays_in_steps; /* such a fix ranks above any in the set-up */
 };
 
 struct tc_verdict {

@@ -135,6 +135,29 @@ class ReportCommandTest(TestCase):
         self.assertEqual(self.report_of(path)["steps"]["verdict"]["bound"], "gpu")
         self.assertIsNone(self.report_of(self.path)["steps"]["verdict"])
 
+    def test_a_job_ranks_the_steps_fix_above_a_larger_one_in_the_set_up(self):
+        job = self.scratch()
+        for number in range(2):
+            trace = training_loop(steps=12)
+            for event in trace.events:
+                event["ts"] += 30_000
+            trace.launch("initialize", 1000, (1010, 2160))
+            trace.call("cudaDeviceSynchronize", 1020, 2167)
+            trace.write(job / f"{number}.json")
+        in_steps, in_set_up = self.report_of(job)["findings"]
+        self.assertEqual((in_steps["kind"], in_set_up["worth_fixing"]), ("scalar_readback", True))
+        self.assertGreater(in_set_up["gain_ns"], in_steps["gain_ns"])
+
+    def test_a_job_with_nothing_recorded_says_why(self):
+        job = self.scratch()
+        for number in range(2):
+            trace = Kineto()
+            trace.operator("aten::add", 1000, 2000)
+            trace.write(job / f"{number}.json")
+        summary = self.summary_of(job)
+        self.assertIn("No waits were recorded in any process. ! The trace has no GPU", summary)
+        self.assertIn("No waits were recorded.", self.summary_of(job / "0.json"))
+
     def test_accepted_findings_are_mentioned(self):
         accepted = self.folder / "accepted"
         accepted.write_text("scalar_readback\n")
