@@ -51,7 +51,9 @@ static int64_t median_step(struct tc_pool *pool, const int64_t *done, uint32_t f
 
     for (uint32_t i = first; i < count; i++)
         lengths[i - first] = done[i + 1] - done[i];
-    return tc_median(lengths, count - first);
+    int64_t median = tc_median(lengths, count - first);
+    tc_pool_release(pool, lengths);
+    return median;
 }
 
 /* Steps on several streams end in bunches once the host is free, and most then take no time. */
