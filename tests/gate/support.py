@@ -18,7 +18,7 @@ HOSTILE = "</script>\"'\x1b[31m*\\ #{0}[a](b)\u202eé"
 class Program:
     """A host thread and one stream. Times are microseconds."""
 
-    file: str = "/home/ann/work/src/train.py"
+    file: str = "/home/user/work/src/train.py"
     rank: int | None = None
     now: int = 1000
     device_free: int = 0

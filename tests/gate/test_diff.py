@@ -148,7 +148,7 @@ class Sites(TestCase):
         )
 
     def test_another_file_is_another_site(self):
-        after = training(file="/home/ann/work/src/evaluate.py")
+        after = training(file="/home/user/work/src/evaluate.py")
         self.assertEqual(self.fates(training(), after), [("gone", 20, None), ("new", None, 20)])
 
     def test_files_of_one_name_are_told_apart(self):

@@ -30,7 +30,7 @@ class Suppressions(TestCase):
             "polling": [],
             "* file=train.py": [20, 30],
             "* file=./src/train.py line=30": [30],
-            "* file=/home/ann/work/*": [20, 30],
+            "* file=/home/user/work/*": [20, 30],
             "* file=rain.py": [],
             "* function=log*": [20],
             "* function=log\\*": [],

@@ -13,14 +13,14 @@ struct frame {
     bool is_python;
 };
 
-#define APP "/home/ann/solver"
+#define APP "/home/user/solver"
 #define TOOLKIT "/opt/cuda/include/"
 #define SITE "/venv/lib/python3.12/site-packages/"
 #define WITH_LINES(function, file) ((struct frame){function, file, APP, NULL, false})
 #define IN(module, function) ((struct frame){function, NULL, module, NULL, false})
 #define TORCH(function) IN(SITE "torch/lib/libtorch_cpu.so", function)
 #define PYTHON(function, file) ((struct frame){function, file, NULL, NULL, true})
-#define SCRIPT(source) ((struct frame){"step", "/home/ann/train.py", NULL, source, true})
+#define SCRIPT(source) ((struct frame){"step", "/home/user/train.py", NULL, source, true})
 #define START IN("/lib/x86_64-linux-gnu/libc.so.6", NULL), IN(APP, "_start")
 
 struct answer {
@@ -95,7 +95,7 @@ static void launch_stubs_are_not_the_users(void **state)
     CHECK("main", "main", "-", false,
           WITH_LINES("__cudaLaunchKernel_helper", TOOLKIT "crt/device_functions.h"),
           WITH_LINES("__device_stub__ZN2fd4stepEPf", "/tmp/tmpxft_1.cudafe1.stub.c"),
-          WITH_LINES("fd::step", "/home/ann/a.cu"), WITH_LINES("main", "/home/ann/a.cu"));
+          WITH_LINES("fd::step", "/home/user/a.cu"), WITH_LINES("main", "/home/user/a.cu"));
     CHECK("main", "main", "-", false, IN(APP, "__device_stub__Z5scaleIfEvPT_"),
           IN(APP, "__wrapper__device_stub_scale<float>"), IN(APP, "scale<float>"), IN(APP, "main"));
     /* The function named like the kernel jumped to its stub, and left no frame. */
@@ -111,7 +111,7 @@ static void header_libraries_give_the_operation(void **state)
           WITH_LINES("cub::CUB_300001_SM_750::DeviceReduce::Sum<float*>", NULL),
           WITH_LINES("thrust::THRUST_300001_SM_750_NS::reduce<a<b>, int>", NULL),
           WITH_LINES("std::__invoke<f>", "/usr/include/c++/12/bits/invoke.h"),
-          WITH_LINES("norm", "/home/ann/thrust/main.cu"));
+          WITH_LINES("norm", "/home/user/thrust/main.cu"));
     CHECK("norm", "norm", "cublasSnrm2", false, IN("/opt/cuda/lib64/libcublas.so.13", NULL),
           IN("/opt/cuda/lib64/libcublas.so.13", "cublasSnrm2_v2"), WITH_LINES("norm", "/a.cu"));
 }
@@ -119,8 +119,8 @@ static void header_libraries_give_the_operation(void **state)
 static void a_line_is_preferred_to_a_bare_function(void **state)
 {
     (void)state;
-    CHECK("main", "fetch", "-", false, IN("/home/ann/libfetch.so", "fetch"),
-          WITH_LINES("main", "/home/ann/a.c"));
+    CHECK("main", "fetch", "-", false, IN("/home/user/libfetch.so", "fetch"),
+          WITH_LINES("main", "/home/user/a.c"));
     CHECK("step", "get", "-", false, IN(SITE "cupy/_core/core.so", "copy"),
           PYTHON("get", SITE "cupy/array.py"), SCRIPT(NULL));
 }
