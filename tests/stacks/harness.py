@@ -1,6 +1,7 @@
 """Runs the programs of this folder, and reads the stacks in their recordings."""
 
 import json
+import os
 from pathlib import Path
 
 from tests.support.paths import BUILD
@@ -22,7 +23,9 @@ def without(folder, *sonames):
     """Variables under which these libraries fail to load, as if they were not installed."""
     for soname in sonames:
         (folder / soname).write_text("not a library")
-    return {"LD_LIBRARY_PATH": str(folder)}
+    # Packages that were unpacked without root are found by the inherited path.
+    inherited = os.environ.get("LD_LIBRARY_PATH")
+    return {"LD_LIBRARY_PATH": f"{folder}:{inherited}" if inherited else str(folder)}
 
 
 class StackTest(TestCase):
