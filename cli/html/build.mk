@@ -14,11 +14,12 @@ $(HTML_OBJECTS): $(HTML_SCRIPT) cli/html/page/page.html cli/html/page/page.css
 $(HTML_OBJECTS): PROJECT_CFLAGS += -DTC_PAGE_SCRIPT='"$(HTML_SCRIPT)"'
 
 # Debian's eslint finds its modules by NODE_PATH even under another Node.js.
+# Its default format needs a module that the package only recommends.
 .PHONY: lint-page
 LINT_NEEDS += $(if $(FILES),$(if $(filter cli cli/ cli/html%,$(FILES)),lint-page),lint-page)
 lint-page:
 	if command -v eslint >/dev/null && command -v tidy >/dev/null; then \
-		NODE_PATH=/usr/share/nodejs eslint --max-warnings 0 cli/html/page && \
+		NODE_PATH=/usr/share/nodejs eslint --format unix --max-warnings 0 cli/html/page && \
 		tidy -quiet -errors cli/html/page/page.html && echo "lint: passed: eslint, tidy"; \
 	else \
 		echo "lint: eslint or tidy is not installed; 'scripts/deps.sh install page' gets them"; \
