@@ -250,9 +250,9 @@ static void write_path(struct tc_json *json, const struct tc_report *report)
     tc_json_close_object(json);
 }
 
-static void write_what_ifs(struct tc_json *json, const struct tc_report *report)
+void tc_json_what_ifs(struct tc_json *json, const char *key, const struct tc_report *report)
 {
-    tc_json_open_array(json, "what_if");
+    tc_json_open_array(json, key);
     for (uint32_t i = 0; i < report->what_ifs.count; i++) {
         const struct tc_what_if *what_if = &report->what_ifs.at[i];
         tc_json_open_object(json, NULL);
@@ -301,7 +301,7 @@ void tc_json_report_fields(struct tc_json *json, const struct tc_report *report)
     tc_json_integer(json, "device_until_ns", report->device_until_ns);
     write_steps(json, &report->steps);
     write_findings(json, report);
-    write_what_ifs(json, report);
+    tc_json_what_ifs(json, "what_if", report);
     write_path(json, report);
     write_operations(json, report);
     write_texts(json, "warnings", report->warnings.at, report->warnings.count);

@@ -31,6 +31,7 @@ void tc_print_site(struct tc_page page, const char *lead, const struct tc_findin
 
 /* The fields of report.json, into an object that the caller has opened. */
 void tc_json_report_fields(struct tc_json *json, const struct tc_report *report);
+void tc_json_what_ifs(struct tc_json *json, const char *key, const struct tc_report *report);
 /* Those fields of a finding that say what and where it is, and its advice. */
 void tc_json_site_fields(struct tc_json *json, const struct tc_finding *finding);
 

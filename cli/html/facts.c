@@ -134,22 +134,6 @@ void tc_write_findings_and_operations(struct tc_json *json, const struct tc_repo
     write_operations(json, report);
 }
 
-static void write_what_ifs(struct tc_json *json, const struct tc_report *report)
-{
-    tc_json_open_array(json, "what_ifs");
-    for (uint32_t i = 0; i < report->what_ifs.count; i++) {
-        const struct tc_what_if *what_if = &report->what_ifs.at[i];
-
-        tc_json_open_object(json, NULL);
-        tc_json_string(json, "pattern", what_if->pattern);
-        tc_json_raw(json, "factor", tc_decimal(what_if->factor).text);
-        tc_json_integer(json, "matches", what_if->matches);
-        tc_json_integer(json, "window_ns", what_if->window_ns);
-        tc_json_close_object(json);
-    }
-    tc_json_close_array(json);
-}
-
 static void write_categories(struct tc_json *json, const int64_t *times)
 {
     tc_json_open_array(json, "by_category");
@@ -202,7 +186,7 @@ void tc_write_overview(struct tc_json *json, const struct tc_report *report)
     tc_json_integer(json, "step_floor_ns", has_steps ? report->steps.floor_ns : TC_UNKNOWN);
     write_categories(json, report->by_category);
     write_steady_steps(json, &report->steps);
-    write_what_ifs(json, report);
+    tc_json_what_ifs(json, "what_ifs", report);
     tc_json_open_array(json, "warnings");
     for (uint32_t i = 0; i < report->warnings.count; i++)
         tc_json_string(json, NULL, report->warnings.at[i]);
