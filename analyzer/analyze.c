@@ -2,13 +2,6 @@
 #include <stdlib.h>
 
 #include "analyzer/findings/findings.h"
-#include "analyzer/util/format.h"
-
-void tc_warn_count(struct tc_analysis *analysis, int64_t count, const char *what)
-{
-    if (count > 0)
-        tc_trace_warn(analysis->trace, "%s: %s.", what, tc_count(count).text);
-}
 
 static void begin_stage(const struct tc_analysis *analysis, const char *stage)
 {
@@ -28,6 +21,7 @@ static bool prepare(struct tc_analysis *analysis, struct tc_error *error)
     tc_count_events(analysis);
     tc_link_calls(analysis);
     tc_unify_streams(analysis);
+    tc_find_lost_work(analysis);
     tc_label_resources(analysis);
     analysis->operation_index = tc_pool_map(&analysis->pool);
     tc_total_device_operations(analysis);
@@ -61,7 +55,7 @@ static void conclude(struct tc_analysis *analysis)
     begin_stage(analysis, "replaying without each wait");
     tc_collect_findings(analysis);
     tc_find_awaited(analysis);
-    if (tc_has_device_evidence(analysis))
+    if (tc_can_predict(analysis))
         tc_estimate_gains(analysis);
     tc_rank_fixes(analysis, tc_group_findings(analysis));
     tc_run_what_ifs(analysis);
@@ -69,13 +63,18 @@ static void conclude(struct tc_analysis *analysis)
     tc_advise(analysis->report);
 }
 
-static void keep_warnings(struct tc_analysis *analysis)
+static void keep_notices(struct tc_analysis *analysis)
 {
     struct tc_report *report = analysis->report;
 
-    for (uint32_t i = 0; i < analysis->trace->warnings.count; i++)
-        TC_APPEND(report->pool, report->warnings,
-                  tc_keep_text(analysis, analysis->trace->warnings.at[i]));
+    for (uint32_t i = 0; i < analysis->trace->notices.count; i++) {
+        const struct tc_trace_notice *notice = &analysis->trace->notices.at[i];
+        TC_APPEND(
+            report->pool, report->notices,
+            (struct tc_notice){notice->code, notice->count, tc_keep_text(analysis, notice->text)});
+        report->has_all_work &= !tc_notice_means_missing_evidence(notice->code);
+    }
+    report->has_all_work |= report->complete;
 }
 
 static void begin_report(struct tc_analysis *analysis, struct tc_pool *pool)
@@ -109,7 +108,7 @@ static bool run(struct tc_analysis *analysis, struct tc_pool *report_pool, struc
     if (!prepare(analysis, error))
         return false;
     conclude(analysis);
-    keep_warnings(analysis);
+    keep_notices(analysis);
     if (analysis->trace->out_of_memory)
         tc_pool_fail(&analysis->pool);
     set_failure_target(analysis, report_pool, NULL);

@@ -77,6 +77,11 @@ struct tc_analysis {
     struct tc_stretches one_offs;  /* start-up and overhead, tagged with the category */
     struct tc_map *operation_index;
 
+    struct tc_map *mistimed_ids; /* the correlation ids of operations whose times are unusable */
+
+    struct tc_stretches lost_work; /* when lost operations may have run, all on thread 0 */
+    bool has_lost_much;
+
     struct tc_graph graph;
     TC_ARRAY(struct tc_path_point) path;
     TC_ARRAY(int64_t) step_marks; /* host times at which steps start, and the last one ends */
@@ -128,14 +133,16 @@ static inline bool tc_has_device_evidence(const struct tc_analysis *analysis)
     return analysis->report->evidence != TC_EVIDENCE_HOST_ONLY;
 }
 
+static inline bool tc_can_predict(const struct tc_analysis *analysis)
+{
+    return tc_has_device_evidence(analysis) && !analysis->has_lost_much;
+}
+
 /* Whether the device's records are known to be whole up to this time. */
 static inline bool tc_device_covers(const struct tc_analysis *analysis, int64_t time)
 {
     return analysis->trace->device_until_ns == TC_NO_TIME ||
            time <= analysis->trace->device_until_ns;
 }
-
-/* Warns "`what`: COUNT." unless the count is 0. */
-void tc_warn_count(struct tc_analysis *analysis, int64_t count, const char *what);
 
 #endif

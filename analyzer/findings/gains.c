@@ -82,7 +82,8 @@ void tc_estimate_gains(struct tc_analysis *analysis)
         window_to_gain(&finding->gain_ns, &finding->gain_low_ns, report->window_ns);
     }
     window_to_gain(&report->joint_gain_ns, &report->joint_gain_low_ns, report->window_ns);
-    tc_warn_count(analysis, (int64_t)(report->findings.count - count),
-                  "Sites that blocked least and were not replayed, so their gains are unknown");
+    tc_trace_tally(analysis->trace, TC_NOTICE_SITES_NOT_REPLAYED,
+                   (int64_t)(report->findings.count - count),
+                   "Sites that blocked least and were not replayed, so their gains are unknown");
     tc_pool_clear(&analysis->scratch);
 }

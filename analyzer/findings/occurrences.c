@@ -90,8 +90,10 @@ static void add_occurrence(struct collector *collector, uint32_t first, uint32_t
     uint32_t site = tc_site_of(
         collector->sites, &(struct tc_occurrence){first, sync, kind_of(call, sync != TC_NONE)});
     struct tc_finding *finding = &analysis->report->findings.at[site];
-    bool is_fixable = !is_final && !finding->accepted && tc_device_covers(analysis, last->end_ns) &&
-                      !(last->flags & TC_CALL_UNFINISHED);
+    bool is_fixable =
+        !is_final && !finding->accepted && tc_device_covers(analysis, last->end_ns) &&
+        !(last->flags & TC_CALL_UNFINISHED) &&
+        tc_stretches_cover(&analysis->lost_work, 0, call->start_ns, last->end_ns) == 0;
     for (uint32_t part = first; part != TC_NONE; part = part == first ? sync : TC_NONE) {
         analysis->facts[part].site = site;
         analysis->facts[part].flags |= is_fixable ? TC_FACT_FIXABLE : 0;
@@ -110,8 +112,9 @@ static void add_occurrence(struct collector *collector, uint32_t first, uint32_t
     add_enclosing(collector, site, first);
     if (last->flags & TC_CALL_UNFINISHED) {
         finding->unfinished = true;
-        tc_trace_warn(analysis->trace, "%s at %s had not returned when the recording ended.",
-                      tc_text(analysis, last->name), tc_where(finding, 160).text);
+        tc_trace_notice(analysis->trace, TC_NOTICE_CALL_UNFINISHED, 1,
+                        "%s at %s had not returned when the recording ended.",
+                        tc_text(analysis, last->name), tc_where(finding, 160).text);
     }
 }
 

@@ -119,7 +119,7 @@ void tc_measure_steps(struct tc_analysis *analysis)
                              .done_ns =
                                  TC_NEW(&analysis->scratch, int64_t, analysis->step_marks.count)};
 
-    if (tc_has_device_evidence(analysis) && analysis->report->device_until_ns == TC_UNKNOWN)
+    if (tc_can_predict(analysis) && analysis->report->device_until_ns == TC_UNKNOWN)
         analysis->report->floor_ns = tc_replay_with(
             &analysis->graph, (struct tc_replay_hooks){delay_with_free_host, reach, &floor},
             TC_NEW(&analysis->scratch, int64_t, analysis->graph.slot_count));

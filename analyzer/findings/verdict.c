@@ -166,6 +166,8 @@ static const char *no_verdict(const struct tc_analysis *analysis, const struct t
 {
     const struct tc_report *report = analysis->report;
 
+    if (analysis->has_lost_much)
+        return "No verdict: too much of the GPU's work has lost its times.";
     if (tc_has_device_evidence(analysis))
         return tc_pool_format(
             report->pool,
@@ -259,7 +261,7 @@ static void judge(struct tc_analysis *analysis, const struct tc_scope *scope)
     struct tc_verdict *verdict = scope->verdict;
 
     verdict->evidence_ns = TC_UNKNOWN;
-    if (tc_has_device_evidence(analysis))
+    if (tc_can_predict(analysis))
         decide(analysis, scope);
     if (verdict->bound == TC_BOUND_UNKNOWN)
         verdict->text = no_verdict(analysis, scope);

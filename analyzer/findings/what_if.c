@@ -63,9 +63,10 @@ static void run(struct tc_analysis *analysis, struct tc_what_if *what_if)
 
     what_if->window_ns = TC_UNKNOWN;
     if (what_if->matches == 0)
-        tc_trace_warn(analysis->trace, "No kernel, call or span matches the what-if pattern '%s'.",
-                      what_if->pattern);
-    else if (tc_has_device_evidence(analysis))
+        tc_trace_notice(analysis->trace, TC_NOTICE_WHAT_IF_UNMATCHED, 1,
+                        "No kernel, call or span matches the what-if pattern '%s'.",
+                        what_if->pattern);
+    else if (tc_can_predict(analysis))
         what_if->window_ns = tc_replay_with(
             &analysis->graph, (struct tc_replay_hooks){delay_in_experiment, NULL, &experiment},
             TC_NEW(pool, int64_t, analysis->graph.slot_count));

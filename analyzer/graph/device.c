@@ -188,8 +188,9 @@ static void wait_for_event(struct tc_builder *builder, const struct tc_call *cal
         return;
     if (call->event == TC_NONE || call->stream == TC_NONE) {
         if (device->inferred_count++ == 0 && builder->analysis->report->counts.streams > 1)
-            tc_trace_warn(builder->trace, "The trace does not say which stream waited for which "
-                                          "event: those dependencies are inferred from the times.");
+            tc_trace_notice(builder->trace, TC_NOTICE_INFERRED_EVENT_WAITS, 1,
+                            "The trace does not say which stream waited for which "
+                            "event: those dependencies are inferred from the times.");
         tc_note_unknown_wait(device->inferred);
         return;
     }

@@ -271,8 +271,9 @@ void tc_note_return(struct tc_builder *builder, uint32_t index)
 
 void tc_warn_of_turns(struct tc_builder *builder)
 {
-    tc_warn_count(builder->analysis, builder->turns->hand_offs,
-                  "Hand-offs between threads, inferred from their taking turns");
-    tc_warn_count(builder->analysis, builder->turns->paced,
-                  "Calls by threads that launch nothing, inferred to keep pace with one that does");
+    tc_trace_tally(builder->trace, TC_NOTICE_INFERRED_HAND_OFFS, builder->turns->hand_offs,
+                   "Hand-offs between threads, inferred from their taking turns");
+    tc_trace_tally(
+        builder->trace, TC_NOTICE_INFERRED_PACING, builder->turns->paced,
+        "Calls by threads that launch nothing, inferred to keep pace with one that does");
 }

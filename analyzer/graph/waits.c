@@ -309,18 +309,18 @@ void tc_warn_of_waits(struct tc_builder *builder)
 {
     if (!tc_has_device_evidence(builder->analysis))
         return;
-    tc_warn_count(builder->analysis, builder->waits->inferred,
-                  "Syncs whose stream the trace does not give, inferred to be the one that their "
-                  "thread used last");
-    tc_warn_count(builder->analysis, builder->waits->matched,
-                  "Syncs whose stream the trace does not give, inferred from the work that ended "
-                  "as they returned");
-    tc_warn_count(builder->analysis, builder->waits->early,
-                  "Syncs that return before their work ends, by the device's clock; the "
-                  "dependency was kept");
+    tc_trace_tally(builder->trace, TC_NOTICE_SYNC_STREAM_GUESSED, builder->waits->inferred,
+                   "Syncs whose stream the trace does not give, inferred to be the one that their "
+                   "thread used last");
+    tc_trace_tally(builder->trace, TC_NOTICE_SYNC_STREAM_MATCHED, builder->waits->matched,
+                   "Syncs whose stream the trace does not give, inferred from the work that ended "
+                   "as they returned");
+    tc_trace_tally(builder->trace, TC_NOTICE_EARLY_SYNCS, builder->waits->early,
+                   "Syncs that return before their work ends, by the device's clock; the "
+                   "dependency was kept");
     if (builder->waits->unexplained_ns > builder->analysis->report->window_ns / 20)
-        tc_trace_warn(builder->trace,
-                      "Syncs took %s with no recorded work to wait for: that time counts as CUDA "
-                      "calls, and in no gain.",
-                      tc_duration(builder->waits->unexplained_ns).text);
+        tc_trace_notice(builder->trace, TC_NOTICE_UNEXPLAINED_SYNCS, 1,
+                        "Syncs took %s with no recorded work to wait for: that time counts as CUDA "
+                        "calls, and in no gain.",
+                        tc_duration(builder->waits->unexplained_ns).text);
 }

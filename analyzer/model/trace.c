@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "analyzer/util/array.h"
+#include "analyzer/util/format.h"
 #include "analyzer/util/interner.h"
 
 struct tc_trace_indexes {
@@ -47,7 +48,8 @@ void tc_trace_free(struct tc_trace *trace)
     free(trace->devices.at);
     free(trace->frames.at);
     free(trace->stacks.at);
-    free(trace->warnings.at);
+    free(trace->notices.at);
+    free(trace->collectives.at);
     tc_interner_free(&trace->indexes->texts);
     tc_interner_free(&trace->indexes->frames);
     tc_map_free(&trace->indexes->threads);
@@ -149,11 +151,14 @@ uint32_t tc_trace_text_count(const struct tc_trace *trace)
     return trace->indexes->texts.items.count;
 }
 
-void tc_trace_warn(struct tc_trace *trace, const char *format, ...)
+void tc_trace_notice(struct tc_trace *trace, enum tc_notice_code code, int64_t count,
+                     const char *format, ...)
 {
     char *sentence;
     va_list arguments;
 
+    if (count <= 0)
+        return;
     va_start(arguments, format);
     int length = vasprintf(&sentence, format, arguments);
     va_end(arguments);
@@ -164,5 +169,19 @@ void tc_trace_warn(struct tc_trace *trace, const char *format, ...)
     uint32_t text = tc_trace_intern(trace, sentence);
     free(sentence);
     if (text != TC_NONE)
-        ADD(trace, warnings, text);
+        ADD(trace, notices, ((struct tc_trace_notice){code, text, count}));
+}
+
+void tc_trace_tally(struct tc_trace *trace, enum tc_notice_code code, int64_t count,
+                    const char *what)
+{
+    tc_trace_notice(trace, code, count, "%s: %s.", what, tc_count(count).text);
+}
+
+bool tc_trace_has_notice(const struct tc_trace *trace, enum tc_notice_code code)
+{
+    for (uint32_t i = 0; i < trace->notices.count; i++)
+        if (trace->notices.at[i].code == code)
+            return true;
+    return false;
 }

@@ -92,5 +92,6 @@ void tc_order_calls(struct tc_analysis *analysis)
     trace->calls.count = kept;
     TC_SHRINK(trace->calls);
     tc_pool_release(&analysis->pool, latest);
-    tc_warn_count(analysis, crossing, "Calls that cross the next one on their thread, cut short");
+    tc_trace_tally(analysis->trace, TC_NOTICE_CROSSING_CALLS, crossing,
+                   "Calls that cross the next one on their thread, cut short");
 }

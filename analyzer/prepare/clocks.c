@@ -37,10 +37,10 @@ static bool remove_offset(struct tc_analysis *analysis)
         int64_t offset = tc_median(early.at, early.count);
         for (uint32_t i = 0; i < trace->ops.count; i++)
             delay(&trace->ops.at[i], offset);
-        tc_trace_warn(trace,
-                      "Device operations that start before their launch: %s. The device's clock "
-                      "was moved by %s.",
-                      tc_count(early.count).text, tc_duration(offset).text);
+        tc_trace_notice(trace, TC_NOTICE_CLOCK_OFFSET, early.count,
+                        "Device operations that start before their launch: %s. The device's clock "
+                        "was moved by %s.",
+                        tc_count(early.count).text, tc_duration(offset).text);
     }
     tc_pool_release(&analysis->pool, early.at);
     return is_off;
@@ -72,13 +72,12 @@ static bool remove_drift(struct tc_analysis *analysis)
         delay(op, pushed->by);
     }
     tc_pool_release(&analysis->pool, streams);
-    if (early)
-        tc_trace_warn(trace,
-                      "Device operations that start before their launch, moved to it (by at most "
-                      "%s): %s.",
-                      tc_duration(largest).text, tc_count(early).text);
-    tc_warn_count(analysis, disowned,
-                  "Device operations that start long before their launch, whose id was ignored");
+    tc_trace_notice(trace, TC_NOTICE_CLOCK_DRIFT, early,
+                    "Device operations that start before their launch, moved to it (by at most "
+                    "%s): %s.",
+                    tc_duration(largest).text, tc_count(early).text);
+    tc_trace_tally(analysis->trace, TC_NOTICE_WRONG_IDS, disowned,
+                   "Device operations that start long before their launch, whose id was ignored");
     return early || disowned;
 }
 
@@ -86,8 +85,8 @@ void tc_align_and_join(struct tc_analysis *analysis)
 {
     analysis->op_calls = TC_NEW(&analysis->pool, uint32_t, analysis->trace->ops.count);
     tc_sort_ops(analysis);
-    tc_warn_count(
-        analysis, tc_join_ops(analysis),
+    tc_trace_tally(
+        analysis->trace, TC_NOTICE_REPEATED_IDS, tc_join_ops(analysis),
         "Calls with a repeated correlation id; each operation went to the latest before it");
     if (remove_offset(analysis))
         tc_join_ops(analysis);

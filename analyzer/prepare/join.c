@@ -137,11 +137,11 @@ static void warn_of_unknown_calls(struct tc_analysis *analysis)
         if (trace->calls.at[i].role == TC_ROLE_UNKNOWN && count++ == 0)
             example = trace->calls.at[i].name;
     if (count)
-        tc_warn_count(analysis, count,
-                      tc_pool_format(&analysis->pool,
-                                     "Calls that tracecp does not know (such as %s), taken not to "
-                                     "wait for the device",
-                                     tc_text(analysis, example)));
+        tc_trace_tally(analysis->trace, TC_NOTICE_UNKNOWN_CALLS, count,
+                       tc_pool_format(&analysis->pool,
+                                      "Calls that tracecp does not know (such as %s), taken not to "
+                                      "wait for the device",
+                                      tc_text(analysis, example)));
 }
 
 static bool has_a_record(const struct tc_call *call)
@@ -187,11 +187,12 @@ void tc_link_calls(struct tc_analysis *analysis)
         if (part > analysis->parts[call->thread])
             analysis->parts[call->thread] = (uint8_t)part;
     }
-    tc_warn_count(analysis, without_call,
-                  "Device operations whose call lies outside the window or was not recorded");
-    tc_warn_count(analysis, without_id, "Device operations with a zero id, joined to no call");
+    tc_trace_tally(analysis->trace, TC_NOTICE_WORK_WITHOUT_CALL, without_call,
+                   "Device operations whose call lies outside the window or was not recorded");
+    tc_trace_tally(analysis->trace, TC_NOTICE_ZERO_IDS, without_id,
+                   "Device operations with a zero id, joined to no call");
     if (tc_has_device_evidence(analysis))
-        tc_warn_count(analysis, without_op,
-                      "Launches and copies whose device operation lies outside the window or was "
-                      "not recorded");
+        tc_trace_tally(analysis->trace, TC_NOTICE_CALL_WITHOUT_WORK, without_op,
+                       "Launches and copies whose device operation lies outside the window or was "
+                       "not recorded");
 }

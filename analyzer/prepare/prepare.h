@@ -18,6 +18,7 @@ bool tc_select_window(struct tc_analysis *analysis, struct tc_error *error);
 void tc_count_events(struct tc_analysis *analysis);
 void tc_link_calls(struct tc_analysis *analysis);
 void tc_unify_streams(struct tc_analysis *analysis);
+void tc_find_lost_work(struct tc_analysis *analysis);
 void tc_nest_spans(struct tc_analysis *analysis);
 void tc_merge_polling(struct tc_analysis *analysis);
 void tc_label_resources(struct tc_analysis *analysis);

@@ -50,6 +50,10 @@ void tc_describe_run(struct tc_analysis *analysis)
         if (strcmp(name, SIMULATED_DEVICE) == 0)
             report->evidence = TC_EVIDENCE_SIMULATED;
     }
+    /* Only a real GPU gives another profiler kernels; our own recordings may be of the simulator.
+     */
+    if (report->run.devices.count == 0 && trace->source == TC_SOURCE_TRACECP)
+        report->evidence = TC_EVIDENCE_UNKNOWN_DEVICE;
 }
 
 void tc_count_op(struct tc_report *report, const struct tc_op *op)
@@ -83,11 +87,14 @@ void tc_count_events(struct tc_analysis *analysis)
     if (!device_ran)
         report->evidence = TC_EVIDENCE_HOST_ONLY;
     if (!device_ran && trace->calls.count == 0)
-        tc_trace_warn(analysis->trace, "The trace has no GPU events: no CUDA calls and no device "
-                                       "activity.");
-    else if (!device_ran && !(trace->source == TC_SOURCE_TRACECP && trace->warnings.count > 0))
-        tc_trace_warn(analysis->trace, "The trace has no GPU events, only CUDA calls: without "
-                                       "device activity no gains are claimed.");
+        tc_trace_notice(analysis->trace, TC_NOTICE_NO_DEVICE_ACTIVITY, 1,
+                        "The trace has no GPU events: no CUDA calls and no device "
+                        "activity.");
+    else if (!device_ran && !tc_trace_has_notice(trace, TC_NOTICE_NO_DEVICE_ACTIVITY) &&
+             !tc_trace_has_notice(trace, TC_NOTICE_DEVICE_ACTIVITY_ENDED))
+        tc_trace_notice(analysis->trace, TC_NOTICE_NO_DEVICE_ACTIVITY, 1,
+                        "The trace has no GPU events, only CUDA calls: without "
+                        "device activity no gains are claimed.");
 }
 
 void tc_label_resources(struct tc_analysis *analysis)

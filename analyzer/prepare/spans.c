@@ -194,5 +194,6 @@ void tc_nest_spans(struct tc_analysis *analysis)
     trace->spans.count = nester.kept;
     TC_SHRINK(trace->spans);
 
-    tc_warn_count(analysis, nester.crossing, "Spans that cross instead of nesting, cut to nest");
+    tc_trace_tally(analysis->trace, TC_NOTICE_CROSSING_SPANS, nester.crossing,
+                   "Spans that cross instead of nesting, cut to nest");
 }

@@ -38,10 +38,69 @@ static void fill_in_devices(struct tc_analysis *analysis)
     tc_pool_release(&analysis->pool, device_of);
 }
 
+/* By call: the stream of its thread's nearest work outside graphs, before it or after it. */
+static uint32_t *eager_neighbours(struct tc_analysis *analysis, bool after)
+{
+    const struct tc_trace *trace = analysis->trace;
+    uint32_t *nearest = tc_pool_indexes(&analysis->scratch, trace->threads.count);
+    uint32_t *neighbours = TC_NEW(&analysis->scratch, uint32_t, trace->calls.count);
+
+    for (uint32_t n = 0; n < trace->calls.count; n++) {
+        uint32_t i = after ? trace->calls.count - 1 - n : n;
+        const struct tc_call *call = &trace->calls.at[i];
+        uint32_t ran = call->role == TC_ROLE_GRAPH_LAUNCH ? TC_NONE : stream_that_ran(analysis, i);
+
+        if (ran != TC_NONE)
+            nearest[call->thread] = ran;
+        neighbours[i] = nearest[call->thread];
+    }
+    return neighbours;
+}
+
+static bool is_graph_without_stream(const struct tc_call *call)
+{
+    return call->role == TC_ROLE_GRAPH_LAUNCH && call->stream == TC_NONE;
+}
+
+/*
+ * Imports do not say on which stream a graph was launched, and a graph with branches runs on
+ * streams of the driver's. Take that of the neighbouring eager work, above all if the graph used it
+ * too.
+ */
+static void guess_streams_of_graphs(struct tc_analysis *analysis)
+{
+    struct tc_trace *trace = analysis->trace;
+    bool has_any = false;
+
+    for (uint32_t i = 0; i < trace->calls.count && !has_any; i++)
+        has_any = is_graph_without_stream(&trace->calls.at[i]);
+    if (!has_any)
+        return;
+    const uint32_t *before = eager_neighbours(analysis, false),
+                   *after = eager_neighbours(analysis, true);
+    bool *has_branches = TC_NEW(&analysis->scratch, bool, trace->calls.count);
+
+    for (uint32_t i = 0; i < trace->ops.count; i++) {
+        uint32_t call = analysis->op_calls[i], stream = trace->ops.at[i].stream;
+
+        if (call == TC_NONE || !is_graph_without_stream(&trace->calls.at[call]))
+            continue;
+        has_branches[call] |= stream != stream_that_ran(analysis, call);
+        if (stream == before[call] || stream == after[call])
+            trace->calls.at[call].stream = stream;
+    }
+    for (uint32_t i = 0; i < trace->calls.count; i++)
+        if (has_branches[i] && trace->calls.at[i].stream == TC_NONE)
+            trace->calls.at[i].stream = after[i] != TC_NONE ? after[i] : before[i];
+    tc_pool_clear(&analysis->scratch);
+}
+
 void tc_unify_streams(struct tc_analysis *analysis)
 {
     struct tc_trace *trace = analysis->trace;
     uint32_t *meaning = tc_pool_indexes(&analysis->pool, trace->streams.count);
+
+    guess_streams_of_graphs(analysis);
 
     /* A handle means the stream of its latest submission, or before that of its first. */
     for (uint32_t i = trace->calls.count; i-- > 0;) {

@@ -117,16 +117,20 @@ void tc_repair_times(struct tc_analysis *analysis)
     struct bounds bounds = find_bounds(trace, middle);
     uint32_t calls = 0, ops = 0, spans = 0;
 
+    analysis->mistimed_ids = tc_pool_map(&analysis->pool);
     /* What is left out for want of a time still counts as having happened. */
     for (uint32_t i = 0; i < trace->ops.count; i++) {
         struct tc_op *op = &trace->ops.at[i];
+        if (op->correlation != 0 && !(is_valid(&bounds, op->start_ns) &&
+                                      is_valid(&bounds, op->end_ns) && op->start_ns <= op->end_ns))
+            tc_pool_put(&analysis->pool, analysis->mistimed_ids, op->correlation, 1);
         if (repair(&bounds, &op->start_ns, &op->end_ns))
             trace->ops.at[ops++] = *op;
         else
             tc_count_op(analysis->report, op);
     }
-    tc_warn_count(analysis, bounds.untimed,
-                  "Device operations with no times (unfinished work), left off the timeline");
+    tc_trace_tally(trace, TC_NOTICE_UNTIMED_WORK, bounds.untimed,
+                   "Device operations with no times, left off the timeline");
     bounds.untimed = 0;
     for (uint32_t i = 0; i < trace->calls.count; i++) {
         struct tc_call *call = &trace->calls.at[i];
@@ -143,11 +147,12 @@ void tc_repair_times(struct tc_analysis *analysis)
     trace->calls.count = calls;
     trace->ops.count = ops;
     trace->spans.count = spans;
-    tc_warn_count(analysis, bounds.untimed, "Host events with no times, left off the timeline");
-    tc_warn_count(analysis, bounds.half_timed,
-                  "Events with a zero or missing start or end, given no length");
-    tc_warn_count(analysis, bounds.reversed,
-                  "Events with reversed times (the end before the start), given no length");
+    tc_trace_tally(analysis->trace, TC_NOTICE_UNTIMED_HOST_EVENTS, bounds.untimed,
+                   "Host events with no times, left off the timeline");
+    tc_trace_tally(analysis->trace, TC_NOTICE_HALF_TIMED_EVENTS, bounds.half_timed,
+                   "Events with a zero or missing start or end, given no length");
+    tc_trace_tally(analysis->trace, TC_NOTICE_REVERSED_TIMES, bounds.reversed,
+                   "Events with reversed times (the end before the start), given no length");
 
     clamp_mark(&bounds, &trace->device_until_ns);
     clamp_mark(&bounds, &trace->from_ns);

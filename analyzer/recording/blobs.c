@@ -56,6 +56,19 @@ static void read_stack(struct tc_reader *reader, const struct tc_blob *blob, con
                               tc_map_put(&reader->stack_ids, blob->id, reader->stacks.count - 1));
 }
 
+static void read_notice(struct tc_reader *reader, const struct tc_blob *blob, const char *payload)
+{
+    enum tc_notice_code code =
+        tc_notice_named(tc_trace_text(reader->trace, tc_reader_text(reader, blob->id)));
+
+    /* Without a code that we know, it most likely explains whatever the recording lacks. */
+    if (code == TC_NOTICE_COUNT)
+        code = reader->header.flags & TC_RECORDING_DEVICE_COMPLETE
+                   ? TC_NOTICE_CAPTURE_LIMIT
+                   : TC_NOTICE_DEVICE_ACTIVITY_ENDED;
+    tc_trace_notice(reader->trace, code, 1, "%.*s", (int)blob->size, payload);
+}
+
 void tc_read_blob(struct tc_reader *reader, const struct tc_blob *blob, const char *payload)
 {
     switch (blob->type) {
@@ -66,7 +79,7 @@ void tc_read_blob(struct tc_reader *reader, const struct tc_blob *blob, const ch
         read_call_name(reader, blob, payload);
         break;
     case TC_BLOB_WARNING:
-        tc_trace_warn(reader->trace, "%.*s", (int)blob->size, payload);
+        read_notice(reader, blob, payload);
         break;
     case TC_BLOB_MODULE:
         read_module(reader, blob, payload);

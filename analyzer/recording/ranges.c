@@ -1,4 +1,6 @@
 /* Pairs the two ends of NVTX ranges into spans. */
+#include <inttypes.h>
+
 #include "analyzer/recording/reader.h"
 
 /* Entry 0 is the bottom of every stack of ranges, and the end of the list of free entries. */
@@ -75,6 +77,12 @@ void tc_read_range(struct tc_reader *reader, const struct tc_range_record *recor
     }
 }
 
+static bool has_run_to_its_end(const struct tc_recording_header *header)
+{
+    return header->flags & TC_RECORDING_ENDED && header->exit_status == 0 && header->to_ns == 0 &&
+           header->stopped_ns == 0;
+}
+
 void tc_close_ranges(struct tc_reader *reader)
 {
     for (uint32_t i = 0; i < reader->range_ends.count; i++) {
@@ -83,7 +91,19 @@ void tc_close_ranges(struct tc_reader *reader)
         if (range != TC_NONE && reader->ranges.at[range].is_open)
             close_range(reader, range, reader->range_ends.at[i].time_ns);
     }
-    for (uint32_t i = 0; i < reader->ranges.count; i++)
-        if (reader->ranges.at[i].is_open)
-            close_range(reader, i, reader->last_ns);
+    uint32_t example = TC_NONE;
+    int64_t left_open = 0;
+
+    for (uint32_t i = 0; i < reader->ranges.count; i++) {
+        if (!reader->ranges.at[i].is_open)
+            continue;
+        if (left_open++ == 0)
+            example = reader->ranges.at[i].name;
+        close_range(reader, i, reader->last_ns);
+    }
+    if (has_run_to_its_end(&reader->header))
+        tc_trace_notice(reader->trace, TC_NOTICE_RANGES_LEFT_OPEN, left_open,
+                        "NVTX ranges that were never closed (such as '%.80s'), taken to last until "
+                        "the end: %" PRId64 ".",
+                        tc_trace_text(reader->trace, example), left_open);
 }

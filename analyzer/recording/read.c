@@ -92,6 +92,33 @@ static void set_limits(struct tc_reader *reader, bool lost_part)
             earlier(trace->device_until_ns, TC_MAX(reader->last_op_ns, start_ns));
 }
 
+static void describe_ending(struct tc_reader *reader)
+{
+    const struct tc_recording_header *header = &reader->header;
+    struct tc_trace *trace = reader->trace;
+
+    if (header->fatal_signal != 0)
+        tc_trace_notice(trace, TC_NOTICE_PROGRAM_KILLED, 1,
+                        "The program was killed by signal %" PRId32 " (%s).", header->fatal_signal,
+                        strsignal(header->fatal_signal));
+    else if (header->flags & TC_RECORDING_EXITED && header->exit_status != 0)
+        tc_trace_notice(trace, TC_NOTICE_PROGRAM_FAILED, 1,
+                        "The program failed: it exited with status %" PRId32 ".",
+                        header->exit_status);
+    if (header->flags & TC_RECORDING_ENDED || header->fatal_signal != 0)
+        return;
+    tc_trace_notice(trace, TC_NOTICE_NO_END, 1, "The recording has no end: %s.",
+                    header->flags & TC_RECORDING_EXITED
+                        ? "its process exited before the last records could be fetched"
+                        : "its process is still running, or was killed, crashed or left without "
+                          "running its exit handlers");
+}
+
+static int64_t as_count(uint64_t number)
+{
+    return (int64_t)TC_MIN(number, INT64_MAX / 2);
+}
+
 static void judge_completeness(struct tc_reader *reader, uint64_t size, uint64_t damaged_at)
 {
     const struct tc_recording_header *header = &reader->header;
@@ -100,37 +127,30 @@ static void judge_completeness(struct tc_reader *reader, uint64_t size, uint64_t
     bool is_cut = size < TC_MAX(header->file_size, header->header_size);
     bool lost_part = is_cut || damaged_at != 0 || header->stopped_ns != 0;
 
-    if (!has_ended)
-        tc_trace_warn(trace, "The recording has no end: its process is still running, or was "
-                             "killed, crashed or left without running its exit handlers.");
-    if (is_cut)
-        tc_trace_warn(trace, "The recording is cut short at byte %" PRIu64 " of %" PRIu64 ".", size,
-                      TC_MAX(header->file_size, header->header_size));
-    if (damaged_at != 0)
-        tc_trace_warn(trace,
-                      "The recording is damaged at byte %" PRIu64 ", and a part of it was skipped.",
-                      damaged_at);
-    if (header->stopped_ns != 0)
-        tc_trace_warn(trace, "%.*s", (int)sizeof header->stop_reason, header->stop_reason);
-    if (header->dropped_device != 0)
-        tc_trace_warn(trace, "CUPTI dropped %" PRIu64 " device records.", header->dropped_device);
-    if (header->dropped_host != 0)
-        tc_trace_warn(trace, "%" PRIu64 " host records could not be written.",
-                      header->dropped_host);
-    if (header->folded_queries != 0)
-        tc_trace_warn(trace,
-                      "Polling loops repeated a query that found the work not ready. These repeats "
-                      "are in the loops' time, but not in the counts of calls: %" PRIu64 ".",
-                      header->folded_queries);
-    if (reader->nameless_calls != 0)
-        tc_trace_warn(trace, "The recording lacks the names of %" PRIu64 " calls.",
-                      reader->nameless_calls);
-    if (header->flags & TC_RECORDING_RANGED && header->from_ns == 0)
-        tc_trace_warn(trace, "The capture range never began, so no work was recorded.");
+    tc_trace_notice(trace, TC_NOTICE_CUT_SHORT, is_cut,
+                    "The recording is cut short at byte %" PRIu64 " of %" PRIu64 ".", size,
+                    TC_MAX(header->file_size, header->header_size));
+    tc_trace_notice(trace, TC_NOTICE_DAMAGED, damaged_at != 0,
+                    "The recording is damaged at byte %" PRIu64 ", and a part of it was skipped.",
+                    damaged_at);
+    tc_trace_notice(trace, TC_NOTICE_STOPPED_EARLY, header->stopped_ns != 0, "%.*s",
+                    (int)sizeof header->stop_reason, header->stop_reason);
+    tc_trace_notice(trace, TC_NOTICE_DEVICE_RECORDS_DROPPED, as_count(header->dropped_device),
+                    "CUPTI dropped %" PRIu64 " device records.", header->dropped_device);
+    tc_trace_notice(trace, TC_NOTICE_HOST_RECORDS_DROPPED, as_count(header->dropped_host),
+                    "%" PRIu64 " host records could not be written.", header->dropped_host);
+    tc_trace_notice(trace, TC_NOTICE_QUERIES_FOLDED, as_count(header->folded_queries),
+                    "Polling loops repeated a query that found the work not ready. These repeats "
+                    "are in the loops' time, but not in the counts of calls: %" PRIu64 ".",
+                    header->folded_queries);
+    tc_trace_notice(trace, TC_NOTICE_NAMELESS_CALLS, as_count(reader->nameless_calls),
+                    "The recording lacks the names of %" PRIu64 " calls.", reader->nameless_calls);
+    tc_trace_notice(trace, TC_NOTICE_CAPTURE_NEVER_BEGAN,
+                    header->flags & TC_RECORDING_RANGED && header->from_ns == 0,
+                    "The capture range never began, so no work was recorded.");
 
     set_limits(reader, lost_part);
-    trace->dropped =
-        TC_MIN(header->dropped_device, INT64_MAX / 2) + TC_MIN(header->dropped_host, INT64_MAX / 2);
+    trace->dropped = (uint64_t)(as_count(header->dropped_device) + as_count(header->dropped_host));
     trace->complete = has_ended && !lost_part && trace->dropped == 0 &&
                       reader->nameless_calls == 0 && trace->device_until_ns == TC_NO_TIME;
 }
@@ -168,6 +188,7 @@ static bool read_contents(struct tc_reader *reader, int file)
         return false;
     reader->last_ns = TC_MAX(reader->last_ns, reader->last_op_ns);
     describe_run(reader);
+    describe_ending(reader);
     judge_completeness(reader, size, damaged_at);
     end_unfinished_calls(reader);
     tc_close_ranges(reader);

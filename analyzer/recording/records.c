@@ -190,6 +190,15 @@ static void read_device(struct tc_reader *reader, const struct tc_device_record 
             trace, &(struct tc_device){record->device, tc_reader_text(reader, record->name)});
 }
 
+static void read_collective(struct tc_reader *reader, const struct tc_collective_record *record)
+{
+    tc_reader_got(reader, TC_PUSH(reader->trace->collectives,
+                                  (struct tc_collective){tc_recorded_time(record->time_ns),
+                                                         record->communicator, record->bytes,
+                                                         tc_reader_thread(reader), record->peer,
+                                                         record->rank, record->rank_count}));
+}
+
 static void read_rarer_record(struct tc_reader *reader, const union tc_record *record)
 {
     switch (record->type) {
@@ -210,6 +219,9 @@ static void read_rarer_record(struct tc_reader *reader, const union tc_record *r
         break;
     case TC_RECORD_CONTEXT:
         tc_handles_note_context(&reader->handles, &record->context);
+        break;
+    case TC_RECORD_COLLECTIVE:
+        read_collective(reader, &record->collective);
         break;
     case TC_RECORD_DEVICE:
         read_device(reader, &record->device);

@@ -39,7 +39,8 @@ static void explain(struct tc_trace *trace, enum tc_resolution resolution, const
 
     if (resolution != TC_RESOLVED &&
         tc_owner_of(&(struct tc_frame_view){.module = path}) == TC_OWNER_USER)
-        tc_trace_warn(trace, "There are no source lines for %s: %s.", path, causes[resolution]);
+        tc_trace_notice(trace, TC_NOTICE_NO_SOURCE_LINES, 1,
+                        "There are no source lines for %s: %s.", path, causes[resolution]);
 }
 
 static bool resolve_python(struct tc_reader *reader, struct tc_symbols *symbols,
@@ -200,12 +201,14 @@ static void hint_at_debug_information(struct tc_reader *reader, uint32_t stack,
         return;
     tc_reader_got(reader, tc_map_put(explained, frame->module, index));
     if (frame->function != TC_NONE)
-        tc_trace_warn(trace, "%s has no line table: build it with -g to get source lines.", path);
+        tc_trace_notice(trace, TC_NOTICE_NO_SOURCE_LINES, 1,
+                        "%s has no line table: build it with -g to get source lines.", path);
     else
-        tc_trace_warn(trace,
-                      "%s is stripped, so its calls are shown by offset: build it with -g, and do "
-                      "not strip it, to get functions and source lines.",
-                      path);
+        tc_trace_notice(
+            trace, TC_NOTICE_NO_SOURCE_LINES, 1,
+            "%s is stripped, so its calls are shown by offset: build it with -g, and do "
+            "not strip it, to get functions and source lines.",
+            path);
 }
 
 void tc_build_stacks(struct tc_reader *reader)

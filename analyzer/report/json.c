@@ -283,6 +283,25 @@ static void write_operations(struct tc_json *json, const struct tc_report *repor
     tc_json_close_array(json);
 }
 
+static void write_notices(struct tc_json *json, const struct tc_report *report)
+{
+    tc_json_open_array(json, "warnings");
+    for (uint32_t i = 0; i < report->notices.count; i++)
+        tc_json_string(json, NULL, report->notices.at[i].text);
+    tc_json_close_array(json);
+    tc_json_open_array(json, "notices");
+    for (uint32_t i = 0; i < report->notices.count; i++) {
+        const struct tc_notice *notice = &report->notices.at[i];
+        tc_json_open_object(json, NULL);
+        tc_json_string(json, "code", tc_notice_name(notice->code));
+        tc_json_integer(json, "count", notice->count);
+        tc_json_string(json, "text", notice->text);
+        tc_json_bool(json, "affects_answer", tc_notice_affects_answer(notice->code));
+        tc_json_close_object(json);
+    }
+    tc_json_close_array(json);
+}
+
 void tc_json_report_fields(struct tc_json *json, const struct tc_report *report)
 {
     tc_json_string(json, "schema", "tracecp.report/1");
@@ -304,7 +323,7 @@ void tc_json_report_fields(struct tc_json *json, const struct tc_report *report)
     tc_json_what_ifs(json, "what_if", report);
     write_path(json, report);
     write_operations(json, report);
-    write_texts(json, "warnings", report->warnings.at, report->warnings.count);
+    write_notices(json, report);
 }
 
 void tc_report_write_json(const struct tc_report *report, FILE *out)

@@ -5,7 +5,6 @@
 
 #include "analyzer/util/array.h"
 
-#define MOST_WARNINGS 3
 #define BAR_WIDTH (TC_PAGE_WIDTH - 2)
 
 static const struct {
@@ -37,6 +36,8 @@ const char *tc_evidence_label(const struct tc_report *report)
         return "host only";
     if (report->evidence == TC_EVIDENCE_SIMULATED)
         return "simulated GPU";
+    if (report->evidence == TC_EVIDENCE_UNKNOWN_DEVICE)
+        return "unknown device";
     return report->run.devices.count ? report->run.devices.at[0] : "GPU";
 }
 
@@ -238,10 +239,15 @@ void tc_print_site(struct tc_page page, const char *lead, const struct tc_findin
                 tc_place_name(&finding->library, 72).text);
 }
 
-void tc_print_vital_warnings(struct tc_page page, const struct tc_report *report)
+void tc_print_vital_notices(struct tc_page page, const struct tc_report *report)
 {
-    if (report->complete && report->evidence != TC_EVIDENCE_HOST_ONLY)
-        return;
-    for (uint32_t i = 0; i < TC_MIN(report->warnings.count, MOST_WARNINGS); i++)
-        tc_paragraph(page, TC_YELLOW, "! ", "%s", report->warnings.at[i]);
+    bool is_shown[TC_NOTICE_COUNT] = {false};
+
+    for (uint32_t i = 0; i < report->notices.count; i++) {
+        const struct tc_notice *notice = &report->notices.at[i];
+
+        if (tc_notice_affects_answer(notice->code) && !is_shown[notice->code])
+            tc_paragraph(page, TC_YELLOW, "! ", "%s", notice->text);
+        is_shown[notice->code] = true;
+    }
 }

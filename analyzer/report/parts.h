@@ -22,8 +22,8 @@ struct tc_name tc_nothing_to_fix(const struct tc_report *report);
 
 void tc_print_title(struct tc_page page, const struct tc_report *report);
 void tc_print_verdict(struct tc_page page, const struct tc_report *report);
-/* The first warnings, but only where they explain why something is missing. */
-void tc_print_vital_warnings(struct tc_page page, const struct tc_report *report);
+/* The notices that affect the answer, one of each kind. */
+void tc_print_vital_notices(struct tc_page page, const struct tc_report *report);
 void tc_print_bar(struct tc_page page, const struct tc_report *report);
 /* "train.py:42: scalar read-back (aten::item), 1,000 times", and the source line. */
 void tc_print_site(struct tc_page page, const char *lead, const struct tc_finding *finding,

@@ -29,7 +29,7 @@ const char *tc_source_name(enum tc_source source)
 
 const char *tc_evidence_name(enum tc_evidence evidence)
 {
-    static const char *const names[] = {"gpu", "simulated", "host-only"};
+    static const char *const names[] = {"gpu", "simulated", "unknown-device", "host-only"};
 
     return names[evidence];
 }

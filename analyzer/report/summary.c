@@ -37,7 +37,7 @@ static uint32_t print_fix(struct tc_page page, const struct tc_report *report, u
 
 static void print_fixes(struct tc_page page, const struct tc_report *report)
 {
-    bool has_gains = report->evidence != TC_EVIDENCE_HOST_ONLY;
+    bool has_gains = tc_report_has_gains(report);
     uint32_t shown = 0, most = MOST_SITES - report->steps.stand_apart; /* to stay on one screen */
 
     for (uint32_t i = 0; i < report->fixes.count && shown < most; i++)
@@ -65,7 +65,7 @@ void tc_report_write_summary(const struct tc_report *report, FILE *out, struct t
     tc_print_bar(page, report);
     tc_end_line(page);
     print_fixes(page, report);
-    tc_print_vital_warnings(page, report);
+    tc_print_vital_notices(page, report);
     if (style.full_report)
         tc_line(page, TC_PLAIN, "Full report: %s", style.full_report);
 }

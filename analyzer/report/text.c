@@ -204,8 +204,8 @@ static void print_recording(struct tc_page page, const struct tc_report *report)
                      "about %s a call, %s in all, which is inside the figures above; CUPTI's own "
                      "cost a call is not measured",
                      tc_duration(report->call_cost_ns).text, tc_duration(all_calls_ns).text);
-    for (uint32_t i = 0; i < report->warnings.count; i++)
-        tc_paragraph(page, TC_YELLOW, "! ", "%s", report->warnings.at[i]);
+    for (uint32_t i = 0; i < report->notices.count; i++)
+        tc_paragraph(page, TC_YELLOW, "! ", "%s", report->notices.at[i].text);
 }
 
 void tc_report_write_text(const struct tc_report *report, FILE *out, struct tc_text_style style)
@@ -215,6 +215,7 @@ void tc_report_write_text(const struct tc_report *report, FILE *out, struct tc_t
     tc_print_title(page, report);
     tc_print_verdict(page, report);
     tc_print_bar(page, report);
+    tc_print_vital_notices(page, report);
     tc_print_findings(page, report);
     print_what_ifs(page, report);
     if (report->segments_total > 0) {

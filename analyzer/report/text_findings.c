@@ -107,8 +107,7 @@ static bool deserves_detail(const struct tc_report *report, uint32_t index)
     const struct tc_fix *fix = &report->fixes.at[index];
 
     return report->findings.at[fix->first].unfinished ||
-           (index < MOST_FIXES_IN_DETAIL &&
-            (fix->worth_fixing || report->evidence == TC_EVIDENCE_HOST_ONLY));
+           (index < MOST_FIXES_IN_DETAIL && (fix->worth_fixing || !tc_report_has_gains(report)));
 }
 
 static void print_rest(struct tc_page page, const struct tc_report *report)

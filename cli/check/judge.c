@@ -87,7 +87,8 @@ static const char *describe_unknown(enum tc_limit_kind kind)
     if (kind == TC_LIMIT_SYNCS_PER_STEP)
         return "syncs per step: no steps were found; put each step in an NVTX range, or use "
                "--max-syncs";
-    return "gains are unknown with no device activity; only the number of syncs can be limited";
+    return "gains are unknown with no device activity, or with much of it lost; only the number of "
+           "syncs can be limited";
 }
 
 static const char *name_process(const struct tc_check *check, size_t index)
@@ -124,15 +125,26 @@ static void judge_limit(const struct tc_check *check, enum tc_limit_kind kind,
                                      limit->text, name_process(check, worst), check->job.count);
 }
 
+static void warn_of_early_end(struct tc_check *check, size_t index)
+{
+    if (!check->job.reports[index]->complete)
+        TC_APPEND(check->pool, check->warnings,
+                  tc_pool_format(check->pool,
+                                 "%s has no end, so this goes by what the program did until then",
+                                 check->job.inputs.at[index].path));
+}
+
 void tc_check_evidence(struct tc_check *check)
 {
     for (size_t i = 0; i < check->job.count; i++) {
         const struct tc_report *report = check->job.reports[i];
-        const char *flaw = !report->complete                           ? "is incomplete"
+        const char *flaw = !report->has_all_work                       ? "is incomplete"
                            : report->evidence == TC_EVIDENCE_HOST_ONLY ? "has no device activity"
                                                                        : NULL;
-        if (!flaw)
+        if (!flaw) {
+            warn_of_early_end(check, i);
             continue;
+        }
         const char *warning = tc_pool_format(check->pool, "%s %s, so waits may be missing",
                                              check->job.inputs.at[i].path, flaw);
         TC_APPEND(check->pool, check->warnings, warning);

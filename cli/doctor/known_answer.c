@@ -103,7 +103,7 @@ static bool verify_trace(const struct tc_trace *trace, struct trial *trial, stru
     if (kernels == TC_SPIN_ROUNDS)
         return true;
     return tc_fail(error, "%d of %d kernels were recorded. %s", kernels, TC_SPIN_ROUNDS,
-                   trace->warnings.count ? tc_trace_text(trace, trace->warnings.at[0]) : "");
+                   trace->notices.count ? tc_trace_text(trace, trace->notices.at[0].text) : "");
 }
 
 static bool find_output(const struct trial *trial, const char *pattern, char path[PATH_MAX])

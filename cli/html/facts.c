@@ -187,9 +187,14 @@ void tc_write_overview(struct tc_json *json, const struct tc_report *report)
     write_categories(json, report->by_category);
     write_steady_steps(json, &report->steps);
     tc_json_what_ifs(json, "what_ifs", report);
+    tc_json_open_array(json, "vital_notices");
+    for (uint32_t i = 0; i < report->notices.count; i++)
+        if (tc_notice_affects_answer(report->notices.at[i].code))
+            tc_json_string(json, NULL, report->notices.at[i].text);
+    tc_json_close_array(json);
     tc_json_open_array(json, "warnings");
-    for (uint32_t i = 0; i < report->warnings.count; i++)
-        tc_json_string(json, NULL, report->warnings.at[i]);
+    for (uint32_t i = 0; i < report->notices.count; i++)
+        tc_json_string(json, NULL, report->notices.at[i].text);
     tc_json_close_array(json);
 }
 

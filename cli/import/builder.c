@@ -155,10 +155,9 @@ struct tc_trace *tc_builder_finish(struct tc_builder *builder, bool ok, const ch
         if (builder->syncs.count)
             apply_sync_records(builder);
         add_devices_in_use(builder);
-        if (builder->unusable)
-            tc_trace_warn(trace,
-                          "Events left out for want of a usable time, name or thread: %" PRIu64 ".",
-                          builder->unusable);
+        tc_trace_notice(trace, TC_NOTICE_UNUSABLE_EVENTS, (int64_t)builder->unusable,
+                        "Events left out for want of a usable time, name or thread: %" PRIu64 ".",
+                        builder->unusable);
     }
     if (ok && trace->out_of_memory)
         ok = tc_fail(error, "%s: out of memory", path);

@@ -74,11 +74,10 @@ static void place_overhead(struct tc_kineto *kineto)
             tc_trace_add_span(trace, &spans[i]);
         }
     }
-    if (unplaced)
-        tc_trace_warn(trace,
-                      "Records of the profiler's overhead left out, as they lie in no CUDA call "
-                      "and name no thread: %" PRIu32 ".",
-                      unplaced);
+    tc_trace_notice(trace, TC_NOTICE_OVERHEAD_LEFT_OUT, unplaced,
+                    "Records of the profiler's overhead left out, as they lie in no CUDA call "
+                    "and name no thread: %" PRIu32 ".",
+                    unplaced);
     free((void *)owners);
 }
 
@@ -140,25 +139,26 @@ static void mark_cut_short(struct tc_trace *trace, uint64_t offset)
     trace->complete = false;
     for (uint32_t i = 0; i < trace->ops.count; i++)
         trace->device_until_ns = TC_MAX(trace->device_until_ns, trace->ops.at[i].end_ns);
-    tc_trace_warn(trace,
-                  "The trace is cut short at byte %" PRIu64
-                  " of its JSON. Its events are not in order of time, so some may be missing from "
-                  "any part of the run.",
-                  offset);
+    tc_trace_notice(
+        trace, TC_NOTICE_CUT_SHORT, 1,
+        "The trace is cut short at byte %" PRIu64
+        " of its JSON. Its events are not in order of time, so some may be missing from "
+        "any part of the run.",
+        offset);
 }
 
 static void warn_of_omissions(const struct tc_kineto *kineto)
 {
     struct tc_trace *trace = kineto->builder.trace;
 
-    if (kineto->foreign_count)
-        tc_trace_warn(trace,
-                      "Events left out, as their category is not one of CUDA or PyTorch work "
-                      "(the first is '%.80s'): %" PRIu64 ".",
-                      tc_trace_text(trace, kineto->foreign_category), kineto->foreign_count);
+    tc_trace_notice(trace, TC_NOTICE_FOREIGN_EVENTS, (int64_t)kineto->foreign_count,
+                    "Events left out, as their category is not one of CUDA or PyTorch work "
+                    "(the first is '%.80s'): %" PRIu64 ".",
+                    tc_trace_text(trace, kineto->foreign_category), kineto->foreign_count);
     if (kineto->several_processes)
-        tc_trace_warn(trace, "The trace holds CUDA calls of several processes, whose ids can "
-                             "collide. Give each process's own trace instead of a merged one.");
+        tc_trace_notice(trace, TC_NOTICE_SEVERAL_PROCESSES, 1,
+                        "The trace holds CUDA calls of several processes, whose ids can "
+                        "collide. Give each process's own trace instead of a merged one.");
 }
 
 static bool holds_work(const struct tc_trace *trace)

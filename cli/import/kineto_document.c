@@ -90,7 +90,8 @@ static void take_header_value(struct tc_kineto_document *document, const struct 
     case SECTION_LOG:
         if (trace->complete && tc_text_find(token->text, "CUPTI stopped early? = 1")) {
             trace->complete = false;
-            tc_trace_warn(trace, "The profiler ran out of buffers and stopped recording early.");
+            tc_trace_notice(trace, TC_NOTICE_STOPPED_EARLY, 1,
+                            "The profiler ran out of buffers and stopped recording early.");
         }
         break;
     case SECTION_HOST:

@@ -29,6 +29,7 @@ enum tc_number_field {
     TC_FIELD_DEVICE,
     TC_FIELD_CONTEXT,
     TC_FIELD_STREAM,
+    TC_FIELD_ORIGINAL_STREAM, /* where PyTorch has moved a graph's operation to a display lane */
     TC_FIELD_BYTES,
     TC_FIELD_EVENT_STREAM,
     TC_FIELD_EVENT_RECORD,
@@ -89,6 +90,7 @@ static inline int tc_argument_field(struct tc_text key)
     TC_FIELD_IF("device", TC_FIELD_DEVICE);
     TC_FIELD_IF("context", TC_FIELD_CONTEXT);
     TC_FIELD_IF("stream", TC_FIELD_STREAM);
+    TC_FIELD_IF("original_stream", TC_FIELD_ORIGINAL_STREAM);
     TC_FIELD_IF("bytes", TC_FIELD_BYTES);
     TC_FIELD_IF("name", TC_FIELD_GIVEN_NAME);
     TC_FIELD_IF("Call stack", TC_FIELD_CALL_STACK);

@@ -119,7 +119,10 @@ static uint32_t stream_id_of(const struct tc_kineto_event *event)
 {
     uint32_t id = tc_id_of(tc_event_number(event, TC_FIELD_STREAM));
     struct tc_text tid = event->texts[TC_FIELD_TID];
+    uint32_t original = tc_id_of(tc_event_number(event, TC_FIELD_ORIGINAL_STREAM));
 
+    if (original != TC_NONE)
+        return original;
     if (tc_text_starts(tid, "stream "))
         tid = (struct tc_text){tid.at + strlen("stream "), tid.length - strlen("stream ")};
     return id != TC_NONE ? id : tc_id_of(integer_of(tid));

@@ -90,8 +90,7 @@ static void print_findings(struct tc_page page, const struct tc_job *job, size_t
     bool has_accepted = false;
 
     while (shown < TC_MIN(most, job->finding_count) &&
-           (job->findings[shown].worth_fixing ||
-            job->findings[shown].report->evidence == TC_EVIDENCE_HOST_ONLY))
+           (job->findings[shown].worth_fixing || !tc_report_has_gains(job->findings[shown].report)))
         print_finding(page, job, shown++, in_full);
     for (size_t i = 0; i < job->finding_count; i++)
         has_accepted |= job->findings[i].finding->accepted;
@@ -133,7 +132,7 @@ void tc_job_write_summary(const struct tc_job *job, FILE *out, struct tc_text_st
     print_overview(page, job);
     tc_end_line(page);
     print_findings(page, job, SITES_IN_SUMMARY, false);
-    tc_print_vital_warnings(page, job->reports[tc_job_leader(job)]);
+    tc_print_vital_notices(page, job->reports[tc_job_leader(job)]);
     if (style.full_report)
         tc_line(page, TC_PLAIN, "Full report: %s", style.full_report);
 }

@@ -31,7 +31,9 @@ enum tc_recording_flag {
     /* The last flush was made, and no device record is missing beyond those counted as dropped. */
     TC_RECORDING_DEVICE_COMPLETE = 1 << 2,
     /* A capture range was asked for. If from_ns is 0, it never began. */
-    TC_RECORDING_RANGED = 1 << 3
+    TC_RECORDING_RANGED = 1 << 3,
+    /* The process has called exit() or _exit(), and exit_status is valid. */
+    TC_RECORDING_EXITED = 1 << 4
 };
 
 struct tc_recording_header {
@@ -57,6 +59,8 @@ struct tc_recording_header {
     /* Queries that found the work not ready, as two before them had, and that have no record. */
     uint64_t folded_queries;
     int64_t call_cost_ns; /* of recording a launch, CUPTI aside, as measured at the end; or 0 */
+    int32_t exit_status;
+    int32_t fatal_signal; /* written by `tracecp run`, which saw the process die of it; or 0 */
 };
 
 /* ---- Chunks ---- */
@@ -93,7 +97,8 @@ enum tc_record_type {
     TC_RECORD_THREAD = 8,      /* tc_thread_record; of several for one thread, prefer by_user */
     TC_RECORD_STREAM = 9,      /* tc_stream_record */
     TC_RECORD_CONTEXT = 10,    /* tc_context_record */
-    TC_RECORD_DEVICE = 11      /* tc_device_record */
+    TC_RECORD_DEVICE = 11,     /* tc_device_record */
+    TC_RECORD_COLLECTIVE = 12  /* tc_collective_record */
 };
 
 enum tc_call_record_flag {
@@ -203,6 +208,17 @@ struct tc_range_record {
     uint64_t id; /* of a start and its end */
 };
 
+/* NCCL's payload, given as a range of this thread began or ended. -1 is "not given". */
+struct tc_collective_record {
+    uint8_t type;
+    uint8_t reserved[7];
+    int64_t time_ns;       /* that of the range's record */
+    uint64_t communicator; /* a hash that is the same on all its ranks; 0 before NCCL 2.25 */
+    int64_t bytes;
+    int32_t peer;             /* of a send or a receive */
+    int32_t rank, rank_count; /* of a communicator's set-up */
+};
+
 struct tc_thread_record {
     uint8_t type;
     uint8_t by_user; /* 1 if named through NVTX, 0 if by the system */
@@ -252,6 +268,7 @@ union tc_record {
     struct tc_stream_record stream;
     struct tc_context_record context;
     struct tc_device_record device;
+    struct tc_collective_record collective;
 };
 
 /* ---- Blobs ---- */
@@ -259,7 +276,7 @@ union tc_record {
 enum tc_blob_type {
     TC_BLOB_STRING = 1,          /* any bytes, not terminated. One text may have several ids */
     TC_BLOB_CALL_NAME = 2,       /* likewise; a call's name without suffixes, for tc_role_of() */
-    TC_BLOB_WARNING = 3,         /* likewise; a whole sentence for the user. Its id is 0 */
+    TC_BLOB_WARNING = 3,         /* likewise; a whole sentence. Its id is its code's text, or 0 */
     TC_BLOB_FIRST_OF_STACKS = 16 /* 16 to 63 are defined in recording_stacks.h */
 };
 
@@ -271,7 +288,7 @@ struct tc_blob {
     uint32_t reserved;
 };
 
-_Static_assert(sizeof(struct tc_recording_header) == 424, "the header's layout is fixed");
+_Static_assert(sizeof(struct tc_recording_header) == 432, "the header's layout is fixed");
 _Static_assert(sizeof(struct tc_chunk) == 16, "a chunk's layout is fixed");
 _Static_assert(sizeof(union tc_record) == 48, "a record's layout is fixed");
 _Static_assert(sizeof(struct tc_blob) == 16, "a blob's layout is fixed");

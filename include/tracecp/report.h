@@ -11,9 +11,11 @@
 
 #define TC_UNKNOWN INT64_MIN
 
+/* From strongest to weakest. */
 enum tc_evidence {
     TC_EVIDENCE_GPU,
     TC_EVIDENCE_SIMULATED,
+    TC_EVIDENCE_UNKNOWN_DEVICE, /* work ran, but the recording does not say on what */
     TC_EVIDENCE_HOST_ONLY
 };
 
@@ -173,10 +175,18 @@ struct tc_what_if {
     int64_t matches, window_ns;
 };
 
+struct tc_notice {
+    enum tc_notice_code code;
+    int64_t count;
+    const char *text;
+};
+
 struct tc_report {
     enum tc_evidence evidence;
     enum tc_source source;
     bool complete;
+    /* It is complete, or lacks only an orderly end: every recorded call has its device work. */
+    bool has_all_work;
     struct {
         const char *command, *label, *host;
         int64_t pid, rank, cuda_version, driver_version, cupti_version;
@@ -210,12 +220,17 @@ struct tc_report {
     int64_t joint_gain_ns, joint_gain_low_ns;
     TC_ARRAY(struct tc_what_if) what_ifs;
     TC_ARRAY(struct tc_operation) operations; /* by time on the path, then total */
-    TC_ARRAY(const char *) warnings;
+    TC_ARRAY(struct tc_notice) notices;
 
     struct tc_pool *pool;
 };
 
 void tc_report_free(struct tc_report *report);
+
+static inline bool tc_report_has_gains(const struct tc_report *report)
+{
+    return report->joint_gain_ns != TC_UNKNOWN;
+}
 
 /* The window less start-up and overhead: what shares in the verdict and of gains refer to. */
 int64_t tc_report_net_ns(const struct tc_report *report);

@@ -13,6 +13,7 @@
 #include <stdint.h>
 
 #include "tracecp/calls.h"
+#include "tracecp/notices.h"
 
 #define TC_NONE UINT32_MAX
 #define TC_NO_TIME INT64_MIN
@@ -105,6 +106,15 @@ struct tc_span {
     uint8_t kind;    /* enum tc_span_kind */
 };
 
+/* What NCCL said of the call whose range began or ended at this time. Unknown numbers are -1. */
+struct tc_collective {
+    int64_t time_ns;
+    uint64_t communicator;
+    int64_t bytes;
+    uint32_t thread;
+    int32_t peer, rank, rank_count;
+};
+
 struct tc_thread {
     int64_t id;
     uint32_t name;
@@ -150,6 +160,12 @@ struct tc_device {
     uint32_t ordinal, name;
 };
 
+struct tc_trace_notice {
+    enum tc_notice_code code;
+    uint32_t text;
+    int64_t count;
+};
+
 /* Texts are TC_NONE and numbers -1 where unknown. */
 struct tc_run {
     uint32_t command, label, host;
@@ -176,12 +192,13 @@ struct tc_trace {
     TC_ARRAY(struct tc_call) calls;
     TC_ARRAY(struct tc_op) ops;
     TC_ARRAY(struct tc_span) spans;
+    TC_ARRAY(struct tc_collective) collectives;
     TC_ARRAY(struct tc_thread) threads;
     TC_ARRAY(struct tc_stream) streams;
     TC_ARRAY(struct tc_device) devices;
     TC_ARRAY(struct tc_frame) frames;
     TC_ARRAY(struct tc_stack) stacks;
-    TC_ARRAY(uint32_t) warnings;
+    TC_ARRAY(struct tc_trace_notice) notices;
 
     struct tc_trace_indexes *indexes;
 };
@@ -208,8 +225,12 @@ uint32_t tc_trace_intern(struct tc_trace *trace, const char *text);
 const char *tc_trace_text(const struct tc_trace *trace, uint32_t text);
 uint32_t tc_trace_text_count(const struct tc_trace *trace);
 
-/* Adds a whole sentence, for the user, to the report's warnings. */
-void tc_trace_warn(struct tc_trace *trace, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+/* Tells the user, in a whole sentence, of something that happened `count` times; nothing for 0. */
+void tc_trace_notice(struct tc_trace *trace, enum tc_notice_code code, int64_t count,
+                     const char *format, ...) __attribute__((format(printf, 4, 5)));
+/* Likewise, with the sentence "`what`: COUNT." */
+void tc_trace_tally(struct tc_trace *trace, enum tc_notice_code code, int64_t count,
+                    const char *what);
+bool tc_trace_has_notice(const struct tc_trace *trace, enum tc_notice_code code);
 
 #endif

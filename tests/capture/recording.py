@@ -5,16 +5,17 @@ from pathlib import Path
 from types import SimpleNamespace
 
 PAGE = 4096
-ENDED, DEVICE, DEVICE_COMPLETE, RANGED = 1, 2, 4, 8
+ENDED, DEVICE, DEVICE_COMPLETE, RANGED, EXITED = 1, 2, 4, 8, 16
 NESTED, PER_THREAD, HAS_STREAM, CAPTURED = 1, 2, 4, 8
 KERNEL, MEMCPY, MEMSET, GRAPH, HOST_FUNCTION = range(5)
 OVERHEAD, STARTUP = 1, 2
 
 HEADER = (
-    "<8s6I11q3Qq256sQq",
+    "<8s6I11q3Qq256sQqii",
     "magic version header_size flags command label host pid rank cuda_version driver_version"
     " cupti_version start_ns start_realtime_ns alive_ns from_ns to_ns device_until_ns"
-    " dropped_device dropped_host file_size stopped_ns stop_reason folded_queries call_cost_ns",
+    " dropped_device dropped_host file_size stopped_ns stop_reason folded_queries call_cost_ns"
+    " exit_status fatal_signal",
 )
 RANGE = "<B3xII4xqQ", "type name domain time_ns id"
 RECORDS = {
@@ -35,6 +36,7 @@ RECORDS = {
     9: ("streams", "<xBHII", "kind context stream correlation"),
     10: ("contexts", "<2xHII", "context device legacy_stream"),
     11: ("devices", "<4xII", "name device"),
+    12: ("collectives", "<8xqQqiii", "time_ns communicator bytes peer rank rank_count"),
 }
 
 

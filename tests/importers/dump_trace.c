@@ -133,8 +133,8 @@ static void put_trace(bool with_events)
     tc_json_integer(&json, "driver_version", trace->run.driver_version);
     tc_json_integer(&json, "cupti_version", trace->run.cupti_version);
     tc_json_open_array(&json, "warnings");
-    for (uint32_t i = 0; i < trace->warnings.count; i++)
-        put_text(NULL, trace->warnings.at[i]);
+    for (uint32_t i = 0; i < trace->notices.count; i++)
+        put_text(NULL, trace->notices.at[i].text);
     tc_json_close_array(&json);
     put_all("devices", trace->devices.count, put_device);
     put_all("threads", trace->threads.count, put_thread);

@@ -49,8 +49,8 @@ static void put_trace(struct tc_json *json, struct tc_trace *trace, uint32_t *co
     tc_json_bool(json, "complete", trace->complete);
     tc_json_integer(json, "calls", trace->calls.count);
     tc_json_open_array(json, "warnings");
-    for (uint32_t i = 0; i < trace->warnings.count; i++)
-        tc_json_string(json, NULL, tc_trace_text(trace, trace->warnings.at[i]));
+    for (uint32_t i = 0; i < trace->notices.count; i++)
+        tc_json_string(json, NULL, tc_trace_text(trace, trace->notices.at[i].text));
     tc_json_close_array(json);
 
     tc_json_open_array(json, "stacks");

@@ -277,8 +277,11 @@ struct tc_report *model_report(struct model *run, const struct tc_options *optio
         sum += report->by_category[i];
     assert_int_equal(sum, report->window_ns);
     assert_int_equal(tc_replay(analysis, NULL, NULL, NULL), report->window_ns);
-    if (report->evidence != TC_EVIDENCE_HOST_ONLY)
+    if (tc_report_has_gains(report))
         check_gains(analysis, report);
+
+    else
+        assert_true(report->evidence == TC_EVIDENCE_HOST_ONLY || !report->complete);
 
     struct tc_report *kept = tc_analysis_finish(analysis);
     tc_trace_free(run->trace);
@@ -305,8 +308,8 @@ const struct tc_operation *operation_named(const struct tc_report *report, const
 
 bool has_warning(const struct tc_report *report, const char *part)
 {
-    for (uint32_t i = 0; i < report->warnings.count; i++)
-        if (strstr(report->warnings.at[i], part))
+    for (uint32_t i = 0; i < report->notices.count; i++)
+        if (strstr(report->notices.at[i].text, part))
             return true;
     return false;
 }

@@ -57,8 +57,8 @@ static const struct tc_call *call_at(int64_t start_ns)
 
 static bool warns_of(const char *words)
 {
-    for (uint32_t i = 0; i < trace->warnings.count; i++)
-        if (strstr(tc_trace_text(trace, trace->warnings.at[i]), words))
+    for (uint32_t i = 0; i < trace->notices.count; i++)
+        if (strstr(tc_trace_text(trace, trace->notices.at[i].text), words))
             return true;
     return false;
 }

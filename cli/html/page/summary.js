@@ -86,7 +86,7 @@ function whatIfText({ pattern, factor, matches, window_ns: window }, process) {
 function showNotices(process) {
   const warnings = make("details", make("summary", counted(process.warnings.length, "warning")),
     make("ul", process.warnings.map((warning) => make("li", warning))));
-  warnings.open = !process.complete || process.evidence === "host-only";
+  warnings.open = process.vital_notices.length > 0;
   fill(byId("notices"),
     !process.complete && make("p.notice", "The recording is incomplete: the figures cover only what it holds."),
     process.what_ifs.map((whatIf) => make("p.what-if", whatIfText(whatIf, process))),
