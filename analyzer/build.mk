@@ -1,4 +1,5 @@
-ANALYZER_SOURCES := $(wildcard analyzer/*.c analyzer/*/*.c)
+# The analyzer, with the common library that it, the preloaded object and the command all use.
+ANALYZER_SOURCES := $(wildcard analyzer/*.c analyzer/*/*.c common/*.c common/*/*.c)
 ANALYZER_LIB := $(BUILD)/obj/plain/libanalyzer.a
 SANITIZED_ANALYZER_LIB := $(BUILD)/obj/sanitized/libanalyzer.a
 

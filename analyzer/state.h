@@ -3,7 +3,7 @@
 #define TRACECP_STATE_H
 
 #include "analyzer/graph/graph.h"
-#include "analyzer/util/stretches.h"
+#include "analyzer/model/stretches.h"
 #include "tracecp/analysis.h"
 
 #define TC_US INT64_C(1000)

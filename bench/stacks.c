@@ -1,5 +1,5 @@
 /* The two things that bench/stacks.py times. Stacks are taken for real, and recorded nowhere. */
-#include "preload/recorder.h"
+#include "preload/recorder/recorder.h"
 #include "preload/stack/stack.h"
 #include "tracecp/recording_reader.h"
 

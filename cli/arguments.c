@@ -5,9 +5,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "analyzer/util/array.h"
 #include "cli/commands.h"
 #include "cli/suppress/suppress.h"
+#include "common/array.h"
 
 bool tc_parse_time(const char *text, int64_t *ns)
 {

@@ -7,12 +7,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyzer/util/array.h"
-#include "analyzer/util/interner.h"
 #include "cli/import/kineto.h"
 #include "cli/import/nsys.h"
 #include "cli/import/source.h"
 #include "cli/import/text.h"
+#include "common/array.h"
+#include "common/interner.h"
 #include "tracecp/recording_reader.h"
 
 #define MAX_FOLDER_DEPTH 4

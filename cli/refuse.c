@@ -1,8 +1,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "analyzer/util/escape.h"
 #include "cli/commands.h"
+#include "common/escape.h"
 
 int tc_refuse(const char *format, ...)
 {

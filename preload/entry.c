@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "preload/cupti/callbacks.h"
-#include "preload/recorder.h"
-#include "preload/session.h"
-#include "preload/settings.h"
+#include "preload/calls/callbacks.h"
+#include "preload/recorder/recorder.h"
+#include "preload/session/session.h"
+#include "preload/system/settings.h"
 
 typedef int setenv_call(const char *name, const char *value, int replace);
 

@@ -3,7 +3,7 @@
 
 #include "analyzer/findings/findings.h"
 #include "analyzer/location/text.h"
-#include "analyzer/util/format.h"
+#include "common/format.h"
 
 #define FEWEST_TO_BATCH 8
 #define LONGEST_TO_BATCH_NS (100 * TC_US)

@@ -1,6 +1,6 @@
 /* Which device operations each site waited for most. */
 #include "analyzer/findings/findings.h"
-#include "analyzer/util/sort.h"
+#include "common/sort.h"
 
 struct share {
     uint32_t site, name;

@@ -1,6 +1,6 @@
 /* What each site costs alone, and once the others are gone. */
 #include "analyzer/findings/findings.h"
-#include "analyzer/util/sort.h"
+#include "common/sort.h"
 
 #define FEWEST_SITES_REPLAYED 32
 /* Edges times replays: at worst, about a quarter of a second. */

@@ -3,7 +3,7 @@
  * other gives back less than half of that one's potential: it takes over the wait.
  */
 #include "analyzer/findings/findings.h"
-#include "analyzer/util/sort.h"
+#include "common/sort.h"
 
 #define FEWEST_CANDIDATES 6
 #define MOST_CANDIDATES 48

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "analyzer/findings/findings.h"
-#include "analyzer/util/format.h"
+#include "common/format.h"
 
 #define FEWEST_TURNS 4
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "analyzer/findings/findings.h"
-#include "analyzer/util/sort.h"
+#include "common/sort.h"
 
 #define MOST_SEGMENTS 1000
 #define MOST_TOP_ITEMS 25

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "analyzer/findings/findings.h"
-#include "analyzer/util/sort.h"
+#include "common/sort.h"
 
 #define SCATTERED_SHARE 20 /* one part in */
 #define MOST_FIXES_TIMED_BY_STEP 8

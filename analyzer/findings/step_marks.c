@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "analyzer/findings/findings.h"
-#include "analyzer/util/sort.h"
+#include "common/sort.h"
 
 #define FEWEST_REPEATS 3
 #define PROFILER_STEP "ProfilerStep#*"

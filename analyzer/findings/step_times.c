@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "analyzer/findings/findings.h"
-#include "analyzer/util/sort.h"
+#include "common/sort.h"
 
 #define MANY_STEPS 10
 

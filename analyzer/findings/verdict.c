@@ -3,8 +3,8 @@
 
 #include "analyzer/findings/findings.h"
 #include "analyzer/report/places.h"
-#include "analyzer/util/format.h"
-#include "analyzer/util/sort.h"
+#include "common/format.h"
+#include "common/sort.h"
 #include "tracecp/location.h"
 
 #define LONG_GAP_NS (5 * TC_MS)

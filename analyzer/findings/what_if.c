@@ -1,6 +1,6 @@
 /* The window if some kernels, calls or host spans took another length of time. */
 #include "analyzer/findings/findings.h"
-#include "analyzer/util/pattern.h"
+#include "common/pattern.h"
 
 struct experiment {
     const struct tc_analysis *analysis;

@@ -3,7 +3,7 @@
  * measured delay exceeds the typical by least. Typical is this trace's median among binding edges.
  */
 #include "analyzer/prepare/prepare.h"
-#include "analyzer/util/sort.h"
+#include "common/sort.h"
 
 #define MOST_SAMPLES 4096
 #define FEWEST_SAMPLES 5

@@ -5,7 +5,7 @@
 #ifndef TRACECP_GRAPH_H
 #define TRACECP_GRAPH_H
 
-#include "analyzer/util/pool.h"
+#include "common/pool.h"
 #include "tracecp/report.h"
 
 struct tc_analysis;

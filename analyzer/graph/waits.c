@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "analyzer/graph/builder.h"
-#include "analyzer/util/format.h"
+#include "common/format.h"
 
 /* Pageable uploads of up to 83 KB were seen to return at once, and from 19 MB to wait. */
 #define LARGEST_BUFFERED_UPLOAD (128U << 10)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "analyzer/location/text.h"
-#include "analyzer/util/array.h"
+#include "common/array.h"
 
 #define ATEN_PREFIX "at::_ops::"
 #define NAME_SIZE 160

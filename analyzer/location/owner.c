@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "analyzer/location/text.h"
-#include "analyzer/util/array.h"
+#include "common/array.h"
 
 enum test {
     FUNCTION_IS,

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/util/array.h"
-#include "analyzer/util/format.h"
-#include "analyzer/util/interner.h"
+#include "common/array.h"
+#include "common/format.h"
+#include "common/interner.h"
 
 struct tc_trace_indexes {
     struct tc_interner texts, frames;

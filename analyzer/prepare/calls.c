@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "analyzer/prepare/prepare.h"
-#include "analyzer/util/sort.h"
+#include "common/sort.h"
 
 static int break_tie(const void *left, const void *right, void *context)
 {

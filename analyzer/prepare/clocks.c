@@ -1,7 +1,7 @@
 /* Brings the device's clock into line: no operation starts before the call that submits it. */
 #include "analyzer/prepare/prepare.h"
-#include "analyzer/util/format.h"
-#include "analyzer/util/sort.h"
+#include "common/format.h"
+#include "common/sort.h"
 
 /* Earlier than this, the id is wrong rather than the clock. */
 #define LARGEST_DRIFT_NS (100 * TC_MS)

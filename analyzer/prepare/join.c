@@ -1,6 +1,6 @@
 /* Finds the call that submitted each device operation, by correlation id alone. */
 #include "analyzer/prepare/prepare.h"
-#include "analyzer/util/sort.h"
+#include "common/sort.h"
 
 /*
  * Ids mostly count up, so buckets are taken in order rather than scattered by a hash: on ten

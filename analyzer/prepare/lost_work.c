@@ -4,7 +4,7 @@
  * device could not give.
  */
 #include "analyzer/prepare/prepare.h"
-#include "analyzer/util/format.h"
+#include "common/format.h"
 
 #define MOST_LOST_PERCENT 2
 #define NEVER INT64_MAX

@@ -1,6 +1,6 @@
 /* Nests each thread's spans and calls, and totals their times and self times by name. */
 #include "analyzer/prepare/prepare.h"
-#include "analyzer/util/sort.h"
+#include "common/sort.h"
 
 /* Inner calls are only for timelines to show, and in a long recording a fifth of the memory. */
 #define MOST_SPANS_WITH_INNER_CALLS 200000

@@ -1,6 +1,6 @@
 /* Repairs missing, zero and reversed times, and moves all times near zero. */
 #include "analyzer/prepare/prepare.h"
-#include "analyzer/util/sort.h"
+#include "common/sort.h"
 
 /* 26 days either side of the middle: doubles hold every such time exactly. */
 #define REACH_NS (INT64_C(1) << 51)

@@ -1,7 +1,7 @@
 /* Chooses the window, cuts the trace to it, and makes its start time zero. */
 #include "analyzer/prepare/prepare.h"
-#include "analyzer/util/format.h"
-#include "analyzer/util/pattern.h"
+#include "common/format.h"
+#include "common/pattern.h"
 
 static void include(struct tc_interval *hull, int64_t start, int64_t end)
 {

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "analyzer/util/array.h"
+#include "common/array.h"
 
 struct tc_handle {
     uint32_t first_life, life_count;

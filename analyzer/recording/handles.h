@@ -6,7 +6,7 @@
 #ifndef TRACECP_RECORDING_HANDLES_H
 #define TRACECP_RECORDING_HANDLES_H
 
-#include "analyzer/util/map.h"
+#include "common/map.h"
 #include "tracecp/recording.h"
 
 struct tc_handles {

@@ -7,7 +7,7 @@
 
 #include "analyzer/recording/handles.h"
 #include "analyzer/symbols/demangle.h"
-#include "analyzer/util/array.h"
+#include "common/array.h"
 #include "tracecp/recording_stacks.h"
 
 struct tc_call_kind {

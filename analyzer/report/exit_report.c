@@ -7,7 +7,7 @@
 
 #include "analyzer/report/files.h"
 #include "analyzer/report/progress.h"
-#include "analyzer/util/memory.h"
+#include "common/memory.h"
 #include "tracecp/analysis.h"
 #include "tracecp/recording_reader.h"
 

@@ -1,6 +1,6 @@
 /* report.json. Its fields are a promise: add to them, but never change or remove one. */
 #include "analyzer/report/parts.h"
-#include "analyzer/util/array.h"
+#include "common/array.h"
 
 #define MOST_STEP_DURATIONS 10000
 

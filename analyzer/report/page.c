@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyzer/util/escape.h"
+#include "common/escape.h"
 #include "tracecp/report.h"
 
 #define LONGEST_TEXT 8192

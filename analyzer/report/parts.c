@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analyzer/util/array.h"
+#include "common/array.h"
 
 #define BAR_WIDTH (TC_PAGE_WIDTH - 2)
 

@@ -4,7 +4,7 @@
 
 #include "analyzer/report/page.h"
 #include "analyzer/report/places.h"
-#include "analyzer/util/json_writer.h"
+#include "common/json_writer.h"
 
 const char *tc_category_label(enum tc_category category);
 /* Says what the figures stand on: "simulated GPU", a device's name, or "host only". */

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analyzer/util/array.h"
+#include "common/array.h"
 
 /* Drops leading folders until it fits. */
 static const char *path_tail(const char *path, size_t width)

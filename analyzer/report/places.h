@@ -2,7 +2,7 @@
 #ifndef TRACECP_REPORT_PLACES_H
 #define TRACECP_REPORT_PLACES_H
 
-#include "analyzer/util/format.h"
+#include "common/format.h"
 #include "tracecp/report.h"
 
 /* "train.py:42", "step() in train.py" or "solver+0x1a2b", in at most `width` bytes. */

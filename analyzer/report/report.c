@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "analyzer/util/pool.h"
+#include "common/pool.h"
 
 void tc_report_free(struct tc_report *report)
 {

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "analyzer/report/parts.h"
-#include "analyzer/util/array.h"
+#include "common/array.h"
 
 #define MOST_SITES 3
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "analyzer/report/text_sections.h"
-#include "analyzer/util/array.h"
+#include "common/array.h"
 
 #define MOST_FIXES_IN_DETAIL 10
 #define MOST_SITES_OF_A_FIX 6

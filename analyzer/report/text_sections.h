@@ -2,7 +2,7 @@
 #define TRACECP_REPORT_TEXT_SECTIONS_H
 
 #include "analyzer/report/parts.h"
-#include "analyzer/util/sort.h"
+#include "common/sort.h"
 
 void tc_print_findings(struct tc_page page, const struct tc_report *report);
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "analyzer/location/text.h"
-#include "analyzer/symbols/private_library.h"
+#include "common/private_library.h"
 
 #define MAX_OUTLINE 512
 #define MAX_TEMPLATE_ARGUMENTS 80

@@ -2,7 +2,7 @@
 #ifndef TRACECP_SYMBOLS_DEMANGLE_H
 #define TRACECP_SYMBOLS_DEMANGLE_H
 
-#include "analyzer/util/map.h"
+#include "common/map.h"
 
 /* Starts zeroed, but for the trace. */
 struct tc_demangler {

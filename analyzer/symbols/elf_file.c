@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyzer/symbols/build_id.h"
 #include "analyzer/symbols/files.h"
-#include "analyzer/util/array.h"
+#include "common/array.h"
+#include "common/build_id.h"
 
 #define SYMBOLS_AT_ONCE 2048
 #define MAX_NAME 8192

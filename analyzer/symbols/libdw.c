@@ -3,7 +3,7 @@
 
 #include "analyzer/symbols/libdw_api.h"
 #include "analyzer/symbols/line_readers.h"
-#include "analyzer/symbols/private_library.h"
+#include "common/private_library.h"
 
 #define MAX_NESTING 256
 

@@ -4,7 +4,7 @@
 
 #include "analyzer/symbols/files.h"
 #include "analyzer/symbols/symbols.h"
-#include "analyzer/util/array.h"
+#include "common/array.h"
 
 #define MAX_FILE_SIZE (16 << 20)
 #define MAX_QUOTE 240

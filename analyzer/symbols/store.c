@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "analyzer/symbols/files.h"
-#include "analyzer/util/array.h"
+#include "common/array.h"
 
 #define MAX_STORE_SIZE (1 << 30)
 #define MAX_INLINED 256

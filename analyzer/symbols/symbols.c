@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "analyzer/util/array.h"
+#include "common/array.h"
 
 static int compare_places(const void *left, const void *right)
 {

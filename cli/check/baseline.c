@@ -7,10 +7,10 @@
 #include <string.h>
 
 #include "analyzer/report/places.h"
-#include "analyzer/util/sort.h"
 #include "cli/check/check.h"
 #include "cli/check/repository.h"
 #include "cli/suppress/pairing.h"
+#include "common/sort.h"
 
 #define TOLERATED_GROWTH 1.1
 

@@ -3,13 +3,13 @@
 #include <string.h>
 
 #include "analyzer/report/page.h"
-#include "analyzer/util/format.h"
 #include "cli/arguments.h"
 #include "cli/check/check.h"
 #include "cli/check/repository.h"
 #include "cli/commands.h"
 #include "cli/pipes.h"
 #include "cli/report/format_option.h"
+#include "common/format.h"
 
 #define LARGEST_LIMIT 1e12
 

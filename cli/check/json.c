@@ -1,6 +1,6 @@
 /* The check as JSON. Its fields are a promise: add to them, but never change or remove one. */
-#include "analyzer/util/format.h"
 #include "cli/check/check.h"
+#include "common/format.h"
 
 static const char *const result_names[] = {"pass", "undecided", "fail"};
 

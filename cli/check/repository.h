@@ -2,7 +2,7 @@
 #ifndef TRACECP_CLI_REPOSITORY_H
 #define TRACECP_CLI_REPOSITORY_H
 
-#include "analyzer/util/pool.h"
+#include "common/pool.h"
 #include "tracecp/error.h"
 #include "tracecp/report.h"
 

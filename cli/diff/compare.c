@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "analyzer/report/parts.h"
-#include "analyzer/util/sort.h"
 #include "cli/diff/diff.h"
+#include "common/sort.h"
 
 #define NOTABLE_SHARE 50 /* one part in */
 #define NOTABLE_CALL_RATIO 1.1

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "analyzer/report/places.h"
-#include "analyzer/util/sort.h"
 #include "cli/diff/diff.h"
 #include "cli/suppress/pairing.h"
+#include "common/sort.h"
 
 enum trait {
     PATH = 1 << 0,

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "analyzer/report/parts.h"
-#include "analyzer/util/sort.h"
 #include "cli/diff/diff.h"
+#include "common/sort.h"
 
 #define MOST_OF_A_SECTION 10
 #define INDENT "  "

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "analyzer/report/parts.h"
-#include "analyzer/util/sort.h"
 #include "cli/diff/diff.h"
+#include "common/sort.h"
 
 #define NOTABLE_WORK_RATIO 1.25
 

@@ -7,12 +7,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "analyzer/util/array.h"
-#include "analyzer/util/escape.h"
 #include "cli/commands.h"
 #include "cli/doctor/checks.h"
 #include "cli/doctor/spin_program.h"
 #include "cli/run/child.h"
+#include "common/array.h"
+#include "common/escape.h"
 
 #define TIME_LIMIT_S 120
 #define TEXT_COLUMN 20

@@ -8,11 +8,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyzer/util/array.h"
 #include "cli/commands.h"
 #include "cli/doctor/checks.h"
 #include "cli/doctor/spin_program.h"
 #include "cli/run/folder.h"
+#include "common/array.h"
 #include "tracecp/recording_reader.h"
 
 /* Far above the clocks' usual disagreement, and far below one kernel. */

@@ -2,11 +2,11 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-#include "analyzer/symbols/private_library.h"
-#include "analyzer/util/array.h"
 #include "cli/doctor/checks.h"
 #include "cli/doctor/driver.h"
-#include "preload/cupti/find.h"
+#include "common/array.h"
+#include "common/cupti/find.h"
+#include "common/private_library.h"
 
 enum tc_health tc_check_cupti(void)
 {

@@ -11,10 +11,10 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "analyzer/util/array.h"
 #include "cli/doctor/checks.h"
 #include "cli/doctor/driver.h"
 #include "cli/run/folder.h"
+#include "common/array.h"
 
 #define OLDEST_CUDA 11080
 #define LOW_SPACE_MIB 1024

@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
-#include "analyzer/util/interner.h"
 #include "cli/import/decimal.h"
+#include "common/interner.h"
 #include "tracecp/error.h"
 
 /* Times are milliseconds times 10^21, which holds what a program prints of any usual double. */

@@ -1,9 +1,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "analyzer/util/array.h"
 #include "cli/eventlist/event_list.h"
 #include "cli/import/json_stream.h"
+#include "common/array.h"
 
 enum field {
     FIELD_ID,

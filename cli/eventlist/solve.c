@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/util/array.h"
 #include "cli/eventlist/event_list.h"
+#include "common/array.h"
 
 #define MAX_CYCLE_SHOWN 8
 

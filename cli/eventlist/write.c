@@ -1,10 +1,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analyzer/util/array.h"
-#include "analyzer/util/escape.h"
-#include "analyzer/util/json_writer.h"
 #include "cli/eventlist/event_list.h"
+#include "common/array.h"
+#include "common/escape.h"
+#include "common/json_writer.h"
 
 #define MAX_WARNINGS 20
 #define MAX_COLUMN 40

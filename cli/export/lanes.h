@@ -5,7 +5,7 @@
 #ifndef TRACECP_EXPORT_LANES_H
 #define TRACECP_EXPORT_LANES_H
 
-#include "analyzer/util/pool.h"
+#include "common/pool.h"
 
 struct tc_lane {
     int64_t track;               /* 0 until the caller numbers it */

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "analyzer/report/parts.h"
-#include "analyzer/util/escape.h"
 #include "cli/export/lanes.h"
+#include "common/escape.h"
 
 #define NAME_BYTES 120
 

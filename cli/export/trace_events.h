@@ -2,7 +2,7 @@
 #ifndef TRACECP_EXPORT_TRACE_EVENTS_H
 #define TRACECP_EXPORT_TRACE_EVENTS_H
 
-#include "analyzer/util/json_writer.h"
+#include "common/json_writer.h"
 #include "tracecp/analysis.h"
 
 /* Numbers that must not repeat in a file. All start from 0. */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "analyzer/report/parts.h"
-#include "analyzer/util/sort.h"
+#include "common/sort.h"
 #include "tracecp/version.h"
 
 #define MOST_FINDINGS 200

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "analyzer/report/progress.h"
-#include "analyzer/util/array.h"
 #include "cli/html/facts.h"
 #include "cli/html/timeline.h"
+#include "common/array.h"
 
 /* What keeps the file to some tens of megabytes, whatever the job. */
 #define MOST_EVENTS 1200000

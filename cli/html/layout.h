@@ -5,7 +5,7 @@
 #ifndef TRACECP_HTML_LAYOUT_H
 #define TRACECP_HTML_LAYOUT_H
 
-#include "analyzer/util/pool.h"
+#include "common/pool.h"
 #include "tracecp/analysis.h"
 
 #define TC_MOST_DETAILS 7

@@ -2,7 +2,7 @@
 
 #include <isa-l/igzip_lib.h>
 
-#include "analyzer/util/escape.h"
+#include "common/escape.h"
 
 #define LONGEST_TEXT 2000
 

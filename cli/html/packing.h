@@ -2,8 +2,8 @@
 #ifndef TRACECP_HTML_PACKING_H
 #define TRACECP_HTML_PACKING_H
 
-#include "analyzer/util/json_writer.h"
-#include "analyzer/util/pool.h"
+#include "common/json_writer.h"
+#include "common/pool.h"
 
 struct tc_packet {
     struct tc_pool *pool;

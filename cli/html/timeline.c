@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "analyzer/util/format.h"
 #include "cli/html/layout.h"
 #include "cli/html/packing.h"
+#include "common/format.h"
 
 #define MOST_REPLAYS 24
 #define REPLAY_BYTES_PER_ITEM 6

@@ -1,7 +1,7 @@
 #ifndef TRACECP_HTML_TIMELINE_H
 #define TRACECP_HTML_TIMELINE_H
 
-#include "analyzer/util/json_writer.h"
+#include "common/json_writer.h"
 #include "tracecp/analysis.h"
 
 /*

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "analyzer/util/array.h"
+#include "common/array.h"
 
 void tc_builder_remember(struct tc_builder *builder, struct tc_map *map, uint64_t key,
                          uint32_t value)

@@ -2,8 +2,8 @@
 #ifndef TRACECP_IMPORT_BUILDER_H
 #define TRACECP_IMPORT_BUILDER_H
 
-#include "analyzer/util/map.h"
 #include "cli/import/text.h"
+#include "common/map.h"
 #include "tracecp/error.h"
 #include "tracecp/trace.h"
 

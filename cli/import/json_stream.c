@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <yajl/yajl_parse.h>
 
-#include "analyzer/util/array.h"
 #include "cli/import/source.h"
+#include "common/array.h"
 
 #define MAX_TOKEN ((uint64_t)TC_JSON_MAX_TOKEN_MIB << 20)
 #define MAX_EXCERPT 16

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "analyzer/util/array.h"
 #include "cli/import/kineto_import.h"
+#include "common/array.h"
 
 static void apply_names(struct tc_kineto *kineto)
 {

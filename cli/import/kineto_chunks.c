@@ -8,11 +8,11 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "analyzer/util/array.h"
 #include "cli/import/kineto_batch.h"
 #include "cli/import/kineto_import.h"
 #include "cli/import/non_finite.h"
 #include "cli/import/source.h"
+#include "common/array.h"
 
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 /* So that a small input crosses many cuts, and runs the same way every time. */

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
-#include "analyzer/util/array.h"
 #include "cli/import/kineto_import.h"
+#include "common/array.h"
 
 enum section {
     SECTION_OTHER,

@@ -1,5 +1,5 @@
-#include "analyzer/util/array.h"
 #include "cli/import/kineto_import.h"
+#include "common/array.h"
 
 enum category {
     CATEGORY_FOREIGN,

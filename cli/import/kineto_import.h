@@ -9,10 +9,10 @@
 #ifndef TRACECP_IMPORT_KINETO_IMPORT_H
 #define TRACECP_IMPORT_KINETO_IMPORT_H
 
-#include "analyzer/util/interner.h"
 #include "cli/import/builder.h"
 #include "cli/import/json_stream.h"
 #include "cli/import/kineto_event.h"
+#include "common/interner.h"
 
 /* A stretch of a thread's time that has one Python stack. */
 struct tc_scope {

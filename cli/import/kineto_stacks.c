@@ -4,8 +4,8 @@
  */
 #include <stdlib.h>
 
-#include "analyzer/util/array.h"
 #include "cli/import/kineto_import.h"
+#include "common/array.h"
 
 #define NOT_BUILT (TC_NONE - 1)
 

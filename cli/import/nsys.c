@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analyzer/util/array.h"
 #include "cli/import/nsys_import.h"
+#include "common/array.h"
 
 #define TABLE(kind) "CUPTI_ACTIVITY_KIND_" kind
 #define OP_COLUMNS "start, end, deviceId?, contextId?, streamId, correlationId?"

@@ -1,7 +1,7 @@
 /* What surrounds the CUDA work in an export: ranges, overhead, stacks, names and devices. */
-#include "analyzer/util/array.h"
 #include "cli/import/decimal.h"
 #include "cli/import/nsys_import.h"
+#include "common/array.h"
 
 #define NVTX_PUSH_POP "59"
 #define NVTX_START_END "60"

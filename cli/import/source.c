@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/util/array.h"
+#include "common/array.h"
 
 #define GZIP_MAGIC "\x1f\x8b"
 

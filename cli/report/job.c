@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 
 #include "analyzer/report/progress.h"
-#include "analyzer/util/memory.h"
-#include "analyzer/util/sort.h"
+#include "common/memory.h"
+#include "common/sort.h"
 
 #define MOST_WORKERS 16
 /* A gzipped trace is the worst case. */

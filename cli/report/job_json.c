@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "analyzer/report/parts.h"
-#include "analyzer/util/interner.h"
 #include "cli/job.h"
+#include "common/interner.h"
 
 static void write_spread(struct tc_json *json, const char *key, struct tc_spread spread)
 {

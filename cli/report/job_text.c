@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "analyzer/report/parts.h"
-#include "analyzer/util/array.h"
 #include "cli/job.h"
+#include "common/array.h"
 
 #define SITES_IN_SUMMARY 3
 #define SITES_IN_REPORT 10

@@ -1,8 +1,8 @@
 /* Merges the findings of several processes by site, and finds the one that the others wait for. */
 #include <stdlib.h>
 
-#include "analyzer/util/sort.h"
 #include "cli/job.h"
+#include "common/sort.h"
 
 struct member {
     const struct tc_finding *finding;

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "analyzer/util/array.h"
+#include "common/array.h"
 
 /* What we inherited, which each child gets back. */
 static struct {

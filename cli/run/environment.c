@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyzer/util/array.h"
 #include "cli/run/folder.h"
+#include "common/array.h"
 
 #define LIBRARY_NAME "libtracecp.so"
 #define ALIAS_NAME "lib"

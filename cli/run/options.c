@@ -8,9 +8,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyzer/util/array.h"
 #include "cli/commands.h"
-#include "preload/quantities.h"
+#include "common/array.h"
+#include "common/quantities.h"
 
 /* Each gives what is wrong with a value, or NULL. It may put a better value in its place. */
 typedef const char *check_value(const char **value);

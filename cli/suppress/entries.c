@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/util/escape.h"
+#include "common/escape.h"
 
 #define LARGEST_FILE (16 << 20)
 #define LARGEST_NUMBER INT64_C(1000000000000)

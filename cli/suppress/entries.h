@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "analyzer/util/pool.h"
+#include "common/pool.h"
 #include "tracecp/error.h"
 #include "tracecp/report.h"
 

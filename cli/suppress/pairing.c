@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "analyzer/util/sort.h"
+#include "common/sort.h"
 
 #define MOST_STARTS_TRIED 64
 

@@ -2,9 +2,9 @@
 #ifndef TRACECP_CLI_SITES_H
 #define TRACECP_CLI_SITES_H
 
-#include "analyzer/util/json_writer.h"
-#include "analyzer/util/pool.h"
 #include "cli/job.h"
+#include "common/json_writer.h"
+#include "common/pool.h"
 
 struct tc_site {
     const struct tc_merged_finding *merged;

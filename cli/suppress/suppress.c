@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "analyzer/report/page.h"
-#include "analyzer/util/pattern.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/suppress/sites.h"
+#include "common/pattern.h"
 
 int tc_take_entries(struct tc_entries *entries, const char *path)
 {

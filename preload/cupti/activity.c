@@ -1,10 +1,10 @@
 #include "preload/cupti/activity.h"
 
-#include "analyzer/util/array.h"
+#include "common/array.h"
 #include "preload/cupti/silence.h"
-#include "preload/file.h"
-#include "preload/recorder.h"
-#include "preload/thread.h"
+#include "preload/recorder/file.h"
+#include "preload/recorder/recorder.h"
+#include "preload/recorder/thread.h"
 
 static bool was_lost;
 

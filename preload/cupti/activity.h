@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "preload/cupti/api.h"
+#include "common/cupti/api.h"
 
 void tc_activity_read(const struct tc_cupti_functions *cupti, uint8_t *buffer, size_t valid_size);
 

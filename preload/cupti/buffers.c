@@ -5,9 +5,9 @@
 #include <sys/mman.h>
 
 #include "preload/cupti/activity.h"
-#include "preload/file.h"
-#include "preload/recorder.h"
-#include "preload/thread.h"
+#include "preload/recorder/file.h"
+#include "preload/recorder/recorder.h"
+#include "preload/recorder/thread.h"
 
 enum {
     BUFFER_SIZE = 1 << 20,

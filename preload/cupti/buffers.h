@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "preload/cupti/api.h"
+#include "common/cupti/api.h"
 
 void tc_buffers_start(const struct tc_cupti_functions *functions);
 

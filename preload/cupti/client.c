@@ -2,18 +2,18 @@
 
 #include <stdio.h>
 
-#include "analyzer/util/array.h"
+#include "common/array.h"
+#include "common/cupti/find.h"
+#include "preload/calls/callbacks.h"
 #include "preload/cupti/activity.h"
 #include "preload/cupti/buffers.h"
-#include "preload/cupti/callbacks.h"
-#include "preload/cupti/find.h"
 #include "preload/cupti/silence.h"
-#include "preload/file.h"
-#include "preload/last_thread.h"
-#include "preload/range.h"
-#include "preload/recorder.h"
-#include "preload/settings.h"
-#include "preload/system.h"
+#include "preload/recorder/file.h"
+#include "preload/recorder/recorder.h"
+#include "preload/session/capture.h"
+#include "preload/system/last_thread.h"
+#include "preload/system/settings.h"
+#include "preload/system/system.h"
 
 enum state {
     NOT_STARTED,

@@ -1,6 +1,6 @@
 #include "preload/cupti/silence.h"
 
-#include "preload/file.h"
+#include "preload/recorder/file.h"
 
 int tc_threads_with_work;
 

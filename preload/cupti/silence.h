@@ -5,7 +5,7 @@
 #ifndef TRACECP_PRELOAD_CUPTI_SILENCE_H
 #define TRACECP_PRELOAD_CUPTI_SILENCE_H
 
-#include "preload/thread.h"
+#include "preload/recorder/thread.h"
 #include "tracecp/calls.h"
 
 /* A forced flush costs an unfinished operation its times, so it must be sure that there is none. */

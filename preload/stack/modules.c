@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analyzer/symbols/build_id.h"
-#include "analyzer/util/array.h"
-#include "preload/recorder.h"
+#include "common/array.h"
+#include "common/build_id.h"
+#include "preload/recorder/recorder.h"
 #include "preload/stack/id_cache.h"
 
 static atomic_uint recorded_count;

@@ -7,9 +7,9 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "analyzer/symbols/private_library.h"
-#include "analyzer/util/array.h"
-#include "preload/recorder.h"
+#include "common/array.h"
+#include "common/private_library.h"
+#include "preload/recorder/recorder.h"
 #include "preload/stack/id_cache.h"
 #include "preload/stack/python_objects.h"
 

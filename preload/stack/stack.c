@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "preload/recorder.h"
+#include "preload/recorder/recorder.h"
 #include "preload/stack/id_cache.h"
 #include "preload/stack/modules.h"
 #include "preload/stack/python.h"

@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "analyzer/symbols/private_library.h"
+#include "common/private_library.h"
 #include "preload/stack/libunwind_api.h"
 
 typedef int unwind_function(void **addresses, int capacity);

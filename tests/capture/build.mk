@@ -38,9 +38,9 @@ $(BUILD)/obj/tsan/%.o: %.c
 	$(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) -O1 -g -fsanitize=thread -MMD -MP -c $< -o $@
 
 # The wrappers hold no state, and are slow to compile.
-CAPTURE_TSAN_SOURCES := $(filter-out preload/wrappers.c preload/table.c,$(PRELOAD_SOURCES))
+CAPTURE_TSAN_SOURCES := $(filter-out preload/calls/wrappers.c preload/calls/table.c,$(PRELOAD_SOURCES))
 $(CAPTURE)/libtracecp-tsan.so: $(CAPTURE_TSAN_SOURCES:%.c=$(BUILD)/obj/tsan/%.o) \
-		$(call objects,preload/wrappers.c preload/table.c) $(ANALYZER_LIB)
+		$(call objects,preload/calls/wrappers.c preload/calls/table.c) $(ANALYZER_LIB)
 	$(call capture_link,$(PRELOAD_LDFLAGS) -fsanitize=thread)
 
 .PHONY: cuda-releases capture-programs

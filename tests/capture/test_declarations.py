@@ -31,9 +31,9 @@ DECLARATIONS = {
 }
 PREAMBLE = """
 #include <cupti.h>
-#include "preload/arguments.h"
-#include "preload/cupti/api.h"
-#include "preload/nvtx_api.h"
+#include "preload/calls/arguments.h"
+#include "common/cupti/api.h"
+#include "preload/nvtx/api.h"
 #define SAME_VALUE(name) _Static_assert((long)TC_##name == (long)(name), #name);
 #define SAME_PLACE(ours, member, theirs, their_member) \\
     _Static_assert(offsetof(struct ours, member) == offsetof(theirs, their_member), #theirs);
@@ -73,7 +73,7 @@ class Declarations(TestCase):
         return "".join(code_of(releases.find(self, release, "include", name)) for name in names)
 
     def record_checks(self, release):
-        ours = code_of(ROOT / "preload" / "cupti" / "api.h")
+        ours = code_of(ROOT / "common" / "cupti" / "api.h")
         theirs = self.header(
             release, "cupti_activity.h", "cupti_callbacks.h", "cupti_result.h",
             "cupti_runtime_cbid.h", "cupti_driver_cbid.h",
@@ -128,7 +128,7 @@ class Declarations(TestCase):
                 self.compile(release, checks)
 
     def test_nvtx(self):
-        ours = code_of(ROOT / "preload" / "nvtx_api.h")
+        ours = code_of(ROOT / "preload" / "nvtx" / "api.h")
         checks = ["#include <nvtx3/nvToolsExt.h>"]
         checks += [f"SAME_VALUE({name})" for name in re.findall(r"TC_(NVTX_\w+) =", ours)]
         checks += [

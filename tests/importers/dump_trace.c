@@ -1,9 +1,9 @@
 /* Prints as JSON what the importers make of an input, so that tests see it before any repair. */
 #include <string.h>
 
-#include "analyzer/util/json_writer.h"
 #include "cli/commands.h"
 #include "cli/input.h"
+#include "common/json_writer.h"
 
 static struct tc_json json;
 static const struct tc_trace *trace;

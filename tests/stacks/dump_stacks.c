@@ -1,7 +1,7 @@
 /* Prints, as JSON, each distinct stack of a recording with its calls' count and its location. */
 #include <stdlib.h>
 
-#include "analyzer/util/json_writer.h"
+#include "common/json_writer.h"
 #include "tracecp/location.h"
 #include "tracecp/recording_reader.h"
 

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "analyzer/util/array.h"
+#include "common/array.h"
 
 static void append(struct recording *recording, const void *bytes, size_t size, size_t step)
 {

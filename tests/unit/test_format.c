@@ -3,9 +3,9 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "analyzer/util/escape.h"
-#include "analyzer/util/format.h"
-#include "analyzer/util/pattern.h"
+#include "common/escape.h"
+#include "common/format.h"
+#include "common/pattern.h"
 
 #include <cmocka.h>
 

@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "analyzer/util/array.h"
+#include "common/array.h"
 #include "tracecp/location.h"
 
 struct frame {

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "analyzer/util/sort.h"
+#include "common/sort.h"
 
 #include <cmocka.h>
 

@@ -13,7 +13,7 @@
 
 #include "analyzer/symbols/demangle.h"
 #include "analyzer/symbols/libdw_api.h"
-#include "analyzer/util/array.h"
+#include "common/array.h"
 #include "preload/stack/libunwind_api.h"
 
 #define SAME_FUNCTION(result, name, ...)                                                        \

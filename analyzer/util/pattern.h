@@ -1,9 +1,0 @@
-#ifndef TRACECP_UTIL_PATTERN_H
-#define TRACECP_UTIL_PATTERN_H
-
-#include <stdbool.h>
-
-/* Whether the whole text fits a pattern in which `*` is any run of bytes, and all else itself. */
-bool tc_matches(const char *pattern, const char *text);
-
-#endif

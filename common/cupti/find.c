@@ -1,0 +1,236 @@
+#include "common/cupti/find.h"
+
+#include <dlfcn.h>
+#include <glob.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/array.h"
+
+enum {
+    OLDEST_VERSION = 18,
+    OLDEST_MAJOR = 11,
+    NEWEST_MAJOR = 13
+};
+
+struct loaded {
+    char cupti[PATH_MAX], runtime[PATH_MAX], driver[PATH_MAX];
+};
+
+struct search {
+    struct tc_cupti_library *library;
+    char pattern[40]; /* of the file's name */
+};
+
+static void note(struct tc_cupti_library *library, const char *place, const char *remark)
+{
+    size_t used = strlen(library->searched);
+    size_t length = strlen(place);
+    for (const char *at = library->searched; length && (at = strstr(at, place)); at += length) {
+        if ((at == library->searched || at[-1] == ' ') && strchr(", ", at[length]))
+            return;
+    }
+    snprintf(library->searched + used, sizeof library->searched - used, "%s%.300s%s%.200s%s",
+             used ? ", " : "", place, remark ? " (" : "", remark ? remark : "", remark ? ")" : "");
+}
+
+static bool bind_functions(void *handle, struct tc_cupti_functions *call)
+{
+#define BIND(name) (call->name = (__typeof__(call->name))dlsym(handle, "cupti" #name))
+    BIND(ActivityEnableAndDump);
+    BIND(ActivitySetAttribute);
+    BIND(SetThreadIdType);
+    BIND(ActivityEnableRuntimeApi);
+    BIND(ActivityEnableDriverApi);
+    return BIND(GetVersion) && BIND(Subscribe) && BIND(Unsubscribe) && BIND(EnableCallback) &&
+           BIND(ActivityRegisterCallbacks) && BIND(ActivityEnable) && BIND(ActivityDisable) &&
+           BIND(ActivityFlushAll) && BIND(ActivityGetNextRecord) &&
+           BIND(ActivityGetNumDroppedRecords) && BIND(ActivityRegisterTimestampCallback);
+#undef BIND
+}
+
+static bool try_file(struct tc_cupti_library *library, const char *path)
+{
+    void *handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    if (!handle) {
+        const char *cause = dlerror();
+        /* The cause names the file too. */
+        if (cause && strncmp(cause, path, strlen(path)) == 0 && cause[strlen(path)] == ':')
+            cause += strlen(path) + 2;
+        char real[PATH_MAX];
+        if (strchr(path, '/'))
+            note(library, realpath(path, real) ? real : path, cause);
+        return false;
+    }
+    bool is_usable = bind_functions(handle, &library->call);
+    /* With no driver, recent ones will not tell. Subscribing then gives the real cause. */
+    if (!is_usable || library->call.GetVersion(&library->version) != TC_CUPTI_SUCCESS)
+        library->version = 0;
+    else
+        is_usable = library->version >= OLDEST_VERSION;
+    dlerror();
+    if (!is_usable) {
+        note(library, path, "not a CUPTI of CUDA 11.8 or later");
+        return false;
+    }
+    Dl_info info;
+    bool is_named = dladdr((void *)library->call.GetVersion, &info);
+    snprintf(library->path, sizeof library->path, "%s", is_named ? info.dli_fname : path);
+    return true;
+}
+
+/* Appends text to a pattern so that it matches only itself. */
+static char *escape(char *pattern, const char *text)
+{
+    for (; *text; text++) {
+        if (strchr("*?[\\", *text))
+            *pattern++ = '\\';
+        *pattern++ = *text;
+    }
+    return pattern;
+}
+
+/* `below` is a pattern. Of several matches, the last in order is the newest. */
+static bool try_below(const struct search *search, const char *folder, const char *below)
+{
+    char pattern[3 * PATH_MAX];
+    snprintf(escape(pattern, folder), PATH_MAX, "%s/%s", below, search->pattern);
+    glob_t matches;
+    bool found = false;
+    if (glob(pattern, 0, NULL, &matches) == 0) {
+        for (size_t i = matches.gl_pathc; i > 0 && !found; i--)
+            found = try_file(search->library, matches.gl_pathv[i - 1]);
+        globfree(&matches);
+    }
+    return found;
+}
+
+/* As a toolkit, a distribution, conda or a Python environment lays it out. */
+static bool try_prefix(const struct search *search, const char *prefix)
+{
+    static const char *const places[] = {
+        "/lib/python3*/site-packages/nvidia/cuda_cupti/lib",
+        "/lib/python3*/site-packages/nvidia/cu1[0-9]/lib",
+        "/extras/CUPTI/lib64",
+        "/lib64",
+        "/lib",
+        "/targets/*/lib",
+    };
+    if (!prefix || !*prefix || strlen(prefix) >= PATH_MAX)
+        return false;
+    note(search->library, prefix, NULL);
+    for (size_t i = 0; i < TC_LENGTH(places); i++) {
+        if (try_below(search, prefix, places[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool try_beside_runtime(const struct search *search, const char *runtime)
+{
+    static const char *const places[] = {"", "/../../cuda_cupti/lib", "/../extras/CUPTI/lib64",
+                                         "/../../../extras/CUPTI/lib64"};
+    const char *slash = strrchr(runtime, '/');
+    if (!slash)
+        return false;
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s", (int)(slash - runtime), runtime);
+    note(search->library, folder, "beside the runtime");
+    for (size_t i = 0; i < TC_LENGTH(places); i++) {
+        if (try_below(search, folder, places[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool try_major(struct search *search, const struct loaded *loaded, long major)
+{
+    char name[sizeof search->pattern];
+    snprintf(name, sizeof name, "libcupti.so.%ld%s", major, major == 11 ? ".8" : "");
+    snprintf(search->pattern, sizeof search->pattern, "%s", name);
+    /* The loader reuses a name, so a later `import torch` gets this copy: its own comes first. */
+    if (try_beside_runtime(search, loaded->runtime) ||
+        try_prefix(search, secure_getenv("VIRTUAL_ENV")))
+        return true;
+    note(search->library, "the loader's path", NULL);
+    if (try_file(search->library, name) || try_prefix(search, secure_getenv("CONDA_PREFIX")) ||
+        try_prefix(search, secure_getenv("CUDA_HOME")) ||
+        try_prefix(search, secure_getenv("CUDA_PATH")) || try_prefix(search, "/usr/local/cuda") ||
+        try_prefix(search, "/opt/cuda"))
+        return true;
+    note(search->library, "/usr/local/cuda-*", NULL);
+    return try_below(search, "/usr/local", "/cuda-*/extras/CUPTI/lib64") ||
+           try_below(search, "/usr/local", "/cuda-*/lib64");
+}
+
+static void keep_if_named(char *kept, const char *path, const char *start)
+{
+    if (!kept[0] && strncmp(basename(path), start, strlen(start)) == 0)
+        snprintf(kept, PATH_MAX, "%s", path);
+}
+
+static int note_loaded(struct dl_phdr_info *object, size_t size, void *data)
+{
+    (void)size;
+    struct loaded *loaded = data;
+    keep_if_named(loaded->cupti, object->dlpi_name, "libcupti");
+    keep_if_named(loaded->runtime, object->dlpi_name, "libcudart");
+    keep_if_named(loaded->driver, object->dlpi_name, "libcuda.so");
+    return 0;
+}
+
+/* The number after ".so." in the name of the file that a path leads to; 0 if there is none. */
+static long version_in_name(const char *path)
+{
+    char real[PATH_MAX];
+    const char *mark = path[0] && realpath(path, real) ? strstr(basename(real), ".so.") : NULL;
+    return mark ? strtol(mark + 4, NULL, 10) : 0;
+}
+
+/* A CUPTI needs a driver of its own generation or a later one. */
+static long newest_major_for(long driver)
+{
+    if (driver < 400 || driver >= 580)
+        return NEWEST_MAJOR;
+    return driver >= 525 ? 12 : 11;
+}
+
+static bool try_chosen(struct tc_cupti_library *library, const char *chosen)
+{
+    struct stat status;
+    if (stat(chosen, &status) != 0 || !S_ISDIR(status.st_mode)) {
+        if (try_file(library, chosen))
+            return true;
+    } else if (try_below(&(struct search){library, "libcupti*.so*"}, chosen, "")) {
+        return true;
+    }
+    if (!library->searched[0])
+        note(library, chosen, NULL);
+    note(library, "and nowhere else, since TRACECP_CUPTI is set", NULL);
+    return false;
+}
+
+bool tc_find_cupti(const char *chosen, struct tc_cupti_library *library)
+{
+    memset(library, 0, sizeof *library);
+    if (chosen && *chosen)
+        return strlen(chosen) < PATH_MAX && try_chosen(library, chosen);
+    struct loaded loaded = {0};
+    dl_iterate_phdr(note_loaded, &loaded);
+    if (loaded.cupti[0])
+        return try_file(library, loaded.cupti);
+
+    struct search search = {.library = library};
+    long runtime = version_in_name(loaded.runtime);
+    if (runtime >= OLDEST_MAJOR && try_major(&search, &loaded, runtime))
+        return true;
+    for (long major = newest_major_for(version_in_name(loaded.driver)); major >= OLDEST_MAJOR;
+         major--) {
+        if (major != runtime && try_major(&search, &loaded, major))
+            return true;
+    }
+    return false;
+}

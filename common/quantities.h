@@ -1,0 +1,15 @@
+/* The numbers in TRACECP_* variables. */
+#ifndef TRACECP_COMMON_QUANTITIES_H
+#define TRACECP_COMMON_QUANTITIES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* These complete the sentence "X is not ...". */
+#define TC_SECONDS_EXPECTED "a number of seconds"
+#define TC_SIZE_EXPECTED "a size of at least 256K, in bytes or with K, M or G"
+
+bool tc_parse_seconds(const char *text, int64_t *nanoseconds);
+bool tc_parse_size(const char *text, uint64_t *bytes);
+
+#endif

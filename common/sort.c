@@ -1,0 +1,164 @@
+#include "common/sort.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define RUN 16
+#define TAKEN TC_NONE
+
+struct key {
+    int64_t time;
+    uint32_t item;
+    uint32_t shelf; /* once sorted: where the item that was in this place has been put */
+};
+
+struct sorter {
+    char *items;
+    size_t size;
+    tc_compare *break_tie;
+    void *context;
+    struct key *keys, *spare;
+};
+
+static inline bool precedes(const struct sorter *sorter, struct key a, struct key b)
+{
+    if (a.time != b.time)
+        return a.time < b.time;
+    return sorter->break_tie(sorter->items + a.item * sorter->size,
+                             sorter->items + b.item * sorter->size, sorter->context) < 0;
+}
+
+static void merge(const struct sorter *sorter, size_t from, size_t middle, size_t to)
+{
+    struct key *keys = sorter->keys;
+
+    /* Only the end of the left run that reaches into the right one has to move. */
+    for (size_t high = middle; from < high;) {
+        size_t probe = from + (high - from) / 2;
+        if (precedes(sorter, keys[middle], keys[probe]))
+            high = probe;
+        else
+            from = probe + 1;
+    }
+    size_t left_count = 0, left = 0, right = middle;
+    for (; from + left_count < middle; left_count++)
+        sorter->spare[left_count] = keys[from + left_count];
+    while (left < left_count) {
+        bool take_right = right < to && precedes(sorter, keys[right], sorter->spare[left]);
+        keys[from++] = take_right ? keys[right++] : sorter->spare[left++];
+    }
+}
+
+/* Most disorder is between neighbours, which this settles more cheaply than merging. */
+static void sort_runs(const struct sorter *sorter, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        struct key held = sorter->keys[i];
+        size_t place = i;
+
+        for (; place % RUN > 0 && precedes(sorter, held, sorter->keys[place - 1]); place--)
+            sorter->keys[place] = sorter->keys[place - 1];
+        sorter->keys[place] = held;
+    }
+}
+
+/*
+ * Fills the places in order, setting aside each item that is overwritten before its turn.
+ * Following the permutation's cycles needs no room, but misses the cache at every move.
+ */
+static inline __attribute__((always_inline)) void permute(const struct sorter *sorter, char *shelf,
+                                                          uint32_t count, size_t size)
+{
+    struct key *keys = sorter->keys, *free_shelves = sorter->spare;
+    uint32_t shelves = 0, free_count = 0;
+
+    for (uint32_t to = 0; to < count; to++) {
+        uint32_t from = keys[to].item;
+        const char *source = sorter->items + from * size;
+
+        if (from == to)
+            continue;
+        if (keys[to].shelf != TAKEN) {
+            keys[to].shelf = free_count ? free_shelves[--free_count].shelf : shelves++;
+            memcpy(shelf + keys[to].shelf * size, sorter->items + to * size, size);
+        }
+        if (from < to) {
+            source = shelf + keys[from].shelf * size;
+            free_shelves[free_count++].shelf = keys[from].shelf;
+        }
+        keys[from].shelf = TAKEN;
+        memcpy(sorter->items + to * size, source, size);
+    }
+}
+
+void tc_sort_by_time(struct tc_pool *pool, void *items, uint32_t count, size_t size,
+                     tc_compare *break_tie, void *context)
+{
+    struct sorter sorter = {items,
+                            size,
+                            break_tie,
+                            context,
+                            TC_NEW(pool, struct key, count),
+                            TC_NEW(pool, struct key, count)};
+
+    for (uint32_t i = 0; i < count; i++) {
+        memcpy(&sorter.keys[i].time, sorter.items + i * size, sizeof(int64_t));
+        sorter.keys[i].item = i;
+    }
+    sort_runs(&sorter, count);
+    for (size_t width = RUN; width < count; width *= 2)
+        for (size_t middle = width; middle < count; middle += 2 * width)
+            if (precedes(&sorter, sorter.keys[middle], sorter.keys[middle - 1]))
+                merge(&sorter, middle - width, middle, TC_MIN(middle + width, count));
+    char *shelf = tc_pool_alloc(pool, count, size);
+    /* With a constant size, a move is a few instructions instead of a call. */
+    if (size == sizeof(struct tc_call))
+        permute(&sorter, shelf, count, sizeof(struct tc_call));
+    else if (size == sizeof(struct tc_op))
+        permute(&sorter, shelf, count, sizeof(struct tc_op));
+    else if (size == sizeof(struct tc_span))
+        permute(&sorter, shelf, count, sizeof(struct tc_span));
+    else
+        permute(&sorter, shelf, count, size);
+    tc_pool_release(pool, shelf);
+    tc_pool_release(pool, sorter.keys);
+    tc_pool_release(pool, sorter.spare);
+}
+
+void tc_sort(void *items, size_t count, size_t size, tc_compare *compare, void *context)
+{
+    if (count > 1)
+        qsort_r(items, count, size, compare, context);
+}
+
+int tc_compare_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) : TC_ORDER(a != NULL, b != NULL);
+}
+
+/* Hoare's selection. */
+int64_t tc_median(int64_t *values, size_t count)
+{
+    ptrdiff_t wanted = (ptrdiff_t)(count - 1) / 2, low = 0, high = (ptrdiff_t)count - 1;
+
+    for (uint64_t dice = 0; low < high;) {
+        dice = dice * UINT64_C(6364136223846793005) + 1;
+        int64_t pivot = values[low + (ptrdiff_t)(dice >> 33) % (high - low + 1)];
+        ptrdiff_t left = low, right = high;
+
+        while (left <= right) {
+            while (values[left] < pivot)
+                left++;
+            while (values[right] > pivot)
+                right--;
+            if (left <= right) {
+                int64_t held = values[left];
+                values[left++] = values[right];
+                values[right--] = held;
+            }
+        }
+        low = right < wanted ? left : low;
+        high = wanted < left ? right : high;
+    }
+    return values[wanted];
+}

@@ -1,0 +1,28 @@
+/* Recording one call, whether a wrapper or a callback saw it. */
+#ifndef TRACECP_PRELOAD_CALLS_CALL_H
+#define TRACECP_PRELOAD_CALLS_CALL_H
+
+#include "preload/calls/arguments.h"
+#include "preload/calls/table.h"
+#include "preload/recorder/thread.h"
+
+/* NULL if the call is not recorded. Both keep errno. */
+struct tc_open_call *tc_call_enter(const struct tc_row *row, const struct tc_arguments *arguments,
+                                   bool by_wrapper);
+void tc_call_leave(struct tc_open_call *call, int result);
+
+/* The same, but shorter, for a wrapper of a launch whose arguments name its stream. */
+struct tc_open_call *tc_launch_enter(const struct tc_row *row, uint64_t stream);
+void tc_launch_leave(struct tc_open_call *call, int result);
+
+/* Nanoseconds that those two take, timed on records that go nowhere. */
+int64_t tc_measure_call_cost(void);
+
+/* No exit callback will come. This thread's calls must not pass for a hang, or hold later ones. */
+void tc_drop_calls_of_callbacks(void);
+
+/* Gives an open call the stream, event, size and direction that its own arguments did not tell. */
+void tc_call_lend(struct tc_open_call *call, const struct tc_row *row,
+                  const struct tc_arguments *arguments);
+
+#endif

@@ -1,0 +1,185 @@
+#include "preload/calls/resolve.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/array.h"
+#include "preload/recorder/thread.h"
+
+TC_THREAD_LOCAL struct tc_caller *tc_last_caller;
+
+static struct tc_caller *callers;
+
+/* Keeps the object that defines a function loaded, since we remember its address. */
+static void *keep_loaded(void *function)
+{
+    Dl_info ours;
+    Dl_info theirs;
+    if (!function || !dladdr(function, &theirs) || !dladdr(&callers, &ours) ||
+        theirs.dli_fbase == ours.dli_fbase)
+        return NULL;
+    dlopen(theirs.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    return function;
+}
+
+struct search {
+    const char *library;
+    size_t to_skip;
+    char path[PATH_MAX];
+};
+
+static int match_name(struct dl_phdr_info *object, size_t size, void *data)
+{
+    (void)size;
+    struct search *search = data;
+    const char *name = basename(object->dlpi_name);
+    if (!*name || strncmp(name, search->library, strlen(search->library)) != 0 ||
+        search->to_skip-- > 0)
+        return 0;
+    snprintf(search->path, sizeof search->path, "%s", object->dlpi_name);
+    return 1;
+}
+
+/* The loader's locks are taken in one order, so dlopen() must not be called during the walk. */
+void *tc_find_loaded(const char *symbol, const char *library)
+{
+    struct search search = {.library = library};
+    void *function = NULL;
+    for (size_t seen = 0; !function; seen++) {
+        search.to_skip = seen;
+        if (!dl_iterate_phdr(match_name, &search))
+            break;
+        void *object = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
+        if (object) {
+            function = keep_loaded(dlsym(object, symbol));
+            dlclose(object);
+        }
+    }
+    dlerror();
+    return function;
+}
+
+/* The loader prefers the global scope to the caller's own libraries, if the versions agree. */
+static bool global_has_same_version(void *caller, const char *symbol)
+{
+    static const char *const versions[] = {"libcudart.so.11.0", "libcudart.so.12",
+                                           "libcudart.so.13",   "libcupti.so.11.8",
+                                           "libcupti.so.12",    "libcupti.so.13"};
+    for (size_t i = 0; i < TC_LENGTH(versions); i++) {
+        if (dlvsym(caller, symbol, versions[i]))
+            return dlvsym(RTLD_NEXT, symbol, versions[i]) != NULL;
+    }
+    return false;
+}
+
+static void *find_for_caller(const char *symbol, const void *address)
+{
+    Dl_info info;
+    struct link_map *map = NULL;
+    if (!dladdr1(address, &info, (void **)&map, RTLD_DL_LINKMAP) || !map->l_name[0])
+        return NULL;
+    void *caller = dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD);
+    if (!caller)
+        return NULL;
+    void *function = dlsym(caller, symbol);
+    if (function && global_has_same_version(caller, symbol))
+        function = NULL;
+    function = keep_loaded(function);
+    dlclose(caller);
+    return function;
+}
+
+void *tc_resolve_symbol(const char *symbol, const void *address)
+{
+    /* The loader allocates, and a replaced malloc may call CUDA. */
+    if (tc_busy)
+        return dlsym(RTLD_NEXT, symbol);
+    tc_busy = true;
+    int saved_errno = errno;
+    void *function = find_for_caller(symbol, address);
+    if (!function)
+        function = keep_loaded(dlsym(RTLD_NEXT, symbol));
+    /* After a tail call, the return address is in an object that knows nothing of CUDA. */
+    if (!function)
+        function = tc_find_loaded(symbol, "libcu");
+    if (!function)
+        function = tc_find_loaded(symbol, "");
+    dlerror();
+    errno = saved_errno;
+    tc_busy = false;
+    return function;
+}
+
+struct segment {
+    uintptr_t start, size;
+};
+
+static int match_address(struct dl_phdr_info *object, size_t size, void *data)
+{
+    (void)size;
+    struct segment *segment = data;
+    for (size_t i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *header = &object->dlpi_phdr[i];
+        uintptr_t start = object->dlpi_addr + header->p_vaddr;
+        if (header->p_type == PT_LOAD && segment->start - start < header->p_memsz) {
+            *segment = (struct segment){start, header->p_memsz};
+            return 1;
+        }
+    }
+    return 0;
+}
+
+static struct tc_caller *add_caller(uintptr_t address)
+{
+    int saved_errno = errno;
+    struct tc_caller *caller = tc_map_zeroed(sizeof *caller);
+    errno = saved_errno;
+    if (!caller)
+        return NULL;
+    struct segment segment = {.start = address};
+    caller->is_generated = !dl_iterate_phdr(match_address, &segment);
+    if (caller->is_generated)
+        segment = (struct segment){address & ~(uintptr_t)0xfff, 0x1000};
+    caller->start = segment.start;
+    caller->size = segment.size;
+    do
+        caller->next = TC_LOAD(callers);
+    while (!TC_SWITCH(callers, caller->next, caller));
+    return caller;
+}
+
+void *tc_resolve_slowly(enum tc_row_number number, const void *address)
+{
+    struct tc_caller *caller = TC_LOAD(callers);
+    while (caller && (uintptr_t)address - caller->start >= TC_LOAD(caller->size))
+        caller = caller->next;
+    if (!caller)
+        caller = add_caller((uintptr_t)address);
+    tc_last_caller = caller;
+    void *function = caller ? TC_LOAD(caller->functions[number]) : NULL;
+    if (function)
+        return function;
+    function = tc_resolve_symbol(tc_rows[number].symbol, address);
+    if (caller && !tc_busy)
+        TC_STORE(caller->functions[number], function);
+    return function;
+}
+
+/* The next library may get the same addresses, and have another runtime. */
+TC_EXPORT int dlclose(void *handle)
+{
+    static __typeof__(&dlclose) real;
+    if (!TC_LOAD(real))
+        TC_STORE(real, dlsym(RTLD_NEXT, "dlclose"));
+    int result = TC_LOAD(real)(handle);
+    for (struct tc_caller *caller = TC_LOAD(callers); caller; caller = caller->next) {
+        if (TC_LOAD(caller->size) && !caller->is_generated &&
+            !dl_iterate_phdr(match_address, &(struct segment){.start = caller->start}))
+            TC_STORE(caller->size, 0);
+    }
+    return result;
+}

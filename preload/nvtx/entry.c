@@ -1,0 +1,206 @@
+/* NVTX's entry points. Each library has its own table of them, which we fill in without CUPTI. */
+#include <errno.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+
+#include "common/array.h"
+#include "preload/nvtx/api.h"
+#include "preload/nvtx/ranges.h"
+#include "preload/session/session.h"
+
+struct utf8 {
+    char text[1024];
+};
+
+/* wcstombs() would follow the program's locale. */
+static const char *narrow(const wchar_t *wide, struct utf8 *buffer)
+{
+    if (!wide)
+        return NULL;
+    static const unsigned char first_byte[] = {0, 0xc0, 0xe0, 0xf0};
+    char *out = buffer->text;
+    for (; *wide && out + 4 < buffer->text + sizeof buffer->text; wide++) {
+        uint32_t code = (uint32_t)*wide <= 0x10ffff ? (uint32_t)*wide : 0xfffd;
+        int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+        *out++ = (char)(first_byte[more] | code >> 6 * more);
+        while (more-- > 0)
+            *out++ = (char)(0x80 | (code >> 6 * more & 0x3f));
+    }
+    *out = '\0';
+    return buffer->text;
+}
+
+static const char *message_of(const struct tc_nvtx_attributes *attributes, struct utf8 *buffer)
+{
+    if (!attributes || attributes->size < sizeof *attributes)
+        return NULL;
+    switch (attributes->messageType) {
+    case TC_NVTX_MESSAGE_TYPE_ASCII:
+    case TC_NVTX_MESSAGE_TYPE_REGISTERED:
+        return attributes->message;
+    case TC_NVTX_MESSAGE_TYPE_UNICODE:
+        return narrow(attributes->message, buffer);
+    default:
+        return NULL;
+    }
+}
+
+static int compare_texts(const void *first, const void *second)
+{
+    return strcmp(first, second);
+}
+
+/* The handle of a domain or a registered string is our one lasting copy of its text. */
+static const char *handle_of(const char *text)
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    static void *texts;
+    /* A forked child may have inherited the mutex locked, and is not recording. */
+    if (!text || tc_session_state() == TC_SESSION_OVER)
+        return NULL;
+    int saved_errno = errno;
+    char *copy = strdup(text);
+    pthread_mutex_lock(&mutex);
+    char **found = copy ? tsearch(copy, &texts, compare_texts) : NULL;
+    const char *handle = found ? *found : NULL;
+    pthread_mutex_unlock(&mutex);
+    if (handle != copy)
+        free(copy);
+    errno = saved_errno;
+    return handle;
+}
+
+static const char *wide_handle_of(const wchar_t *text)
+{
+    struct utf8 buffer;
+    return handle_of(narrow(text, &buffer));
+}
+
+static const char *register_string(const char *domain, const char *text)
+{
+    (void)domain;
+    return handle_of(text);
+}
+
+static const char *register_wide_string(const char *domain, const wchar_t *text)
+{
+    (void)domain;
+    return wide_handle_of(text);
+}
+
+/* Pushes and pops return what they do with no tool attached. */
+static int push_in_domain(const char *domain, const struct tc_nvtx_attributes *attributes)
+{
+    struct utf8 buffer;
+    tc_nvtx_push(domain, message_of(attributes, &buffer));
+    return TC_NVTX_NO_PUSH_POP_TRACKING;
+}
+
+static int push_attributes(const struct tc_nvtx_attributes *attributes)
+{
+    return push_in_domain(NULL, attributes);
+}
+
+static int push(const char *name)
+{
+    tc_nvtx_push(NULL, name);
+    return TC_NVTX_NO_PUSH_POP_TRACKING;
+}
+
+static int push_wide(const wchar_t *name)
+{
+    struct utf8 buffer;
+    return push(narrow(name, &buffer));
+}
+
+static int pop_in_domain(const char *domain)
+{
+    tc_nvtx_pop(domain);
+    return TC_NVTX_NO_PUSH_POP_TRACKING;
+}
+
+static int pop(void)
+{
+    return pop_in_domain(NULL);
+}
+
+static uint64_t start_in_domain(const char *domain, const struct tc_nvtx_attributes *attributes)
+{
+    struct utf8 buffer;
+    return tc_nvtx_start(domain, message_of(attributes, &buffer));
+}
+
+static uint64_t start_attributes(const struct tc_nvtx_attributes *attributes)
+{
+    return start_in_domain(NULL, attributes);
+}
+
+static uint64_t start(const char *name)
+{
+    return tc_nvtx_start(NULL, name);
+}
+
+static uint64_t start_wide(const wchar_t *name)
+{
+    struct utf8 buffer;
+    return start(narrow(name, &buffer));
+}
+
+static void end_in_domain(const char *domain, uint64_t id)
+{
+    (void)domain;
+    tc_nvtx_end(id);
+}
+
+static void name_thread_wide(uint32_t thread, const wchar_t *name)
+{
+    struct utf8 buffer;
+    tc_nvtx_name_thread(thread, narrow(name, &buffer));
+}
+
+#define ENTRY(module, name, function)                                                            \
+    {                                                                                            \
+        TC_NVTX_CB_MODULE_##module, TC_NVTX_CBID_##module##_##name, (tc_nvtx_function)(function) \
+    }
+
+static const struct table_entry {
+    int module;
+    unsigned id;
+    tc_nvtx_function function;
+} entries[] = {
+    ENTRY(CORE, RangeStartEx, start_attributes),
+    ENTRY(CORE, RangeStartA, start),
+    ENTRY(CORE, RangeStartW, start_wide),
+    ENTRY(CORE, RangeEnd, tc_nvtx_end),
+    ENTRY(CORE, RangePushEx, push_attributes),
+    ENTRY(CORE, RangePushA, push),
+    ENTRY(CORE, RangePushW, push_wide),
+    ENTRY(CORE, RangePop, pop),
+    ENTRY(CORE, NameOsThreadA, tc_nvtx_name_thread),
+    ENTRY(CORE, NameOsThreadW, name_thread_wide),
+    ENTRY(CORE2, DomainRangeStartEx, start_in_domain),
+    ENTRY(CORE2, DomainRangeEnd, end_in_domain),
+    ENTRY(CORE2, DomainRangePushEx, push_in_domain),
+    ENTRY(CORE2, DomainRangePop, pop_in_domain),
+    ENTRY(CORE2, DomainRegisterStringA, register_string),
+    ENTRY(CORE2, DomainRegisterStringW, register_wide_string),
+    ENTRY(CORE2, DomainCreateA, handle_of),
+    ENTRY(CORE2, DomainCreateW, wide_handle_of),
+};
+
+TC_EXPORT int InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t id))
+{
+    const struct tc_nvtx_callbacks *callbacks = get_export_table(TC_NVTX_ETID_CALLBACKS);
+    if (!callbacks || callbacks->struct_size < sizeof *callbacks)
+        return 0;
+    for (const struct table_entry *entry = entries; entry < entries + TC_LENGTH(entries); entry++) {
+        tc_nvtx_function **table = NULL;
+        unsigned size = 0;
+        if (callbacks->GetModuleFunctionTable(entry->module, &table, &size) && entry->id < size &&
+            table[entry->id])
+            *table[entry->id] = entry->function;
+    }
+    return 1;
+}

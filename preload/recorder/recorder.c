@@ -1,0 +1,130 @@
+#include "preload/recorder/recorder.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/array.h"
+#include "preload/recorder/file.h"
+#include "preload/recorder/thread.h"
+#include "preload/system/system.h"
+
+enum {
+    BLOB_CHUNK_SIZE = 32 << 10,
+    REMEMBERED_STRINGS = 1 << 14,
+    PLACES_PER_STRING = 4
+};
+
+static struct tc_lock blob_lock = TC_LOCK_INITIALIZER;
+static struct tc_chunk *blob_chunk;
+static size_t blob_chunk_used;
+
+/*
+ * Texts are remembered by their hash alone, in a table of fixed size, so that a program that makes
+ * up names without end costs no memory. Both words hold bits of the hash: a torn entry is a miss.
+ */
+static struct remembered_string {
+    uint64_t hash, check_and_id;
+} remembered[REMEMBERED_STRINGS];
+static uint32_t last_string;
+
+static size_t round_up(size_t size, size_t unit)
+{
+    return (size + unit - 1) / unit * unit;
+}
+
+static struct tc_blob *make_room(size_t size)
+{
+    if (!blob_chunk || blob_chunk_used + size > blob_chunk->size) {
+        size_t needed = round_up(sizeof(struct tc_chunk) + size, TC_RECORDING_PAGE);
+        struct tc_chunk *chunk =
+            tc_file_add_chunk(TC_CHUNK_BLOBS, (uint32_t)TC_MAX(needed, BLOB_CHUNK_SIZE), 0);
+        if (!chunk)
+            return NULL;
+        tc_file_release_chunk(blob_chunk);
+        blob_chunk = chunk;
+        blob_chunk_used = sizeof *chunk;
+    }
+    blob_chunk_used += size;
+    return (struct tc_blob *)((char *)blob_chunk + blob_chunk_used - size);
+}
+
+bool tc_record_blob(uint32_t type, uint32_t id, const void *payload, size_t size)
+{
+    if (size > TC_MAX_BLOB_SIZE || !tc_file_header())
+        return false;
+    tc_lock(&blob_lock);
+    struct tc_blob *blob = make_room(sizeof *blob + round_up(size, 8));
+    if (blob) {
+        blob->id = id;
+        blob->size = (uint32_t)size;
+        if (size)
+            memcpy(blob + 1, payload, size);
+        TC_STORE(blob->type, type);
+    }
+    tc_unlock(&blob_lock);
+    return blob != NULL;
+}
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    __uint128_t product = (__uint128_t)(hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+static uint64_t hash_text(const char *text, size_t length)
+{
+    uint64_t hash = mix(UINT64_C(0xc2b2ae3d27d4eb4f), length);
+    uint64_t word = 0;
+    for (; length >= sizeof word; text += sizeof word, length -= sizeof word) {
+        memcpy(&word, text, sizeof word);
+        hash = mix(hash, word);
+    }
+    for (word = 0; length > 0; length--)
+        word = word << 8 | (unsigned char)text[length - 1];
+    return mix(mix(hash, word), 1);
+}
+
+uint32_t tc_record_string(const char *text, size_t length)
+{
+    length = TC_MIN(length, TC_MAX_BLOB_SIZE);
+    uint64_t hash = hash_text(text, length);
+    struct remembered_string *places =
+        &remembered[hash % (REMEMBERED_STRINGS / PLACES_PER_STRING) * PLACES_PER_STRING];
+    struct remembered_string *vacant = NULL;
+    for (struct remembered_string *place = places; place < places + PLACES_PER_STRING; place++) {
+        uint64_t check_and_id = TC_LOAD(place->check_and_id);
+        if (TC_LOAD(place->hash) == hash && check_and_id >> 32 == hash >> 32)
+            return (uint32_t)check_and_id;
+        if (check_and_id == 0)
+            vacant = place;
+    }
+    uint32_t id = TC_ADD(last_string, 1);
+    if (!tc_record_blob(TC_BLOB_STRING, id, text, length))
+        return 0;
+    if (!vacant)
+        vacant = &places[id % PLACES_PER_STRING];
+    TC_STORE(vacant->hash, hash);
+    TC_STORE(vacant->check_and_id, hash >> 32 << 32 | id);
+    return id;
+}
+
+uint32_t tc_record_text(const char *text)
+{
+    return text ? tc_record_string(text, strlen(text)) : 0;
+}
+
+void tc_record_warning(const char *format, ...)
+{
+    char sentence[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sentence, sizeof sentence, format, arguments);
+    va_end(arguments);
+    tc_record_blob(TC_BLOB_WARNING, 0, sentence, strlen(sentence));
+}
+
+void tc_record_overhead(const char *name, int64_t start_ns)
+{
+    tc_record_span(TC_RECORDED_OVERHEAD, name, start_ns, tc_now());
+}

@@ -1,0 +1,24 @@
+/* The TRACECP_* variables, as they were when the process started. */
+#ifndef TRACECP_PRELOAD_SYSTEM_SETTINGS_H
+#define TRACECP_PRELOAD_SYSTEM_SETTINGS_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct tc_settings {
+    char output[PATH_MAX]; /* absolute, so that the program may change directory */
+    char cupti[PATH_MAX];
+    char label[256];
+    char range[256];
+    bool quiet;
+    bool by_profiler;
+    int64_t delay_ns, duration_ns; /* 0 for none */
+    uint64_t max_size;
+    int64_t loaded_ns;
+    char fault[256]; /* why a variable cannot be used; empty if all can */
+};
+
+const struct tc_settings *tc_settings(void);
+
+#endif

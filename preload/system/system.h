@@ -1,0 +1,56 @@
+/* The little that the tracer needs from the system, done so that the program does not notice. */
+#ifndef TRACECP_PRELOAD_SYSTEM_SYSTEM_H
+#define TRACECP_PRELOAD_SYSTEM_SYSTEM_H
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define TC_EXPORT __attribute__((visibility("default")))
+#define TC_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+#define TC_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define TC_LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define TC_STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
+#define TC_ADD(place, amount) __atomic_add_fetch(&(place), amount, __ATOMIC_ACQ_REL)
+#define TC_EXCHANGE(place, value) __atomic_exchange_n(&(place), value, __ATOMIC_ACQ_REL)
+#define TC_SWITCH(place, from, to) __sync_bool_compare_and_swap(&(place), from, to)
+
+#define TC_MILLISECOND INT64_C(1000000)
+#define TC_SECOND INT64_C(1000000000)
+
+/* While it is held, no signal handler runs on the thread, and it cannot be cancelled. */
+struct tc_lock {
+    pthread_mutex_t mutex;
+    sigset_t signals;
+    int cancel_state;
+};
+
+#define TC_LOCK_INITIALIZER                \
+    {                                      \
+        .mutex = PTHREAD_MUTEX_INITIALIZER \
+    }
+
+void tc_lock(struct tc_lock *lock);
+void tc_unlock(struct tc_lock *lock);
+
+/* One line on stderr, after "tracecp: ". */
+void tc_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/*
+ * Runs a slow path with at least 1.5 MiB of stack, safe from cancellation, and so that its writes
+ * raise no SIGPIPE or SIGXFSZ. Keeps errno.
+ */
+void tc_run_sheltered(void (*work)(void));
+
+/* Polls until *state is no longer `value`. False if the time ran out first. */
+bool tc_wait_while(const int *state, int value, int64_t limit_ns);
+
+/* Zeroed memory that does not come from the program's malloc. NULL if there is none. */
+void *tc_map_zeroed(size_t size);
+
+uint32_t tc_thread_id(void);
+int64_t tc_realtime(void);
+
+#endif
