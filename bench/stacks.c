@@ -22,9 +22,9 @@ uint32_t tc_record_text(const char *text)
     return tc_record_string(text, 0);
 }
 
-void tc_record_warning(const char *format, ...)
+void tc_record_notice(enum tc_notice_code code, const char *format, ...)
 {
-    (void)format;
+    (void)code, (void)format;
 }
 
 void tc_record_overhead(const char *name, int64_t start_ns)

@@ -76,6 +76,14 @@ uint64_t tc_spare_memory(void)
     return TC_MIN(machine, TC_MIN(groups, own));
 }
 
+bool tc_has_own_memory_limit(void)
+{
+    struct rlimit address_space, data;
+
+    return (getrlimit(RLIMIT_AS, &address_space) == 0 && address_space.rlim_cur != RLIM_INFINITY) ||
+           (getrlimit(RLIMIT_DATA, &data) == 0 && data.rlim_cur != RLIM_INFINITY);
+}
+
 void tc_prefer_huge_pages(void *block, size_t size)
 {
     if (size < SMALLEST_HUGE_BLOCK)

@@ -4,11 +4,14 @@
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define GO_BETWEEN_STACK ((size_t)256 * 1024)
+
+static atomic_int running;
 
 struct job {
     char *const *arguments;
@@ -37,10 +40,17 @@ static bool run(struct job *job, char *stack_top)
 
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
+    running++;
     pid_t child = clone(go_between, stack_top, CLONE_VM | CLONE_VFORK, job);
     bool succeeded = child > 0 && waitpid(child, &status, (int)__WCLONE) == child && status == 0;
+    running--;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return succeeded;
+}
+
+bool tc_unseen_child_is_running(void)
+{
+    return running > 0;
 }
 
 bool tc_run_unseen(char *const arguments[], int output)

@@ -10,4 +10,6 @@
  */
 bool tc_run_unseen(char *const arguments[], int output);
 
+bool tc_unseen_child_is_running(void);
+
 #endif

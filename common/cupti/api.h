@@ -10,7 +10,17 @@
 
 enum {
     TC_CUPTI_SUCCESS = 0,
+    TC_CUPTI_ERROR_INVALID_DEVICE = 2,
+    TC_CUPTI_ERROR_MAX_LIMIT_REACHED = 12,
+    TC_CUPTI_ERROR_NOT_INITIALIZED = 15,
+    TC_CUPTI_ERROR_CDP_TRACING_NOT_SUPPORTED = 32,
+    TC_CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED = 33,
+    TC_CUPTI_ERROR_INSUFFICIENT_PRIVILEGES = 35,
     TC_CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED = 39,
+    TC_CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES = 40,
+    TC_CUPTI_ERROR_CONFIDENTIAL_COMPUTING_NOT_SUPPORTED = 41,
+    TC_CUPTI_ERROR_CMP_DEVICE_NOT_SUPPORTED = 42,
+    TC_CUPTI_ERROR_UNKNOWN = 999,
 
     TC_CUPTI_API_ENTER = 0,
     TC_CUPTI_CB_DOMAIN_DRIVER_API = 1,
@@ -19,6 +29,8 @@ enum {
     TC_CUPTI_CB_DOMAIN_STATE = 6,
     TC_CUPTI_CBID_RESOURCE_CONTEXT_CREATED = 1,
     TC_CUPTI_CBID_STATE_FATAL_ERROR = 1,
+    TC_CUPTI_CBID_STATE_ERROR = 2,
+    TC_CUPTI_CBID_STATE_WARNING = 3,
 
     TC_CUPTI_RUNTIME_TRACE_CBID_cudaGetLastError_v3020 = 10,
     TC_CUPTI_RUNTIME_TRACE_CBID_cudaPeekAtLastError_v3020 = 11,
@@ -39,6 +51,8 @@ enum {
     TC_CUPTI_ACTIVITY_KIND_OVERHEAD = 17,
     TC_CUPTI_ACTIVITY_KIND_MEMCPY2 = 22,
     TC_CUPTI_ACTIVITY_KIND_STREAM = 37,
+    TC_CUPTI_ACTIVITY_KIND_GRAPH_TRACE = 51,
+    TC_CUPTI_ACTIVITY_KIND_GREEN_CONTEXT = 59,
 
     TC_CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER = 5,
     TC_CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER = 9,
@@ -91,6 +105,11 @@ struct tc_CUpti_CallbackData {
     uint32_t contextUid;
     uint64_t *correlationData;
     uint32_t correlationId;
+};
+
+struct tc_cupti_notification {
+    int result;
+    const char *message; /* may be NULL */
 };
 
 struct tc_CUpti_ActivityKernel {
@@ -148,6 +167,24 @@ struct tc_CUpti_ActivityMemset {
     uint16_t memoryKind;
 };
 
+struct tc_CUpti_ActivityGraphTrace {
+    uint32_t kind;
+    uint32_t correlationId;
+    uint64_t start;
+    uint64_t end;
+    uint32_t deviceId;
+    uint32_t graphId;
+    uint32_t contextId;
+    uint32_t streamId;
+};
+
+struct tc_CUpti_ActivityGreenContext {
+    uint32_t kind;
+    uint32_t contextId;
+    uint32_t parentContextId;
+    uint32_t deviceId;
+};
+
 struct tc_CUpti_ActivityOverhead {
     uint32_t kind;
     uint32_t overheadKind;
@@ -200,10 +237,12 @@ struct tc_cupti_functions {
     int (*ActivityFlushAll)(uint32_t flags);
     int (*ActivityGetNextRecord)(uint8_t *buffer, size_t valid_size, void **record);
     int (*ActivityGetNumDroppedRecords)(void *context, uint32_t stream, size_t *dropped);
-    int (*ActivityRegisterTimestampCallback)(uint64_t (*clock)(void));
+    int (*GetTimestamp)(uint64_t *time);
+    int (*GetResultString)(int result, const char **name);
     /* These may be NULL. */
     int (*ActivityEnableAndDump)(uint32_t kind);
     int (*ActivitySetAttribute)(uint32_t attribute, size_t *size, void *value);
+    int (*DeviceSupported)(int device, int *is_supported);
     int (*SetThreadIdType)(uint32_t type);
     int (*ActivityEnableRuntimeApi)(uint32_t id, uint8_t enable);
     int (*ActivityEnableDriverApi)(uint32_t id, uint8_t enable);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 
 #include "common/array.h"
@@ -13,7 +14,8 @@
 enum {
     OLDEST_VERSION = 18,
     OLDEST_MAJOR = 11,
-    NEWEST_MAJOR = 13
+    NEWEST_MAJOR = 13,
+    FIRST_TURING_PCI_ID = 0x1e00
 };
 
 struct loaded {
@@ -42,19 +44,23 @@ static bool bind_functions(void *handle, struct tc_cupti_functions *call)
 #define BIND(name) (call->name = (__typeof__(call->name))dlsym(handle, "cupti" #name))
     BIND(ActivityEnableAndDump);
     BIND(ActivitySetAttribute);
+    BIND(DeviceSupported);
     BIND(SetThreadIdType);
     BIND(ActivityEnableRuntimeApi);
     BIND(ActivityEnableDriverApi);
     return BIND(GetVersion) && BIND(Subscribe) && BIND(Unsubscribe) && BIND(EnableCallback) &&
            BIND(ActivityRegisterCallbacks) && BIND(ActivityEnable) && BIND(ActivityDisable) &&
            BIND(ActivityFlushAll) && BIND(ActivityGetNextRecord) &&
-           BIND(ActivityGetNumDroppedRecords) && BIND(ActivityRegisterTimestampCallback);
+           BIND(ActivityGetNumDroppedRecords) && BIND(GetTimestamp) && BIND(GetResultString);
 #undef BIND
 }
 
 static bool try_file(struct tc_cupti_library *library, const char *path)
 {
-    void *handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    void *handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NOLOAD);
+    library->is_loaded_by_us = !handle;
+    if (!handle)
+        handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
     if (!handle) {
         const char *cause = dlerror();
         /* The cause names the file too. */
@@ -112,8 +118,8 @@ static bool try_below(const struct search *search, const char *folder, const cha
 static bool try_prefix(const struct search *search, const char *prefix)
 {
     static const char *const places[] = {
-        "/lib/python3*/site-packages/nvidia/cuda_cupti/lib",
-        "/lib/python3*/site-packages/nvidia/cu1[0-9]/lib",
+        "/lib*/python3*/*-packages/nvidia/cuda_cupti/lib",
+        "/lib*/python3*/*-packages/nvidia/cu1[0-9]/lib",
         "/extras/CUPTI/lib64",
         "/lib64",
         "/lib",
@@ -146,18 +152,49 @@ static bool try_beside_runtime(const struct search *search, const char *runtime)
     return false;
 }
 
+/* PREFIX, for a program at PREFIX/bin/NAME. */
+static bool try_prefix_of_program(const struct search *search, const char *program)
+{
+    char prefix[PATH_MAX];
+    const char *slash = program ? strrchr(program, '/') : NULL;
+    if (!slash)
+        return false;
+    snprintf(prefix, sizeof prefix, "%.*s/..", (int)(slash - program), program);
+    char real[PATH_MAX];
+    return try_prefix(search, realpath(prefix, real));
+}
+
+/* An environment need not be activated, and its interpreter is a link to another's. */
+static bool try_python_packages(const struct search *search)
+{
+    if (!dlsym(RTLD_DEFAULT, "Py_GetVersion")) {
+        dlerror();
+        return false;
+    }
+    char path[PATH_MAX];
+    const char *home = secure_getenv("HOME");
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    if (try_prefix_of_program(search, (const char *)getauxval(AT_EXECFN)) ||
+        try_prefix(search, secure_getenv("VIRTUAL_ENV")))
+        return true;
+    snprintf(path, sizeof path, "%s/.local", home ? home : "");
+    return try_prefix(search, path) ||
+           try_prefix_of_program(search, realpath("/proc/self/exe", path)) ||
+           try_prefix(search, "/usr/local");
+}
+
 static bool try_major(struct search *search, const struct loaded *loaded, long major)
 {
     char name[sizeof search->pattern];
     snprintf(name, sizeof name, "libcupti.so.%ld%s", major, major == 11 ? ".8" : "");
     snprintf(search->pattern, sizeof search->pattern, "%s", name);
     /* The loader reuses a name, so a later `import torch` gets this copy: its own comes first. */
-    if (try_beside_runtime(search, loaded->runtime) ||
-        try_prefix(search, secure_getenv("VIRTUAL_ENV")))
+    if (try_beside_runtime(search, loaded->runtime) || try_python_packages(search) ||
+        try_prefix(search, secure_getenv("VIRTUAL_ENV")) ||
+        try_prefix(search, secure_getenv("CONDA_PREFIX")))
         return true;
     note(search->library, "the loader's path", NULL);
-    if (try_file(search->library, name) || try_prefix(search, secure_getenv("CONDA_PREFIX")) ||
-        try_prefix(search, secure_getenv("CUDA_HOME")) ||
+    if (try_file(search->library, name) || try_prefix(search, secure_getenv("CUDA_HOME")) ||
         try_prefix(search, secure_getenv("CUDA_PATH")) || try_prefix(search, "/usr/local/cuda") ||
         try_prefix(search, "/opt/cuda"))
         return true;
@@ -190,12 +227,31 @@ static long version_in_name(const char *path)
     return mark ? strtol(mark + 4, NULL, 10) : 0;
 }
 
-/* A CUPTI needs a driver of its own generation or a later one. */
+/* The driver cannot be asked while it starts. NVIDIA's PCI ids rise with the generations. */
+static bool has_gpu_before_turing(void)
+{
+    glob_t files;
+    bool found = false;
+    if (glob("/sys/bus/pci/drivers/nvidia/*/device", GLOB_NOSORT, NULL, &files) != 0)
+        return false;
+    for (size_t i = 0; i < files.gl_pathc && !found; i++) {
+        char id[16] = "";
+        FILE *file = fopen(files.gl_pathv[i], "re");
+        if (!file)
+            continue;
+        found = fgets(id, sizeof id, file) && strtol(id, NULL, 16) < FIRST_TURING_PCI_ID;
+        fclose(file);
+    }
+    globfree(&files);
+    return found;
+}
+
+/* A CUPTI needs a driver of its own generation or a later one, and a GPU that it still supports. */
 static long newest_major_for(long driver)
 {
-    if (driver < 400 || driver >= 580)
-        return NEWEST_MAJOR;
-    return driver >= 525 ? 12 : 11;
+    if (driver >= 400 && driver < 580)
+        return driver >= 525 ? 12 : 11;
+    return has_gpu_before_turing() ? 12 : NEWEST_MAJOR;
 }
 
 static bool try_chosen(struct tc_cupti_library *library, const char *chosen)

@@ -10,6 +10,7 @@
 struct tc_cupti_library {
     struct tc_cupti_functions call;
     uint32_t version; /* 18 for CUDA 11.8, up to 28 for 12, from 130000 for 13; 0 if unknown */
+    bool is_loaded_by_us;
     char path[PATH_MAX];
     char searched[1400]; /* where we looked, and what was wrong with any that we found */
 };

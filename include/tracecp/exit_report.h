@@ -1,14 +1,21 @@
-/* All that the preloaded object asks of the analyzer. */
+/* All that the preloaded object asks of the analyzer. `folder` is a process's, as an absolute path.
+ */
 #ifndef TRACECP_EXIT_REPORT_H
 #define TRACECP_EXIT_REPORT_H
 
 #include "tracecp/error.h"
 
 /*
- * Analyzes the recording in a process's folder (an absolute path), and writes report.txt and
- * report.json beside it. Unless quiet, prints progress and the summary to descriptor 2.
- * Needs up to 1 MiB of stack.
+ * Analyzes the recording, and writes report.txt and report.json beside it. Prints progress and the
+ * summary to descriptor 2, asking `may_print` each time. Needs up to 1 MiB of stack.
  */
-bool tc_write_exit_report(const char *folder, bool quiet, struct tc_error *error);
+bool tc_write_exit_report(const char *folder, bool (*may_print)(void), struct tc_error *error);
+
+/* Whether the analysis needs so little memory that a program which is still running cannot miss it.
+ */
+bool tc_may_analyze_beside_program(const char *folder, bool is_in_its_process);
+
+/* Whether it is waiting for another process, and so uses no processor time though it advances. */
+bool tc_analysis_waits_for_helper(void);
 
 #endif

@@ -58,7 +58,7 @@ struct tc_recording_header {
     char stop_reason[256]; /* a whole sentence for the user, terminated */
     /* Queries that found the work not ready, as two before them had, and that have no record. */
     uint64_t folded_queries;
-    int64_t call_cost_ns; /* of recording a launch, CUPTI aside, as measured at the end; or 0 */
+    int64_t call_cost_ns; /* of recording a launch, CUPTI aside, as the process measured it; or 0 */
     int32_t exit_status;
     int32_t fatal_signal; /* written by `tracecp run`, which saw the process die of it; or 0 */
 };

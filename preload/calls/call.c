@@ -4,12 +4,13 @@
 #include <string.h>
 
 #include "common/array.h"
+#include "preload/calls/callbacks.h"
 #include "preload/calls/polling.h"
 #include "preload/cupti/client.h"
-#include "preload/cupti/silence.h"
 #include "preload/nvtx/ranges.h"
 #include "preload/recorder/file.h"
 #include "preload/recorder/graph_capture.h"
+#include "preload/recorder/pending_work.h"
 #include "preload/recorder/recorder.h"
 #include "preload/session/capture.h"
 #include "preload/session/session.h"
@@ -45,9 +46,9 @@ static bool is(const struct tc_row *row, uint64_t roles)
 static void control(const struct tc_row *row)
 {
     if (row->role == TC_ROLE_PROFILER_START)
-        tc_range_profiler_started();
+        tc_capture_profiler_started();
     else if (row->role == TC_ROLE_PROFILER_STOP)
-        tc_range_profiler_stopped();
+        tc_capture_profiler_stopped();
     else if (!tc_this_thread || tc_this_thread->depth == 0)
         tc_cupti_flush(); /* a reset discards the records that are still on the device */
 }
@@ -55,11 +56,11 @@ static void control(const struct tc_row *row)
 /* Everything but an ordinary call in a running recording. */
 static __attribute__((noinline)) bool is_wanted(const struct tc_row *row)
 {
-    if (tc_session_state() == TC_SESSION_OVER)
+    if (tc_session_is_over())
         return false;
     int saved_errno = errno;
     if (!is(row, NOT_YET_USE))
-        tc_session_open();
+        tc_session_open(&tc_call_hooks);
     if (is(row, CONTROLS))
         control(row);
     errno = saved_errno;
@@ -119,12 +120,12 @@ static struct tc_call_record *new_record(struct tc_thread_state *thread, const s
             ? tc_polling_begin(thread, arguments->stream | arguments->handle_or_flags, stack)
             : NULL;
     if (is(row, SUBMITS_WORK))
-        tc_expect_work(thread);
+        tc_expect_work(&thread->pending);
     union tc_record *place =
         replaced ? (union tc_record *)replaced : tc_log_next(thread, &thread->own);
     if (!place) {
         if (tc_file_stopped())
-            tc_session_stop();
+            tc_capture_stop();
         return NULL;
     }
     place->call.stack = stack;
@@ -199,9 +200,9 @@ static void note_effect(struct tc_thread_state *thread, const struct tc_open_cal
     if (call->record->flags & TC_RECORDED_CAPTURED)
         return;
     if (is(row, SUBMITS_WORK))
-        tc_note_work(thread, call->record, row->role);
+        tc_note_work(&thread->pending, call->record, row->role);
     else if (is(row, SYNCS))
-        tc_note_sync(thread, call->record, row->role);
+        tc_note_sync(&thread->pending, call->record, row->role);
 }
 
 static void close_outermost(struct tc_thread_state *thread, const struct tc_open_call *call,
@@ -216,7 +217,7 @@ static void close_outermost(struct tc_thread_state *thread, const struct tc_open
         record->stack = capture_stack();
     if (!TC_LIKELY(TC_LOAD(tc_session_is_settled))) {
         /* It may have begun before device records were switched on. */
-        thread->unsynced.last_launch = 0;
+        thread->pending.last_launch = 0;
         tc_session_early_return(record->start_ns, end_ns, call->row->way != TC_WAY_DRIVER);
     }
 }
@@ -278,7 +279,7 @@ static inline struct tc_open_call *open_launch(struct tc_thread_state *thread,
 static inline void close_launch(struct tc_thread_state *thread, struct tc_call_record *record,
                                 int64_t end_ns)
 {
-    tc_note_work(thread, record, TC_ROLE_LAUNCH);
+    tc_note_work(&thread->pending, record, TC_ROLE_LAUNCH);
     TC_STORE(record->end_ns, end_ns);
     thread->depth = 0;
 }
@@ -296,7 +297,7 @@ struct tc_open_call *tc_launch_enter(const struct tc_row *row, uint64_t stream)
     set_busy(true);
     struct tc_thread_state *thread = tc_this_thread;
     if (TC_LIKELY(thread && thread->depth == 0 && thread->own.next != thread->own.end &&
-                  thread->unsynced.may_exist && !tc_has_early_ranges &&
+                  thread->pending.may_exist && !tc_has_early_ranges &&
                   tc_session_state() == TC_SESSION_RECORDING)) {
         struct tc_open_call *call = open_launch(thread, row, stream);
         set_busy(false);

@@ -26,7 +26,7 @@ static TC_THREAD_LOCAL int64_t set_device_ns;
 static TC_THREAD_LOCAL bool has_created_context;
 static TC_THREAD_LOCAL int64_t unrecorded_setup_ns;
 
-void tc_callbacks_prepare(void)
+static void prepare(void)
 {
     prepared_ns = tc_now();
     for (const struct tc_row *row = tc_rows; row < tc_rows + TC_ROW_COUNT; row++) {
@@ -36,8 +36,10 @@ void tc_callbacks_prepare(void)
 }
 
 /* An older CUPTI refuses the ids that it does not know, and its runtime lacks those calls. */
-void tc_callbacks_enable(const struct tc_cupti_functions *cupti, void *subscriber, bool enable)
+static void enable_callbacks(const struct tc_cupti_functions *cupti, void *subscriber, bool enable)
 {
+    if (enable)
+        prepare();
     for (uint32_t id = 0; id < ID_LIMIT; id++) {
         if (runtime_rows[id])
             cupti->EnableCallback(enable, subscriber, TC_CUPTI_CB_DOMAIN_RUNTIME_API, id);
@@ -48,8 +50,8 @@ void tc_callbacks_enable(const struct tc_cupti_functions *cupti, void *subscribe
                           TC_CUPTI_RUNTIME_TRACE_CBID_cudaSetDevice_v3020);
     cupti->EnableCallback(enable, subscriber, TC_CUPTI_CB_DOMAIN_RESOURCE,
                           TC_CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
-    cupti->EnableCallback(enable, subscriber, TC_CUPTI_CB_DOMAIN_STATE,
-                          TC_CUPTI_CBID_STATE_FATAL_ERROR);
+    for (uint32_t id = TC_CUPTI_CBID_STATE_FATAL_ERROR; id <= TC_CUPTI_CBID_STATE_WARNING; id++)
+        cupti->EnableCallback(enable, subscriber, TC_CUPTI_CB_DOMAIN_STATE, id);
 }
 
 void tc_callbacks_note_injection(int64_t start_ns)
@@ -177,12 +179,13 @@ static void on_set_device(const struct tc_CUpti_CallbackData *data)
         tc_note_start_up("context creation", start_ns, tc_now());
 }
 
-void tc_on_callback(void *user, uint32_t domain, uint32_t id, const void *data)
+static void on_callback(void *user, uint32_t domain, uint32_t id, const void *data)
 {
     (void)user;
-    if (domain == TC_CUPTI_CB_DOMAIN_STATE && id == TC_CUPTI_CBID_STATE_FATAL_ERROR) {
-        tc_cupti_has_failed();
-        tc_drop_calls_of_callbacks();
+    if (domain == TC_CUPTI_CB_DOMAIN_STATE) {
+        tc_cupti_notify(id, data);
+        if (id == TC_CUPTI_CBID_STATE_FATAL_ERROR)
+            tc_drop_calls_of_callbacks();
     }
     if (tc_busy || id >= ID_LIMIT)
         return;
@@ -196,3 +199,6 @@ void tc_on_callback(void *user, uint32_t domain, uint32_t id, const void *data)
     else if (domain == TC_CUPTI_CB_DOMAIN_RESOURCE && id == TC_CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
         on_context_created();
 }
+
+const struct tc_call_hooks tc_call_hooks = {
+    {on_callback, enable_callbacks}, tc_record_call_names, tc_measure_call_cost};

@@ -50,7 +50,8 @@ void tc_time_host_function(struct tc_open_call *call, const struct tc_arguments 
         return;
     uint64_t number = TC_ADD(queued, 1) - 1;
     if (number == MOST_TIMED)
-        tc_record_warning("Only the first %d host callbacks were timed.", MOST_TIMED);
+        tc_record_notice(TC_NOTICE_CAPTURE_LIMIT, "Only the first %d host callbacks were timed.",
+                         MOST_TIMED);
     if (number >= MOST_TIMED)
         return;
     struct timed_function *timed = &timed_functions[number];

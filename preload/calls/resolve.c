@@ -9,59 +9,11 @@
 
 #include "common/array.h"
 #include "preload/recorder/thread.h"
+#include "preload/system/loaded.h"
 
 TC_THREAD_LOCAL struct tc_caller *tc_last_caller;
 
 static struct tc_caller *callers;
-
-/* Keeps the object that defines a function loaded, since we remember its address. */
-static void *keep_loaded(void *function)
-{
-    Dl_info ours;
-    Dl_info theirs;
-    if (!function || !dladdr(function, &theirs) || !dladdr(&callers, &ours) ||
-        theirs.dli_fbase == ours.dli_fbase)
-        return NULL;
-    dlopen(theirs.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-    return function;
-}
-
-struct search {
-    const char *library;
-    size_t to_skip;
-    char path[PATH_MAX];
-};
-
-static int match_name(struct dl_phdr_info *object, size_t size, void *data)
-{
-    (void)size;
-    struct search *search = data;
-    const char *name = basename(object->dlpi_name);
-    if (!*name || strncmp(name, search->library, strlen(search->library)) != 0 ||
-        search->to_skip-- > 0)
-        return 0;
-    snprintf(search->path, sizeof search->path, "%s", object->dlpi_name);
-    return 1;
-}
-
-/* The loader's locks are taken in one order, so dlopen() must not be called during the walk. */
-void *tc_find_loaded(const char *symbol, const char *library)
-{
-    struct search search = {.library = library};
-    void *function = NULL;
-    for (size_t seen = 0; !function; seen++) {
-        search.to_skip = seen;
-        if (!dl_iterate_phdr(match_name, &search))
-            break;
-        void *object = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
-        if (object) {
-            function = keep_loaded(dlsym(object, symbol));
-            dlclose(object);
-        }
-    }
-    dlerror();
-    return function;
-}
 
 /* The loader prefers the global scope to the caller's own libraries, if the versions agree. */
 static bool global_has_same_version(void *caller, const char *symbol)
@@ -88,7 +40,7 @@ static void *find_for_caller(const char *symbol, const void *address)
     void *function = dlsym(caller, symbol);
     if (function && global_has_same_version(caller, symbol))
         function = NULL;
-    function = keep_loaded(function);
+    function = tc_keep_loaded(function);
     dlclose(caller);
     return function;
 }
@@ -102,7 +54,7 @@ void *tc_resolve_symbol(const char *symbol, const void *address)
     int saved_errno = errno;
     void *function = find_for_caller(symbol, address);
     if (!function)
-        function = keep_loaded(dlsym(RTLD_NEXT, symbol));
+        function = tc_keep_loaded(dlsym(RTLD_NEXT, symbol));
     /* After a tail call, the return address is in an object that knows nothing of CUDA. */
     if (!function)
         function = tc_find_loaded(symbol, "libcu");

@@ -35,7 +35,4 @@ static inline void *tc_resolve(enum tc_row_number number, const void *address)
 /* The same for any symbol, with nothing remembered. */
 void *tc_resolve_symbol(const char *symbol, const void *address);
 
-/* From the first loaded object whose file name starts with `library`, which then stays loaded. */
-void *tc_find_loaded(const char *symbol, const char *library);
-
 #endif

@@ -21,13 +21,11 @@ const struct tc_row tc_rows[TC_ROW_COUNT] = {
 #include "tracecp/calls.def"
 };
 
-bool tc_record_call_names(void)
+void tc_record_call_names(void)
 {
     for (uint32_t number = 0; number < TC_ROW_COUNT; number++) {
         const char *name = tc_rows[number].symbol;
         size_t length = tc_call_base_name(&name);
-        if (!tc_record_blob(TC_BLOB_CALL_NAME, number, name, length))
-            return false;
+        tc_record_blob(TC_BLOB_CALL_NAME, number, name, length);
     }
-    return true;
 }

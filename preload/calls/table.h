@@ -44,6 +44,6 @@ struct tc_row {
 
 extern const struct tc_row tc_rows[TC_ROW_COUNT];
 
-bool tc_record_call_names(void);
+void tc_record_call_names(void);
 
 #endif

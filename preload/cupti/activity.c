@@ -1,12 +1,31 @@
 #include "preload/cupti/activity.h"
 
+#include <stdio.h>
+
 #include "common/array.h"
-#include "preload/cupti/silence.h"
+#include "preload/cupti/clock.h"
 #include "preload/recorder/file.h"
+#include "preload/recorder/pending_work.h"
 #include "preload/recorder/recorder.h"
 #include "preload/recorder/thread.h"
 
+#define NEVER INT64_MAX
+
 static bool was_lost;
+static bool has_seen_kernel;
+static bool overhead_names_pthread;
+static int64_t wanted_from_ns = NEVER;
+static char device_name[64];
+
+void tc_activity_start(bool names_pthread)
+{
+    overhead_names_pthread = names_pthread;
+}
+
+void tc_activity_keep_work(bool is_wanted)
+{
+    TC_STORE(wanted_from_ns, is_wanted ? tc_now() : NEVER);
+}
 
 static uint8_t direction_of(uint8_t kind)
 {
@@ -39,21 +58,30 @@ static uint8_t memory_of(uint16_t kind)
     return kind < TC_LENGTH(memories) ? memories[kind] : 0;
 }
 
+/* Two comparisons of the clocks may differ, which must not make a short operation end before it
+ * starts. */
+static int64_t end_of(uint64_t start, uint64_t end)
+{
+    return end >= start ? TC_MAX(tc_clock_convert(end), tc_clock_convert(start))
+                        : tc_clock_convert(end);
+}
+
 /* The members that the records of all operations share, at different offsets. */
-#define OP_FROM(record, op_kind)                                   \
-    ((struct tc_op_record){.type = TC_RECORD_OP,                   \
-                           .kind = (op_kind),                      \
-                           .correlation = (record)->correlationId, \
-                           .start_ns = (int64_t)(record)->start,   \
-                           .end_ns = (int64_t)(record)->end,       \
-                           .stream = (record)->streamId,           \
-                           .device = (uint16_t)(record)->deviceId, \
+#define OP_FROM(record, op_kind)                                             \
+    ((struct tc_op_record){.type = TC_RECORD_OP,                             \
+                           .kind = (op_kind),                                \
+                           .correlation = (record)->correlationId,           \
+                           .start_ns = tc_clock_convert((record)->start),    \
+                           .end_ns = end_of((record)->start, (record)->end), \
+                           .stream = (record)->streamId,                     \
+                           .device = (uint16_t)(record)->deviceId,           \
                            .context = (uint16_t)(record)->contextId})
 
 static void read_kernel(const struct tc_CUpti_ActivityKernel *kernel, union tc_record *to)
 {
     to->op = OP_FROM(kernel, TC_RECORDED_KERNEL);
     to->op.name = tc_record_text(kernel->name);
+    TC_STORE(has_seen_kernel, true);
 }
 
 static void read_copy(const struct tc_CUpti_ActivityMemcpy *copy, union tc_record *to)
@@ -100,18 +128,20 @@ static void read_overhead(const struct tc_CUpti_ActivityOverhead *overhead, unio
         {TC_CUPTI_ACTIVITY_OVERHEAD_ACTIVITY_BUFFER_REQUEST, TC_RECORDED_OVERHEAD,
          "CUPTI: requesting a buffer"},
     };
-    /* What came before the recording, or was done on no thread, held up none of its calls. */
+    uint32_t thread = overhead_names_pthread ? tc_thread_of_pthread(overhead->objectId[1])
+                                             : overhead->objectId[1];
+    /* What was done on no thread, or on ours, held up none of the program's calls. */
     if (overhead->objectKind != TC_CUPTI_ACTIVITY_OBJECT_THREAD ||
-        (int64_t)overhead->end < tc_file_header()->start_ns)
+        thread == TC_LOAD(tc_tracer_thread))
         return;
     for (size_t i = 0; i < TC_LENGTH(kinds); i++) {
         if (kinds[i].cupti_kind == overhead->overheadKind)
             to->span = (struct tc_span_record){.type = TC_RECORD_SPAN,
                                                .kind = kinds[i].kind,
                                                .name = tc_record_text(kinds[i].name),
-                                               .thread = overhead->objectId[1],
-                                               .start_ns = (int64_t)overhead->start,
-                                               .end_ns = (int64_t)overhead->end};
+                                               .thread = thread,
+                                               .start_ns = tc_clock_convert(overhead->start),
+                                               .end_ns = end_of(overhead->start, overhead->end)};
     }
 }
 
@@ -138,11 +168,24 @@ static void read_context(const struct tc_CUpti_ActivityContext *context, union t
                                              .legacy_stream = context->nullStreamId};
 }
 
+static void read_green_context(const struct tc_CUpti_ActivityGreenContext *context,
+                               union tc_record *to)
+{
+    to->context = (struct tc_context_record){.type = TC_RECORD_CONTEXT,
+                                             .context = (uint16_t)context->contextId,
+                                             .device = context->deviceId,
+                                             .legacy_stream = TC_RECORDED_NO_STREAM};
+}
+
 static void read_device(const struct tc_CUpti_ActivityDevice *device, union tc_record *to)
 {
-    if (device->isCudaVisible)
-        to->device = (struct tc_device_record){
-            .type = TC_RECORD_DEVICE, .name = tc_record_text(device->name), .device = device->id};
+    static bool is_named;
+    if (!device->isCudaVisible)
+        return;
+    to->device = (struct tc_device_record){
+        .type = TC_RECORD_DEVICE, .name = tc_record_text(device->name), .device = device->id};
+    if (device->name && !TC_EXCHANGE(is_named, true))
+        snprintf(device_name, sizeof device_name, "%s", device->name);
 }
 
 /* Leaves the type 0 for a record that we do not keep. */
@@ -161,6 +204,9 @@ static void convert(const void *record, union tc_record *to)
     case TC_CUPTI_ACTIVITY_KIND_MEMSET:
         read_memset(record, to);
         break;
+    case TC_CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
+        to->op = OP_FROM((const struct tc_CUpti_ActivityGraphTrace *)record, TC_RECORDED_GRAPH);
+        break;
     case TC_CUPTI_ACTIVITY_KIND_OVERHEAD:
         read_overhead(record, to);
         break;
@@ -170,6 +216,9 @@ static void convert(const void *record, union tc_record *to)
     case TC_CUPTI_ACTIVITY_KIND_CONTEXT:
         read_context(record, to);
         break;
+    case TC_CUPTI_ACTIVITY_KIND_GREEN_CONTEXT:
+        read_green_context(record, to);
+        break;
     case TC_CUPTI_ACTIVITY_KIND_DEVICE:
         read_device(record, to);
         break;
@@ -178,35 +227,46 @@ static void convert(const void *record, union tc_record *to)
     }
 }
 
-void tc_activity_read(const struct tc_cupti_functions *cupti, uint8_t *buffer, size_t valid_size)
+/* Some releases have to trace work outside the capture range too. */
+static bool is_wanted(const union tc_record *record)
 {
-    int64_t latest_ns = 0;
-    void *record = NULL;
-    while (valid_size > 0 &&
-           cupti->ActivityGetNextRecord(buffer, valid_size, &record) == TC_CUPTI_SUCCESS) {
-        union tc_record converted = {.op = {0}};
-        convert(record, &converted);
-        if (converted.type == TC_RECORD_OP) {
-            tc_note_delivery(converted.op.correlation);
-            latest_ns = TC_MAX(latest_ns, converted.op.end_ns);
-        }
-        if (converted.type && !tc_append_side(&converted))
-            TC_STORE(was_lost, true);
-    }
-    tc_activity_complete_until(TC_MIN(latest_ns, tc_now()));
+    int64_t from_ns = TC_LOAD(wanted_from_ns);
+    if (record->type == TC_RECORD_OP)
+        return record->op.end_ns ? record->op.end_ns >= from_ns : from_ns != NEVER;
+    if (record->type == TC_RECORD_SPAN)
+        return record->span.end_ns >= TC_MAX(from_ns, tc_file_header()->start_ns);
+    return record->type != 0;
 }
 
-void tc_activity_complete_until(int64_t time_ns)
+void tc_activity_read(const struct tc_cupti_functions *cupti, uint8_t *buffer, size_t valid_size)
 {
-    struct tc_recording_header *header = tc_file_header();
-    while (header && !tc_activity_was_lost()) {
-        int64_t before = TC_LOAD(header->device_until_ns);
-        if (before >= time_ns || TC_SWITCH(header->device_until_ns, before, time_ns))
-            break;
+    void *record = NULL;
+    int result = TC_CUPTI_ERROR_MAX_LIMIT_REACHED;
+    while (valid_size > 0 && (result = cupti->ActivityGetNextRecord(buffer, valid_size, &record)) ==
+                                 TC_CUPTI_SUCCESS) {
+        union tc_record converted = {.op = {0}};
+        convert(record, &converted);
+        if (converted.type == TC_RECORD_OP)
+            tc_note_delivery(converted.op.correlation);
+        if (is_wanted(&converted) && !tc_append_side(&converted))
+            TC_STORE(was_lost, true);
     }
+    /* A record that was still being written hides the rest of its buffer, however many that is. */
+    if (result != TC_CUPTI_ERROR_MAX_LIMIT_REACHED)
+        TC_ADD(tc_file_header()->dropped_device, 1);
 }
 
 bool tc_activity_was_lost(void)
 {
     return TC_LOAD(was_lost);
+}
+
+bool tc_activity_has_seen_kernel(void)
+{
+    return TC_LOAD(has_seen_kernel);
+}
+
+const char *tc_activity_device_name(void)
+{
+    return device_name[0] ? device_name : "this GPU";
 }

@@ -8,8 +8,13 @@
 
 void tc_activity_read(const struct tc_cupti_functions *cupti, uint8_t *buffer, size_t valid_size);
 
-/* CUPTI had nothing left to hand over at this time. */
-void tc_activity_complete_until(int64_t time_ns);
+void tc_activity_start(bool overhead_names_pthread);
+
+/* Whether work that ends from now on goes into the recording. */
+void tc_activity_keep_work(bool is_wanted);
+
+bool tc_activity_has_seen_kernel(void);
+const char *tc_activity_device_name(void);
 
 /* Whether some did not fit in the file. */
 bool tc_activity_was_lost(void);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "common/array.h"
 #include "preload/cupti/activity.h"
 #include "preload/recorder/file.h"
 #include "preload/recorder/recorder.h"
@@ -21,6 +22,9 @@ static int lent;
 
 /* Only its address tells our buffer from one that a client that we do not know of has lent. */
 static uint8_t *on_loan[MOST_LENT];
+/* By loan: all work submitted before this time is in earlier buffers. */
+static int64_t holds_work_from_ns[MOST_LENT];
+static int64_t last_flush_ns;
 
 /* Already zeroed and paged in, so that a request does not hold up the program's thread. */
 static uint8_t *spare[MOST_SPARE];
@@ -50,13 +54,24 @@ static uint8_t *new_buffer(void)
     return buffer;
 }
 
-static bool replace_loan(uint8_t *before, uint8_t *after)
+/* Gives MOST_LENT if there is none. */
+static size_t find_loan(const uint8_t *buffer)
 {
-    for (size_t i = 0; i < MOST_LENT; i++) {
-        if (TC_LOAD(on_loan[i]) == before && TC_SWITCH(on_loan[i], before, after))
-            return true;
+    size_t loan = 0;
+    while (loan < MOST_LENT && TC_LOAD(on_loan[loan]) != buffer)
+        loan++;
+    return loan;
+}
+
+static void lend(uint8_t *buffer)
+{
+    for (size_t loan; (loan = find_loan(NULL)) < MOST_LENT;) {
+        if (TC_SWITCH(on_loan[loan], NULL, buffer)) {
+            TC_STORE(holds_work_from_ns[loan], TC_LOAD(last_flush_ns));
+            TC_ADD(lent, 1);
+            return;
+        }
     }
-    return false;
 }
 
 void tc_buffer_requested(uint8_t **buffer, size_t *size, size_t *most_records)
@@ -68,14 +83,12 @@ void tc_buffer_requested(uint8_t **buffer, size_t *size, size_t *most_records)
         *buffer = new_buffer();
     *size = *buffer ? BUFFER_SIZE : 0;
     *most_records = 0;
-    if (*buffer && replace_loan(NULL, *buffer))
-        TC_ADD(lent, 1);
+    if (*buffer)
+        lend(*buffer);
 }
 
-static void read_and_recycle(uint8_t *buffer, size_t valid_size)
+static void recycle(uint8_t *buffer)
 {
-    if (tc_file_header())
-        tc_activity_read(cupti, buffer, valid_size);
     memset(buffer, 0, BUFFER_SIZE);
     for (size_t i = 0; i < MOST_SPARE; i++) {
         if (TC_SWITCH(spare[i], NULL, buffer))
@@ -98,13 +111,29 @@ void tc_buffer_returned(void *context, uint32_t stream, uint8_t *buffer, size_t 
                         size_t valid_size)
 {
     (void)context, (void)stream, (void)size;
-    if (!buffer || !replace_loan(buffer, NULL))
+    size_t loan = buffer ? find_loan(buffer) : MOST_LENT;
+    if (loan == MOST_LENT)
         return;
     int saved_errno = errno;
-    if (tc_file_header() || !hold(buffer, valid_size))
-        read_and_recycle(buffer, valid_size);
+    bool can_read = tc_file_header();
+    if (can_read)
+        tc_activity_read(cupti, buffer, valid_size);
+    TC_STORE(on_loan[loan], NULL);
     TC_ADD(lent, -1);
+    if (can_read || !hold(buffer, valid_size))
+        recycle(buffer);
     errno = saved_errno;
+}
+
+int64_t tc_buffers_flushed(int64_t flush_start_ns)
+{
+    int64_t until_ns = flush_start_ns;
+    for (size_t loan = 0; loan < MOST_LENT && tc_buffers_are_lent(); loan++) {
+        if (TC_LOAD(on_loan[loan]))
+            until_ns = TC_MIN(until_ns, TC_LOAD(holds_work_from_ns[loan]));
+    }
+    TC_STORE(last_flush_ns, flush_start_ns);
+    return until_ns;
 }
 
 bool tc_buffers_are_lent(void)
@@ -116,7 +145,9 @@ void tc_buffers_read_held(void)
 {
     for (size_t i = 0; i < MOST_HELD && tc_file_header(); i++) {
         uint8_t *buffer = TC_EXCHANGE(held[i].buffer, NULL);
-        if (buffer)
-            read_and_recycle(buffer, held[i].valid_size);
+        if (buffer) {
+            tc_activity_read(cupti, buffer, held[i].valid_size);
+            recycle(buffer);
+        }
     }
 }

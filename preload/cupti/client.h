@@ -8,8 +8,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Only the first call does anything, and no other waits for it. True if this one started it. */
-bool tc_cupti_start(bool is_injected);
+#include "common/cupti/api.h"
+
+/* Whoever hears of the program's calls. */
+struct tc_cupti_listener {
+    tc_cupti_callback *callback;
+    void (*enable)(const struct tc_cupti_functions *cupti, void *subscriber, bool enable);
+};
+
+/* Only the first call does anything, and no other waits for it. */
+void tc_cupti_start(const struct tc_cupti_listener *listener, bool is_injected);
 
 /* The recording is open: waits for the start, and writes down how it went. */
 void tc_cupti_join_recording(int64_t limit_ns);
@@ -22,10 +30,12 @@ void tc_cupti_pause(void);
 
 /* Fetches the buffers that are complete. Never from a buffer callback. */
 void tc_cupti_flush(void);
+/* The same, where this CUPTI makes that safe and no graph is being captured. */
+void tc_cupti_flush_if_safe(void);
 bool tc_cupti_holds_records(void);
 
-/* About once a second. */
-void tc_cupti_tick(void);
+/* Flushes as above, and makes sure that CUPTI still serves us. About once a second. */
+void tc_cupti_check_records(void);
 
 void tc_cupti_stop_callbacks(void);
 
@@ -39,13 +49,13 @@ void tc_cupti_step_aside(void);
 void tc_cupti_unsubscribe(void);
 bool tc_cupti_is_subscribed(void);
 
-/* Makes no more calls, and says in the report from when on it is host-only. */
-void tc_cupti_abandon(const char *reason);
+/* CUPTI reports an error or a warning. After a fatal error it ends itself, callbacks included. */
+void tc_cupti_notify(uint32_t id, const struct tc_cupti_notification *notification);
 
-/* After a fatal error CUPTI finalizes itself, and so ends the callbacks too. */
-void tc_cupti_has_failed(void);
+/* Tells the user if a library has got the CUPTI that we loaded, in place of its own. */
+void tc_cupti_warn_of_substitution(void);
 
-/* In a forked child. */
+/* Makes no more calls. Safe in a forked child and in a signal handler. */
 void tc_cupti_disown(void);
 
 #endif

@@ -37,6 +37,42 @@ enum {
     TC_NVTX_NO_PUSH_POP_TRACKING = -2
 };
 
+/* The payload extension. */
+enum {
+    TC_NVTX_EXT_PAYLOAD_MODULEID = 2,
+    TC_NVTX_PAYLOAD_TYPE_EXT = (int32_t)0xdfbd0009,
+
+    TC_NVTX3EXT_CBID_nvtxPayloadSchemaRegister = 0,
+    TC_NVTX3EXT_CBID_nvtxRangePushPayload = 3,
+    TC_NVTX3EXT_CBID_nvtxRangePopPayload = 4,
+    TC_NVTX3EXT_CBID_nvtxRangeStartPayload = 5,
+    TC_NVTX3EXT_CBID_nvtxRangeEndPayload = 6,
+    TC_NVTX3EXT_CBID_nvtxDomainIsEnabled = 7,
+
+    TC_NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ENTRIES = 1 << 4,
+    TC_NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NUM_ENTRIES = 1 << 5,
+    TC_NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_SCHEMA_ID = 1 << 8,
+    TC_NVTX_PAYLOAD_ENTRY_FLAG_POINTER = 1 << 1,
+    TC_NVTX_PAYLOAD_ENTRY_FLAG_EVENT_MESSAGE = 1 << 10,
+
+    TC_NVTX_PAYLOAD_ENTRY_TYPE_INT = 5,
+    TC_NVTX_PAYLOAD_ENTRY_TYPE_UINT = 6,
+    TC_NVTX_PAYLOAD_ENTRY_TYPE_LONG = 7,
+    TC_NVTX_PAYLOAD_ENTRY_TYPE_ULONG = 8,
+    TC_NVTX_PAYLOAD_ENTRY_TYPE_LONGLONG = 9,
+    TC_NVTX_PAYLOAD_ENTRY_TYPE_ULONGLONG = 10,
+    TC_NVTX_PAYLOAD_ENTRY_TYPE_INT32 = 15,
+    TC_NVTX_PAYLOAD_ENTRY_TYPE_UINT32 = 16,
+    TC_NVTX_PAYLOAD_ENTRY_TYPE_INT64 = 17,
+    TC_NVTX_PAYLOAD_ENTRY_TYPE_UINT64 = 18,
+    TC_NVTX_PAYLOAD_ENTRY_TYPE_SIZE = 22,
+    TC_NVTX_PAYLOAD_ENTRY_TYPE_CSTRING = 75,
+    TC_NVTX_PAYLOAD_ENTRY_TYPE_CSTRING_UTF8 = 76,
+    TC_NVTX_PAYLOAD_ENTRY_TYPE_NVTX_REGISTERED_STRING_HANDLE = 80
+};
+
+#define TC_NVTX_FIRST_DYNAMIC_SCHEMA (UINT64_C(1) << 32)
+
 typedef void (*tc_nvtx_function)(void);
 
 struct tc_nvtx_callbacks {
@@ -47,9 +83,52 @@ struct tc_nvtx_callbacks {
 struct tc_nvtx_attributes {
     uint16_t version;
     uint16_t size;
-    uint32_t unused[7];
+    uint32_t unused[3];
+    int32_t payloadType;
+    int32_t reserved0; /* with the extension's type: how many payloads there are */
+    const struct tc_nvtxPayloadData_t *payload;
     int32_t messageType;
     const void *message;
+};
+
+struct tc_nvtxPayloadData_t {
+    uint64_t schemaId;
+    size_t size;
+    const void *payload;
+};
+
+struct tc_nvtxPayloadSchemaEntry_t {
+    uint64_t flags;
+    uint64_t type;
+    const char *name;
+    const char *description;
+    uint64_t arrayOrUnionDetail;
+    uint64_t offset;
+    const void *semantics;
+    const void *reserved;
+};
+
+struct tc_nvtxPayloadSchemaAttr_t {
+    uint64_t fieldMask;
+    uint64_t unused[3];
+    const struct tc_nvtxPayloadSchemaEntry_t *entries;
+    size_t numEntries;
+    size_t unused2[2];
+    uint64_t schemaId;
+};
+
+struct tc_nvtxExtModuleSegment_t {
+    size_t segmentId;
+    size_t slotCount;
+    tc_nvtx_function *functionSlots;
+};
+
+struct tc_nvtxExtModuleInfo_t {
+    uint16_t nvtxVer;
+    uint16_t structSize;
+    uint16_t moduleId;
+    size_t segmentsCount;
+    struct tc_nvtxExtModuleSegment_t *segments;
 };
 
 #endif

@@ -7,8 +7,9 @@
 
 #include "common/array.h"
 #include "preload/nvtx/api.h"
+#include "preload/nvtx/payloads.h"
 #include "preload/nvtx/ranges.h"
-#include "preload/session/session.h"
+#include "preload/session/state.h"
 
 struct utf8 {
     char text[1024];
@@ -58,7 +59,7 @@ static const char *handle_of(const char *text)
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     static void *texts;
     /* A forked child may have inherited the mutex locked, and is not recording. */
-    if (!text || tc_session_state() == TC_SESSION_OVER)
+    if (!text || tc_session_is_over())
         return NULL;
     int saved_errno = errno;
     char *copy = strdup(text);
@@ -94,7 +95,13 @@ static const char *register_wide_string(const char *domain, const wchar_t *text)
 static int push_in_domain(const char *domain, const struct tc_nvtx_attributes *attributes)
 {
     struct utf8 buffer;
-    tc_nvtx_push(domain, message_of(attributes, &buffer));
+    bool has_payload = attributes && attributes->size >= sizeof *attributes &&
+                       attributes->payloadType == TC_NVTX_PAYLOAD_TYPE_EXT &&
+                       attributes->reserved0 > 0;
+    struct tc_payload payload = tc_payload_read(domain, has_payload ? attributes->payload : NULL,
+                                                has_payload ? (size_t)attributes->reserved0 : 0);
+    tc_nvtx_push(domain, payload.message ? payload.message : message_of(attributes, &buffer),
+                 &payload.collective);
     return TC_NVTX_NO_PUSH_POP_TRACKING;
 }
 
@@ -105,7 +112,7 @@ static int push_attributes(const struct tc_nvtx_attributes *attributes)
 
 static int push(const char *name)
 {
-    tc_nvtx_push(NULL, name);
+    tc_nvtx_push(NULL, name, NULL);
     return TC_NVTX_NO_PUSH_POP_TRACKING;
 }
 
@@ -117,7 +124,7 @@ static int push_wide(const wchar_t *name)
 
 static int pop_in_domain(const char *domain)
 {
-    tc_nvtx_pop(domain);
+    tc_nvtx_pop(domain, NULL);
     return TC_NVTX_NO_PUSH_POP_TRACKING;
 }
 
@@ -201,6 +208,63 @@ TC_EXPORT int InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t 
         if (callbacks->GetModuleFunctionTable(entry->module, &table, &size) && entry->id < size &&
             table[entry->id])
             *table[entry->id] = entry->function;
+    }
+    return 1;
+}
+
+static int push_payload(const char *domain, const struct tc_nvtxPayloadData_t *data, size_t count)
+{
+    struct tc_payload payload = tc_payload_read(domain, data, count);
+    tc_nvtx_push(domain, payload.message, &payload.collective);
+    return TC_NVTX_NO_PUSH_POP_TRACKING;
+}
+
+static int pop_payload(const char *domain, const struct tc_nvtxPayloadData_t *data, size_t count)
+{
+    struct tc_payload payload = tc_payload_read(domain, data, count);
+    tc_nvtx_pop(domain, &payload.collective);
+    return TC_NVTX_NO_PUSH_POP_TRACKING;
+}
+
+static uint64_t start_payload(const char *domain, const struct tc_nvtxPayloadData_t *data,
+                              size_t count)
+{
+    return tc_nvtx_start(domain, tc_payload_read(domain, data, count).message);
+}
+
+static void end_payload(const char *domain, uint64_t id, const struct tc_nvtxPayloadData_t *data,
+                        size_t count)
+{
+    (void)data, (void)count;
+    end_in_domain(domain, id);
+}
+
+/* NVTX 3.2.0 and 3.2.1 send no ranges to a tool that lacks this. */
+static uint8_t is_domain_enabled(const char *domain)
+{
+    (void)domain;
+    return 1;
+}
+
+#define SLOT(name, function) [TC_NVTX3EXT_CBID_nvtx##name] = (tc_nvtx_function)(function)
+
+/* NCCL pushes its set-up ranges in the ordinary way, and pops them through this extension. */
+TC_EXPORT int InitializeInjectionNvtxExtension(const struct tc_nvtxExtModuleInfo_t *module)
+{
+    static const tc_nvtx_function slots[] = {
+        SLOT(PayloadSchemaRegister, tc_payload_register),
+        SLOT(RangePushPayload, push_payload),
+        SLOT(RangePopPayload, pop_payload),
+        SLOT(RangeStartPayload, start_payload),
+        SLOT(RangeEndPayload, end_payload),
+        SLOT(DomainIsEnabled, is_domain_enabled),
+    };
+    if (!module || module->structSize < sizeof *module ||
+        module->moduleId != TC_NVTX_EXT_PAYLOAD_MODULEID || module->segmentsCount == 0)
+        return 0;
+    for (size_t i = 0; i < TC_MIN(TC_LENGTH(slots), module->segments[0].slotCount); i++) {
+        if (slots[i])
+            module->segments[0].functionSlots[i] = slots[i];
     }
     return 1;
 }

@@ -8,7 +8,7 @@
 #include "preload/recorder/recorder.h"
 #include "preload/recorder/thread.h"
 #include "preload/session/capture.h"
-#include "preload/session/session.h"
+#include "preload/session/state.h"
 
 enum {
     MOST_EARLY = 64,
@@ -159,7 +159,7 @@ static void pop_early(const char *domain)
 /* Returns false if there is nothing to do; else leave() must follow. */
 static bool enter(int *saved_errno)
 {
-    if (tc_busy || tc_session_state() == TC_SESSION_OVER)
+    if (tc_busy || tc_session_is_over())
         return false;
     tc_busy = true;
     *saved_errno = errno;
@@ -172,7 +172,17 @@ static void leave(int saved_errno)
     tc_busy = false;
 }
 
-void tc_nvtx_push(const char *domain, const char *name)
+static void record_collective(const struct tc_collective_record *collective, int64_t time_ns)
+{
+    if (!collective || !collective->type)
+        return;
+    union tc_record record = {.collective = *collective};
+    record.collective.time_ns = time_ns;
+    tc_append_own(&record);
+}
+
+void tc_nvtx_push(const char *domain, const char *name,
+                  const struct tc_collective_record *collective)
 {
     int saved_errno = 0;
     if (!enter(&saved_errno))
@@ -180,20 +190,21 @@ void tc_nvtx_push(const char *domain, const char *name)
     int64_t time_ns = tc_now();
     if (chosen_depth > 0) {
         chosen_depth += domain == chosen_domain;
-    } else if (!is_recording() && tc_range_nvtx_began(name, time_ns)) {
+    } else if (!is_recording() && tc_capture_nvtx_began(name, time_ns)) {
         chosen_domain = domain;
         chosen_depth = 1;
     }
     if (is_recording()) {
         tc_record_early_ranges();
         record(TC_RECORD_RANGE_PUSH, domain, name, time_ns, 0);
+        record_collective(collective, time_ns);
     } else {
         push_early(domain, name, time_ns);
     }
     leave(saved_errno);
 }
 
-void tc_nvtx_pop(const char *domain)
+void tc_nvtx_pop(const char *domain, const struct tc_collective_record *collective)
 {
     int saved_errno = 0;
     if (!enter(&saved_errno))
@@ -202,11 +213,12 @@ void tc_nvtx_pop(const char *domain)
         int64_t time_ns = tc_now();
         tc_record_early_ranges();
         record(TC_RECORD_RANGE_POP, domain, NULL, time_ns, 0);
+        record_collective(collective, time_ns);
     } else {
         pop_early(domain);
     }
     if (chosen_depth > 0 && domain == chosen_domain && --chosen_depth == 0)
-        tc_range_nvtx_ended();
+        tc_capture_nvtx_ended();
     leave(saved_errno);
 }
 
@@ -227,7 +239,7 @@ uint64_t tc_nvtx_start(const char *domain, const char *name)
     if (!enter(&saved_errno))
         return id;
     int64_t time_ns = tc_now();
-    bool is_chosen = !is_recording() && tc_range_nvtx_began(name, time_ns);
+    bool is_chosen = !is_recording() && tc_capture_nvtx_began(name, time_ns);
     if (is_recording()) {
         record(TC_RECORD_RANGE_START, domain, name, time_ns, id);
     } else {
@@ -259,7 +271,7 @@ void tc_nvtx_end(uint64_t id)
     if (range)
         TC_STORE(range->id, 0);
     if (id == TC_LOAD(chosen_id))
-        tc_range_nvtx_ended();
+        tc_capture_nvtx_ended();
     leave(saved_errno);
 }
 

@@ -3,10 +3,12 @@
 #define TRACECP_PRELOAD_NVTX_RANGES_H
 
 #include "preload/system/system.h"
+#include "tracecp/recording.h"
 
-/* A domain's name lasts for good, and its address tells domains apart. Either may be NULL. */
-void tc_nvtx_push(const char *domain, const char *name);
-void tc_nvtx_pop(const char *domain);
+/* A domain's name lasts for good, and its address tells domains apart. Any pointer may be NULL. */
+void tc_nvtx_push(const char *domain, const char *name,
+                  const struct tc_collective_record *collective);
+void tc_nvtx_pop(const char *domain, const struct tc_collective_record *collective);
 uint64_t tc_nvtx_start(const char *domain, const char *name);
 void tc_nvtx_end(uint64_t id);
 void tc_nvtx_name_thread(uint32_t thread, const char *name);

@@ -7,7 +7,8 @@
 #include "tracecp/error.h"
 #include "tracecp/recording.h"
 
-bool tc_file_create(struct tc_error *error);
+/* With its header, and a first chunk of this size for blobs. */
+bool tc_file_create(uint32_t blob_size, struct tc_chunk **blobs, struct tc_error *error);
 
 /* NULL until the file exists; then mapped for good. Threads share it: use TC_LOAD and TC_STORE. */
 struct tc_recording_header *tc_file_header(void);
@@ -23,7 +24,7 @@ void tc_file_release_chunk(struct tc_chunk *chunk); /* NULL is safe */
 /* Whether calls can no longer be added; the header says why. */
 bool tc_file_stopped(void);
 
-/* Lets go of the file: in a forked child it is the parent's. */
+/* In a forked child, where the file is the parent's. */
 void tc_file_disown(void);
 
 #endif

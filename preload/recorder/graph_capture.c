@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "common/array.h"
-#include "preload/recorder/thread.h"
+#include "preload/recorder/pending_work.h"
 
 /* A stream or an event that is part of a capture, which goes by the stream that began it. */
 struct member {
@@ -21,12 +21,8 @@ static member_list events;
 /* 0 for the legacy stream, which cannot be captured. */
 static uint64_t stream_of(const struct tc_call_record *record)
 {
-    if (!(record->flags & TC_RECORDED_STREAM) || record->stream == TC_HANDLE_LEGACY)
-        return 0;
-    if (record->stream == TC_HANDLE_PER_THREAD ||
-        (record->stream == 0 && record->flags & TC_RECORDED_PER_THREAD))
-        return (uintptr_t)tc_this_thread;
-    return record->stream;
+    uint64_t stream = tc_stream_key(record);
+    return record->flags & TC_RECORDED_STREAM && stream != TC_HANDLE_LEGACY ? stream : 0;
 }
 
 /* The latest entry counts. 0 if the handle is in no capture. */

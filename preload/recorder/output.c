@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "preload/session/run_info.h"
 #include "preload/system/settings.h"
 #include "tracecp/recording_reader.h"
 

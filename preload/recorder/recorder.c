@@ -18,6 +18,7 @@ enum {
 static struct tc_lock blob_lock = TC_LOCK_INITIALIZER;
 static struct tc_chunk *blob_chunk;
 static size_t blob_chunk_used;
+static uint64_t blob_chunk_count;
 
 /*
  * Texts are remembered by their hash alone, in a table of fixed size, so that a program that makes
@@ -33,20 +34,48 @@ static size_t round_up(size_t size, size_t unit)
     return (size + unit - 1) / unit * unit;
 }
 
+static bool has_room(size_t size)
+{
+    return blob_chunk && blob_chunk_used + size <= blob_chunk->size;
+}
+
+/* With the lock held, which it lets go of while the file grows. */
+static bool add_blob_chunk(size_t size)
+{
+    size_t needed = round_up(sizeof(struct tc_chunk) + size, TC_RECORDING_PAGE);
+    uint64_t chunks_before = blob_chunk_count;
+    tc_unlock(&blob_lock);
+    struct tc_chunk *chunk =
+        tc_file_add_chunk(TC_CHUNK_BLOBS, (uint32_t)TC_MAX(needed, BLOB_CHUNK_SIZE), 0);
+    tc_lock(&blob_lock);
+    /* Another thread was quicker. Blobs are in the order of writing, so this chunk stays empty. */
+    if (blob_chunk_count != chunks_before) {
+        tc_file_release_chunk(chunk);
+        return true;
+    }
+    if (!chunk)
+        return false;
+    tc_file_release_chunk(blob_chunk);
+    blob_chunk = chunk;
+    blob_chunk_used = sizeof *chunk;
+    blob_chunk_count++;
+    return true;
+}
+
 static struct tc_blob *make_room(size_t size)
 {
-    if (!blob_chunk || blob_chunk_used + size > blob_chunk->size) {
-        size_t needed = round_up(sizeof(struct tc_chunk) + size, TC_RECORDING_PAGE);
-        struct tc_chunk *chunk =
-            tc_file_add_chunk(TC_CHUNK_BLOBS, (uint32_t)TC_MAX(needed, BLOB_CHUNK_SIZE), 0);
-        if (!chunk)
+    while (!has_room(size)) {
+        if (!add_blob_chunk(size))
             return NULL;
-        tc_file_release_chunk(blob_chunk);
-        blob_chunk = chunk;
-        blob_chunk_used = sizeof *chunk;
     }
     blob_chunk_used += size;
     return (struct tc_blob *)((char *)blob_chunk + blob_chunk_used - size);
+}
+
+bool tc_recorder_start(struct tc_error *error)
+{
+    blob_chunk_used = sizeof *blob_chunk;
+    return tc_file_create(BLOB_CHUNK_SIZE, &blob_chunk, error);
 }
 
 bool tc_record_blob(uint32_t type, uint32_t id, const void *payload, size_t size)
@@ -114,14 +143,15 @@ uint32_t tc_record_text(const char *text)
     return text ? tc_record_string(text, strlen(text)) : 0;
 }
 
-void tc_record_warning(const char *format, ...)
+void tc_record_notice(enum tc_notice_code code, const char *format, ...)
 {
     char sentence[2048];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(sentence, sizeof sentence, format, arguments);
     va_end(arguments);
-    tc_record_blob(TC_BLOB_WARNING, 0, sentence, strlen(sentence));
+    tc_record_blob(TC_BLOB_WARNING, tc_record_text(tc_notice_name(code)), sentence,
+                   strlen(sentence));
 }
 
 void tc_record_overhead(const char *name, int64_t start_ns)

@@ -1,6 +1,6 @@
 /*
- * Appending to the recording, from any thread. None of this calls malloc. Blobs take a lock that
- * is held across no other call, so they are for what is seen for the first time. Once the file can
+ * Appending to the recording, from any thread. None of this calls malloc. Blobs take a lock, though
+ * never while the file grows, so they are for what is seen for the first time. Once the file can
  * grow no more, everything here fails quietly.
  */
 #ifndef TRACECP_PRELOAD_RECORDER_RECORDER_H
@@ -9,18 +9,16 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <time.h>
 
+#include "preload/system/system.h"
+#include "tracecp/error.h"
+#include "tracecp/notices.h"
 #include "tracecp/recording.h"
 
 #define TC_MAX_BLOB_SIZE (1U << 20)
 
-static inline int64_t tc_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
+/* Creates the recording, with room for its first blobs. */
+bool tc_recorder_start(struct tc_error *error);
 
 bool tc_record_blob(uint32_t type, uint32_t id, const void *payload, size_t size);
 
@@ -28,8 +26,9 @@ bool tc_record_blob(uint32_t type, uint32_t id, const void *payload, size_t size
 uint32_t tc_record_string(const char *text, size_t length);
 uint32_t tc_record_text(const char *text); /* 0 for NULL */
 
-/* A whole sentence, for the report's warnings. */
-void tc_record_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* A whole sentence, for the report's notices. */
+void tc_record_notice(enum tc_notice_code code, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 /* Marks the time from start_ns until now, on this thread, as the tracer's own. */
 void tc_record_overhead(const char *name, int64_t start_ns);

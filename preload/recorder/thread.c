@@ -19,6 +19,13 @@ enum {
 TC_THREAD_LOCAL struct tc_thread_state *tc_this_thread;
 TC_THREAD_LOCAL bool tc_busy;
 
+uint32_t tc_tracer_thread;
+
+/* The low half of pthread_self(), above the system's id. The latest threads take the oldest's
+ * places. */
+static uint64_t known_threads[1024];
+static uint64_t known_thread_count;
+
 static pthread_key_t exit_key;
 static bool has_exit_key;
 static int live_threads;
@@ -27,6 +34,9 @@ static int live_threads;
 static void release_thread(void *state)
 {
     struct tc_thread_state *thread = state;
+    /* In a forked child it is already NULL, and the lock may have come locked. */
+    if (tc_this_thread)
+        tc_bequeath_work(&thread->pending);
     tc_this_thread = NULL;
     tc_file_release_chunk(thread->own.chunk);
     tc_file_release_chunk(thread->side.chunk);
@@ -40,6 +50,17 @@ static void create_exit_key(void)
     has_exit_key = pthread_key_create(&exit_key, release_thread) == 0;
 }
 
+uint32_t tc_thread_of_pthread(uint32_t id)
+{
+    uint64_t count = TC_LOAD(known_thread_count);
+    for (uint64_t back = 1; back <= TC_MIN(count, TC_LENGTH(known_threads)); back++) {
+        uint64_t known = TC_LOAD(known_threads[(count - back) % TC_LENGTH(known_threads)]);
+        if (known >> 32 == id)
+            return (uint32_t)known;
+    }
+    return id;
+}
+
 struct tc_thread_state *tc_thread_create(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -48,6 +69,8 @@ struct tc_thread_state *tc_thread_create(void)
     struct tc_thread_state *thread = tc_map_zeroed(sizeof *thread);
     if (thread) {
         thread->own.thread = tc_thread_id();
+        TC_STORE(known_threads[(TC_ADD(known_thread_count, 1) - 1) % TC_LENGTH(known_threads)],
+                 (uint64_t)pthread_self() << 32 | thread->own.thread);
         tc_this_thread = thread;
         if (has_exit_key)
             pthread_setspecific(exit_key, thread);

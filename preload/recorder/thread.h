@@ -2,6 +2,7 @@
 #ifndef TRACECP_PRELOAD_RECORDER_THREAD_H
 #define TRACECP_PRELOAD_RECORDER_THREAD_H
 
+#include "preload/recorder/pending_work.h"
 #include "preload/system/system.h"
 #include "tracecp/recording.h"
 
@@ -26,16 +27,6 @@ enum {
     TC_DEEPEST_CALL = 8
 };
 
-/* What the thread has submitted since it last waited for all of that. See cupti/silence.h. */
-struct tc_unsynced_work {
-    bool may_exist;
-    uint32_t context;
-    uint64_t stream;
-    uint32_t last_launch; /* its correlation id */
-    uint32_t last_launch_context;
-    uint64_t last_launch_stream;
-};
-
 enum {
     TC_MOST_QUESTIONS = 64
 };
@@ -58,7 +49,7 @@ struct tc_thread_state {
     uint32_t depth;
     struct tc_open_call calls[TC_DEEPEST_CALL];
     struct tc_chunk *chunk_of_open_call; /* left behind by `own`, but still to be written to */
-    struct tc_unsynced_work unsynced;
+    struct tc_pending_work pending;
     struct tc_polling polling;
 };
 
@@ -66,6 +57,13 @@ extern TC_THREAD_LOCAL struct tc_thread_state *tc_this_thread;
 
 /* Set while the tracer's own code runs: a replaced malloc or a signal handler may call CUDA. */
 extern TC_THREAD_LOCAL bool tc_busy;
+
+/* The system's id of the tracer's own thread, or 0. */
+extern uint32_t tc_tracer_thread;
+
+/* The system's id of the recorded thread with this (uint32_t)pthread_self(); else the same number.
+ */
+uint32_t tc_thread_of_pthread(uint32_t id);
 
 struct tc_thread_state *tc_thread_create(void);
 union tc_record *tc_log_extend(struct tc_thread_state *thread, struct tc_log *log);

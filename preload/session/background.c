@@ -14,15 +14,15 @@ enum {
 };
 
 static void (*thread_work)(void);
-static int is_running;
+static pthread_t thread;
+static bool is_running;
 static int is_woken;
-static bool must_stop;
 static sigset_t programs_signals;
 
 /* As the program's last thread would have: its exit handlers run with its signals. */
 static void exit_for_program(void)
 {
-    TC_STORE(is_running, 0);
+    TC_STORE(is_running, false);
     tc_busy = false;
     pthread_sigmask(SIG_SETMASK, &programs_signals, NULL);
     exit(0);
@@ -31,19 +31,15 @@ static void exit_for_program(void)
 static void *run(void *unused)
 {
     pthread_setname_np(pthread_self(), "tracecp");
+    TC_STORE(tc_tracer_thread, tc_thread_id());
+    tc_thread(); /* so that tc_thread_of_pthread() knows it */
     thread_work();
-    while (tc_background_sleep(tc_now() + TC_SECOND)) {
-        /* CUPTI's threads outlive the recording, so the program's end is still ours to notice. */
-    }
-    TC_STORE(is_running, 0);
     return unused;
 }
 
 bool tc_background_start(void (*work)(void), const sigset_t *blocked)
 {
-    programs_signals = *blocked;
     thread_work = work;
-    TC_STORE(is_running, 1);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
@@ -52,36 +48,36 @@ bool tc_background_start(void (*work)(void), const sigset_t *blocked)
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    pthread_t thread;
-    bool started = pthread_create(&thread, &attributes, run, NULL) == 0;
+    programs_signals = *blocked;
+    TC_STORE(is_running, pthread_create(&thread, &attributes, run, NULL) == 0);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
-    if (!started)
-        TC_STORE(is_running, 0);
-    return started;
+    return tc_background_is_running();
 }
 
-bool tc_background_sleep(int64_t until_ns)
+bool tc_background_is_running(void)
+{
+    return TC_LOAD(is_running);
+}
+
+int64_t tc_background_time_used(void)
+{
+    clockid_t clock;
+    return pthread_getcpuclockid(thread, &clock) == 0 ? tc_read_clock(clock) : 0;
+}
+
+void tc_background_sleep(int64_t until_ns)
 {
     struct timespec until = {.tv_sec = until_ns / TC_SECOND, .tv_nsec = until_ns % TC_SECOND};
-    if (!TC_LOAD(must_stop))
-        syscall(SYS_futex, &is_woken, FUTEX_WAIT_BITSET_PRIVATE, 0, &until, NULL,
-                FUTEX_BITSET_MATCH_ANY);
+    syscall(SYS_futex, &is_woken, FUTEX_WAIT_BITSET_PRIVATE, 0, &until, NULL,
+            FUTEX_BITSET_MATCH_ANY);
     TC_EXCHANGE(is_woken, 0);
-    if (!TC_LOAD(must_stop) && tc_is_last_thread())
+    if (tc_is_last_thread())
         exit_for_program();
-    return !TC_LOAD(must_stop);
 }
 
 void tc_background_wake(void)
 {
     TC_EXCHANGE(is_woken, 1);
     syscall(SYS_futex, &is_woken, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
-}
-
-bool tc_background_stop(int64_t limit_ns)
-{
-    TC_STORE(must_stop, true);
-    tc_background_wake();
-    return tc_wait_while(&is_running, 1, limit_ns);
 }

@@ -8,16 +8,15 @@
 
 /* `blocked` is the mask of one of the program's threads, for its exit handlers. */
 bool tc_background_start(void (*work)(void), const sigset_t *blocked);
+bool tc_background_is_running(void);
 
-/*
- * On that thread: sleeps until then, or until woken. False once it is to stop. If the program has
- * no thread left by then, it exits.
+/* The processor time that it has used, which tells long work from a stall. */
+int64_t tc_background_time_used(void);
+
+/* On that thread: sleeps until then, or until woken. If the program has no thread left, it exits.
  */
-bool tc_background_sleep(int64_t until_ns);
+void tc_background_sleep(int64_t until_ns);
 
 void tc_background_wake(void);
-
-/* False if it is still at work after this long. */
-bool tc_background_stop(int64_t limit_ns);
 
 #endif

@@ -1,15 +1,32 @@
 #include "preload/session/capture.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "common/array.h"
+#include "preload/cupti/client.h"
 #include "preload/recorder/file.h"
 #include "preload/recorder/recorder.h"
-#include "preload/session/session.h"
+#include "preload/session/background.h"
+#include "preload/session/state.h"
 #include "preload/system/settings.h"
 
-/* An NVTX range may begin before CUDA is used, and so before there is a file to say so in. */
-static int64_t from_ns;
+/*
+ * An NVTX range may begin and end before there is a file to say so in, or while another thread
+ * creates it. So its times are noted here, and whoever comes last brings the session up to them.
+ */
+static struct tc_lock lock = TC_LOCK_INITIALIZER;
+static struct times {
+    int64_t from_ns, to_ns;
+} capture;
+
+static struct times noted_times(void)
+{
+    tc_lock(&lock);
+    struct times times = capture;
+    tc_unlock(&lock);
+    return times;
+}
 
 static bool needs_trigger(void)
 {
@@ -21,96 +38,119 @@ static int64_t earliest_ns(void)
     return tc_settings()->loaded_ns + tc_settings()->delay_ns;
 }
 
-bool tc_range_is_chosen(void)
+static bool has_begun(void)
 {
-    return needs_trigger() || tc_settings()->delay_ns || tc_settings()->duration_ns;
+    return !tc_settings()->has_capture_range || noted_times().from_ns != 0;
 }
 
-static void start_recording(void)
+void tc_capture_stop(void)
 {
-    if (tc_session_state() != TC_SESSION_WAITING)
+    int saved_errno = errno;
+    if (tc_session_move(TC_SESSION_STOPPED))
+        tc_background_wake();
+    errno = saved_errno;
+}
+
+static void catch_up(void)
+{
+    struct times times = noted_times();
+    if (tc_session_state() < TC_SESSION_WAITING || tc_session_is_over() || !times.from_ns)
         return;
-    int64_t start_ns = tc_now();
-    TC_STORE(tc_file_header()->from_ns, TC_LOAD(from_ns));
-    tc_session_begin();
-    tc_record_overhead("tracecp: beginning the range", start_ns);
+    if (TC_SWITCH(tc_file_header()->from_ns, 0, times.from_ns) && !times.to_ns) {
+        int64_t start_ns = tc_now();
+        tc_cupti_resume();
+        tc_session_move(TC_SESSION_RECORDING);
+        tc_background_wake();
+        tc_record_overhead("tracecp: beginning the range", start_ns);
+    }
+    if (times.to_ns) {
+        TC_SWITCH(tc_file_header()->to_ns, 0, times.to_ns);
+        tc_capture_stop();
+    }
 }
 
 static bool begin(int64_t time_ns)
 {
-    if (time_ns < earliest_ns() || !TC_SWITCH(from_ns, 0, time_ns))
+    if (time_ns < earliest_ns())
         return false;
-    start_recording();
-    return true;
+    tc_lock(&lock);
+    bool begins = capture.from_ns == 0;
+    if (begins)
+        capture.from_ns = time_ns;
+    tc_unlock(&lock);
+    if (begins)
+        catch_up();
+    return begins;
 }
 
 static void end(void)
 {
-    if (tc_session_state() != TC_SESSION_RECORDING)
-        return;
-    TC_SWITCH(tc_file_header()->to_ns, 0, tc_now());
-    tc_session_stop();
+    tc_lock(&lock);
+    /* Nothing has used CUDA yet, so the next range of this name gets its turn. */
+    if (tc_session_state() == TC_SESSION_IDLE)
+        capture.from_ns = 0;
+    else if (capture.from_ns && !capture.to_ns)
+        capture.to_ns = tc_now();
+    tc_unlock(&lock);
+    catch_up();
 }
 
-void tc_range_open(void)
+void tc_capture_open(void)
 {
-    if (!tc_range_is_chosen())
+    if (!tc_settings()->has_capture_range) {
+        tc_session_move(TC_SESSION_RECORDING);
         return;
+    }
     tc_file_set_flag(TC_RECORDING_RANGED);
-    if (TC_LOAD(from_ns))
-        start_recording();
-    else if (!needs_trigger())
+    tc_session_move(TC_SESSION_WAITING);
+    if (!needs_trigger())
         begin(tc_now());
+    catch_up();
 }
 
-void tc_range_profiler_started(void)
+void tc_capture_profiler_started(void)
 {
     if (tc_settings()->by_profiler)
         begin(tc_now());
 }
 
-void tc_range_profiler_stopped(void)
+void tc_capture_profiler_stopped(void)
 {
     if (tc_settings()->by_profiler)
         end();
 }
 
-bool tc_range_nvtx_began(const char *name, int64_t time_ns)
+bool tc_capture_nvtx_began(const char *name, int64_t time_ns)
 {
     const char *wanted = tc_settings()->range;
     return wanted[0] && name && strcmp(name, wanted) == 0 && begin(time_ns);
 }
 
-void tc_range_nvtx_ended(void)
+void tc_capture_nvtx_ended(void)
 {
-    /* Nothing has used CUDA yet, so the next range of this name gets its turn. */
-    if (tc_session_state() == TC_SESSION_IDLE)
-        TC_STORE(from_ns, 0);
-    else
-        end();
+    end();
 }
 
-int64_t tc_range_follow_clock(int64_t latest_ns)
+int64_t tc_capture_follow_clock(int64_t latest_ns)
 {
-    if (!tc_range_has_begun() && !needs_trigger() && !begin(tc_now()))
-        return TC_MIN(latest_ns, earliest_ns());
-    if (!TC_LOAD(from_ns) || !tc_settings()->duration_ns)
+    if (!tc_settings()->has_capture_range)
         return latest_ns;
-    int64_t end_ns = TC_LOAD(from_ns) + tc_settings()->duration_ns;
+    if (!has_begun() && !needs_trigger() && !begin(tc_now()) && tc_now() < earliest_ns())
+        return TC_MIN(latest_ns, earliest_ns());
+    if (!has_begun() || !tc_settings()->duration_ns)
+        return latest_ns;
+    int64_t end_ns = noted_times().from_ns + tc_settings()->duration_ns;
     if (tc_now() >= end_ns)
         end();
     return TC_MIN(latest_ns, end_ns);
 }
 
-bool tc_range_has_begun(void)
-{
-    return !tc_range_is_chosen() || TC_LOAD(from_ns) != 0;
-}
-
-void tc_range_explain_absence(void)
+void tc_capture_explain_absence(void)
 {
     const struct tc_settings *settings = tc_settings();
     const char *when = settings->delay_ns ? " after TRACECP_DELAY had passed" : "";
+    if (has_begun())
+        return;
     if (settings->range[0])
         tc_say("nothing was traced: no NVTX range named '%s' began%s", settings->range, when);
     else if (settings->by_profiler)

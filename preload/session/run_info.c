@@ -7,30 +7,16 @@
 #include <unistd.h>
 
 #include "common/array.h"
-#include "preload/calls/resolve.h"
 #include "preload/recorder/file.h"
 #include "preload/recorder/recorder.h"
+#include "preload/system/loaded.h"
 #include "preload/system/settings.h"
 #include "preload/system/system.h"
 
 typedef int version_call(int *version);
 static version_call *runtime_version;
 static version_call *driver_version;
-
-int64_t tc_rank(void)
-{
-    /* Innermost launcher first: torchrun under srun sets both RANK and SLURM_PROCID. */
-    static const char *const names[] = {
-        "RANK",     "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMIX_RANK",
-        "PMI_RANK", "PALS_RANKID",          "SLURM_PROCID",        "LOCAL_RANK"};
-    for (size_t i = 0; i < TC_LENGTH(names); i++) {
-        const char *value = getenv(names[i]);
-        size_t digits = value ? strspn(value, "0123456789") : 0;
-        if (digits > 0 && digits < 10 && !value[digits])
-            return strtol(value, NULL, 10);
-    }
-    return -1;
-}
+static bool can_ask_versions;
 
 static uint32_t record_command(void)
 {
@@ -65,6 +51,7 @@ void tc_find_version_calls(void)
 {
     runtime_version = (version_call *)tc_find_loaded("cudaRuntimeGetVersion", "libcudart");
     driver_version = (version_call *)tc_find_loaded("cuDriverGetVersion", "libcuda.so");
+    TC_STORE(can_ask_versions, true);
 }
 
 static int64_t ask(version_call *call)
@@ -75,6 +62,8 @@ static int64_t ask(version_call *call)
 
 void tc_record_versions(void)
 {
+    if (!TC_EXCHANGE(can_ask_versions, false))
+        return;
     TC_STORE(tc_file_header()->cuda_version, ask(runtime_version));
     TC_STORE(tc_file_header()->driver_version, ask(driver_version));
 }

@@ -2,15 +2,11 @@
 #ifndef TRACECP_PRELOAD_SESSION_RUN_INFO_H
 #define TRACECP_PRELOAD_SESSION_RUN_INFO_H
 
-#include <stdint.h>
-
-/* By the launcher's variables; -1 if there are none. */
-int64_t tc_rank(void);
-
 /* The command, label, host and rank. */
 void tc_record_run_info(void);
 
-/* Asking for versions is a CUDA call, so it is left to the tracer's thread, after the look-up. */
+/* Asking for versions is a CUDA call, so it is left to the tracer's thread, once after the look-up.
+ */
 void tc_find_version_calls(void);
 void tc_record_versions(void);
 

@@ -66,10 +66,11 @@ void tc_python_start(void)
         layout = layout_of(version);
     interpreter_code = tc_module_around((const void *)python.line_at);
     if (!layout)
-        tc_record_warning("Python lines cannot be read from Python %.*s%s, so stacks have native "
-                          "frames only. They can from CPython 3.10 to 3.14 with the GIL.",
-                          (int)strcspn(version, " "), version,
-                          strstr(version, "free-threading") ? " (free-threaded)" : "");
+        tc_record_notice(TC_NOTICE_NO_SOURCE_LINES,
+                         "Python lines cannot be read from Python %.*s%s, so stacks have native "
+                         "frames only. They can from CPython 3.10 to 3.14 with the GIL.",
+                         (int)strcspn(version, " "), version,
+                         strstr(version, "free-threading") ? " (free-threaded)" : "");
 }
 
 /* ---- Walking frames ---- */

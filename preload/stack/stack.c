@@ -123,8 +123,10 @@ __attribute__((noinline)) static void warn_of_small_stack(void)
                                   "some calls have no source line. Give it 64 KiB or more.";
     static atomic_bool warned;
 
+    /* Formatting a notice would take more stack than there is. */
     if (!atomic_exchange(&warned, true))
-        tc_record_blob(TC_BLOB_WARNING, 0, warning, sizeof warning - 1);
+        tc_record_blob(TC_BLOB_WARNING, tc_record_text(tc_notice_name(TC_NOTICE_NO_SOURCE_LINES)),
+                       warning, sizeof warning - 1);
 }
 
 uint32_t tc_stack_capture(void)

@@ -18,6 +18,10 @@ static __thread __attribute__((tls_model("initial-exec"))) struct {
     bool asked;
 } own_stack;
 
+/* The program may use the same copy of libunwind, and must find it as it was. */
+static __thread __attribute__((tls_model("initial-exec"))) bool is_unwinding;
+static __typeof__(((struct tc_unw_accessors *)NULL)->access_mem) access_memory_for_program;
+
 static bool is_on_own_stack(uintptr_t address)
 {
     return address >= own_stack.low && address < own_stack.high;
@@ -74,8 +78,8 @@ access_memory(struct unw_addr_space *space, uint64_t address, uint64_t *value, i
     typedef uint64_t unaligned_word __attribute__((aligned(1), may_alias));
     unaligned_word *word = (unaligned_word *)address; // NOLINT(performance-no-int-to-ptr)
 
-    (void)space;
-    (void)argument;
+    if (!is_unwinding)
+        return access_memory_for_program(space, address, value, write, argument);
     if (write)
         *word = *value;
     else if (is_readable(address))
@@ -97,6 +101,7 @@ static bool open_libunwind(void)
         !tc_bind_function(library, TC_UNW_LOCAL_ADDR_SPACE, &local_space) ||
         !tc_bind_function(library, "unw_backtrace", &unw_backtrace))
         return false;
+    access_memory_for_program = get_accessors(*local_space)->access_mem;
     get_accessors(*local_space)->access_mem = access_memory;
     unwind = unw_backtrace;
     return true;
@@ -118,7 +123,9 @@ void tc_unwinder_start(void)
 
 size_t tc_unwind(void **addresses, int capacity)
 {
+    is_unwinding = true;
     int count = unwind(addresses, capacity);
+    is_unwinding = false;
 
     return count > 0 ? (size_t)count : 0;
 }

@@ -5,8 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/array.h"
 #include "common/quantities.h"
-#include "preload/recorder/recorder.h"
+
 #include "preload/system/system.h"
 
 #define DEFAULT_MAX_SIZE (UINT64_C(2) << 30)
@@ -52,6 +53,17 @@ static uint64_t read_size(const char *name)
     return bytes;
 }
 
+/* Whether the variable is `other`, rather than unset or `usual`. */
+static bool read_choice(const char *name, const char *usual, const char *other)
+{
+    const char *value = variable(name);
+    char expected[40];
+    snprintf(expected, sizeof expected, "'%s' or '%s'", other, usual);
+    if (value && strcmp(value, usual) != 0 && strcmp(value, other) != 0)
+        refuse(name, expected);
+    return value && strcmp(value, other) == 0;
+}
+
 static void read_output(void)
 {
     const char *folder = variable("TRACECP_OUTPUT");
@@ -72,6 +84,7 @@ static void read_output(void)
 static void read_settings(void)
 {
     settings.loaded_ns = tc_now();
+    tc_has_own_stderr();
     read_output();
     read_text("TRACECP_CUPTI", settings.cupti, sizeof settings.cupti);
     read_text("TRACECP_LABEL", settings.label, sizeof settings.label);
@@ -83,10 +96,12 @@ static void read_settings(void)
     const char *quiet = variable("TRACECP_QUIET");
     settings.quiet = quiet && strcmp(quiet, "0") != 0;
 
-    const char *capture = variable("TRACECP_CAPTURE");
-    settings.by_profiler = capture && strcmp(capture, "profiler") == 0;
-    if (capture && !settings.by_profiler && strcmp(capture, "all") != 0)
-        refuse("TRACECP_CAPTURE", "'profiler' or 'all'");
+    settings.only_seals = read_choice("TRACECP_ANALYZE", "1", "0");
+    settings.whole_graphs = read_choice("TRACECP_GRAPHS", "nodes", "whole");
+    settings.call_records = !read_choice("TRACECP_CUPTI_CALL_RECORDS", "1", "0");
+    settings.by_profiler = read_choice("TRACECP_CAPTURE", "all", "profiler");
+    settings.has_capture_range =
+        settings.by_profiler || settings.range[0] || settings.delay_ns || settings.duration_ns;
     if (settings.by_profiler && settings.range[0])
         refuse("TRACECP_CAPTURE", "possible together with TRACECP_RANGE");
 }
@@ -97,4 +112,19 @@ const struct tc_settings *tc_settings(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_settings);
     return &settings;
+}
+
+int64_t tc_rank(void)
+{
+    /* Innermost launcher first: torchrun under srun sets both RANK and SLURM_PROCID. */
+    static const char *const names[] = {
+        "RANK",     "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMIX_RANK",
+        "PMI_RANK", "PALS_RANKID",          "SLURM_PROCID",        "LOCAL_RANK"};
+    for (size_t i = 0; i < TC_LENGTH(names); i++) {
+        const char *value = getenv(names[i]);
+        size_t digits = value ? strspn(value, "0123456789") : 0;
+        if (digits > 0 && digits < 10 && !value[digits])
+            return strtol(value, NULL, 10);
+    }
+    return -1;
 }

@@ -12,6 +12,10 @@ struct tc_settings {
     char label[256];
     char range[256];
     bool quiet;
+    bool only_seals;        /* and leaves the analysis to the command */
+    bool whole_graphs;      /* one record for each launch of a graph, not one for each node */
+    bool call_records;      /* CUPTI's own records of calls are on, though we discard them */
+    bool has_capture_range; /* any of the next three, or `range` */
     bool by_profiler;
     int64_t delay_ns, duration_ns; /* 0 for none */
     uint64_t max_size;
@@ -20,5 +24,8 @@ struct tc_settings {
 };
 
 const struct tc_settings *tc_settings(void);
+
+/* By the launcher's variables as they are now; -1 if they give none. */
+int64_t tc_rank(void);
 
 #endif

@@ -1,20 +1,21 @@
 #include "preload/system/system.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "preload/recorder/recorder.h"
-
 enum {
     NEEDED_STACK = 3 << 19,
     BORROWED_STACK = 4 << 20,
-    GUARD_SIZE = 1 << 16
+    GUARD_SIZE = 1 << 16,
+    LONGEST_WAIT_FOR_READER_MS = 100
 };
 
 static const int write_signals[] = {SIGPIPE, SIGXFSZ};
@@ -74,6 +75,28 @@ static void leave_shelter(const struct shelter *shelter)
     errno = shelter->error;
 }
 
+static struct stat first_stderr;
+static bool had_stderr;
+
+static void note_stderr(void)
+{
+    had_stderr = fstat(STDERR_FILENO, &first_stderr) == 0;
+}
+
+bool tc_has_own_stderr(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    struct stat now;
+    pthread_once(&once, note_stderr);
+    return had_stderr && fstat(STDERR_FILENO, &now) == 0 && now.st_dev == first_stderr.st_dev &&
+           now.st_ino == first_stderr.st_ino;
+}
+
+static bool can_take_a_line(void)
+{
+    return poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, LONGEST_WAIT_FOR_READER_MS) != 0;
+}
+
 void tc_say(const char *format, ...)
 {
     struct shelter shelter;
@@ -90,7 +113,8 @@ void tc_say(const char *format, ...)
             line[length] = '?';
     }
     line[length++] = '\n';
-    while (write(STDERR_FILENO, line, length) < 0 && errno == EINTR) {
+    while (tc_has_own_stderr() && can_take_a_line() && write(STDERR_FILENO, line, length) < 0 &&
+           errno == EINTR) {
     }
     leave_shelter(&shelter);
 }
@@ -137,14 +161,20 @@ void tc_run_sheltered(void (*work)(void))
     leave_shelter(&shelter);
 }
 
+void tc_nap(int64_t length_ns)
+{
+    int saved_errno = errno;
+    syscall(SYS_nanosleep, &(struct timespec){length_ns / TC_SECOND, length_ns % TC_SECOND}, NULL);
+    errno = saved_errno;
+}
+
 bool tc_wait_while(const int *state, int value, int64_t limit_ns)
 {
     int64_t start = tc_now();
     while (TC_LOAD(*state) == value) {
         if (tc_now() - start > limit_ns)
             return false;
-        /* Unlike nanosleep(), this is no cancellation point. */
-        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = TC_MILLISECOND / 4}, NULL);
+        tc_nap(TC_MILLISECOND / 4);
     }
     return true;
 }
@@ -158,11 +188,4 @@ void *tc_map_zeroed(size_t size)
 uint32_t tc_thread_id(void)
 {
     return (uint32_t)syscall(SYS_gettid);
-}
-
-int64_t tc_realtime(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * TC_SECOND + now.tv_nsec;
 }

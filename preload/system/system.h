@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 #define TC_EXPORT __attribute__((visibility("default")))
 #define TC_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
@@ -19,6 +20,18 @@
 
 #define TC_MILLISECOND INT64_C(1000000)
 #define TC_SECOND INT64_C(1000000000)
+
+static inline int64_t tc_read_clock(clockid_t clock)
+{
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return now.tv_sec * TC_SECOND + now.tv_nsec;
+}
+
+static inline int64_t tc_now(void)
+{
+    return tc_read_clock(CLOCK_MONOTONIC);
+}
 
 /* While it is held, no signal handler runs on the thread, and it cannot be cancelled. */
 struct tc_lock {
@@ -35,7 +48,10 @@ struct tc_lock {
 void tc_lock(struct tc_lock *lock);
 void tc_unlock(struct tc_lock *lock);
 
-/* One line on stderr, after "tracecp: ". */
+/* Whether descriptor 2 is still what it was at the first call, which is when the process starts. */
+bool tc_has_own_stderr(void);
+
+/* One line on stderr, after "tracecp: ", unless that is no longer ours or is not being read. */
 void tc_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /*
@@ -44,6 +60,9 @@ void tc_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
  */
 void tc_run_sheltered(void (*work)(void));
 
+/* Neither a cancellation point nor a change of errno. */
+void tc_nap(int64_t length_ns);
+
 /* Polls until *state is no longer `value`. False if the time ran out first. */
 bool tc_wait_while(const int *state, int value, int64_t limit_ns);
 
@@ -51,6 +70,5 @@ bool tc_wait_while(const int *state, int value, int64_t limit_ns);
 void *tc_map_zeroed(size_t size);
 
 uint32_t tc_thread_id(void);
-int64_t tc_realtime(void);
 
 #endif

@@ -10,7 +10,7 @@ from tests.support.paths import LIBRARY, SIMULATOR
 from tests.support.tracing import capture
 
 FAST = {"SIM_FAST": "1", "SIM_LOG": ""}
-WHOLE = rec.ENDED | rec.DEVICE | rec.DEVICE_COMPLETE
+WHOLE = rec.ENDED | rec.DEVICE | rec.DEVICE_COMPLETE | rec.EXITED
 
 
 class Processes(TestCase):
@@ -122,13 +122,15 @@ class Processes(TestCase):
 
 class OtherClients(TestCase):
     def assert_host_only_from_then_on(self, recording, cause):
-        self.assertEqual(recording.header.flags, rec.ENDED | rec.DEVICE)
+        self.assertEqual(recording.header.flags, rec.ENDED | rec.DEVICE | rec.EXITED)
         self.assertRegex(recording.warnings, rf"From \d+\.\d+ s .* host-only: .*{cause}")
 
     def test_one_that_subscribed_first(self):
         run = self.unharmed(AWKWARD, "launches", "2", env={"SIM_PRIOR_SUBSCRIBER": "1"})
         recording = self.recording(run)
-        self.assertEqual((len(recording.launches), recording.header.flags), (2, rec.ENDED))
+        self.assertEqual(
+            (len(recording.launches), recording.header.flags), (2, rec.ENDED | rec.EXITED)
+        )
         self.assertIn("another profiler", recording.warnings)
 
     def test_one_that_starts_later_gets_its_records_and_we_keep_ours(self):
@@ -141,7 +143,9 @@ class OtherClients(TestCase):
 
     def test_one_that_started_before_cuda_is_not_displaced(self):
         recording = self.recording(self.unharmed(PROGRAMS / "rival", "0"))
-        self.assertEqual((len(recording.launches), recording.header.flags), (8, rec.ENDED))
+        self.assertEqual(
+            (len(recording.launches), recording.header.flags), (8, rec.ENDED | rec.EXITED)
+        )
 
     def test_silent_displacement_is_noticed_at_exit(self):
         recording = self.record(AWKWARD, "launches", "50", env={"SIM_DISPLACE_AFTER": "10"})

@@ -38,7 +38,8 @@ enum sim_operation_kind {
     SIM_COPY,
     SIM_MEMSET,
     SIM_PREFETCH,
-    SIM_HOST_FUNCTION
+    SIM_HOST_FUNCTION,
+    SIM_WHOLE_GRAPH /* a graph's launch, told to CUPTI after its nodes */
 };
 
 struct sim_place {

@@ -14,7 +14,7 @@ enum choice {
 static _Atomic uint64_t kinds;
 static _Atomic uint8_t api_choices[2][CUPTI_DRIVER_TRACE_CBID_SIZE]; /* driver, runtime */
 static atomic_bool some_calls_chosen[2];
-static atomic_bool system_thread_ids, zeroed_buffers;
+static atomic_bool system_thread_ids, zeroed_buffers, clock_is_registered, graphs_are_untraced;
 
 /* The client's clock, as a line through one pair of readings. */
 struct clock_line {
@@ -46,13 +46,29 @@ bool sim_api_recorded(const struct sim_call *call)
 
 bool sim_correlation_promised(void)
 {
-    return (sim_kind_enabled(KIND(DRIVER)) || some_calls_chosen[0]) ||
+    return !sim_cupti_settings.needs_call_records ||
+           (sim_kind_enabled(KIND(DRIVER)) || some_calls_chosen[0]) ||
            (sim_kind_enabled(KIND(RUNTIME)) || some_calls_chosen[1]);
 }
 
 bool sim_buffers_are_zeroed(void)
 {
     return zeroed_buffers;
+}
+
+bool sim_clock_is_registered(void)
+{
+    return clock_is_registered;
+}
+
+void sim_note_graph_built(void)
+{
+    graphs_are_untraced = graphs_are_untraced || !sim_kind_enabled(KIND(CONCURRENT_KERNEL));
+}
+
+bool sim_graphs_are_untraced(void)
+{
+    return graphs_are_untraced;
 }
 
 uint32_t sim_thread_id(void)
@@ -104,6 +120,8 @@ void sim_use_clock(CUpti_TimestampCallbackFunc clock)
     *line = read_both(clock ? clock : real_time);
     if (clock && line->ours != line->theirs)
         line->rate = measure_rate(clock, line);
+    if (!clock)
+        line->rate += (double)sim_cupti_settings.clock_ppm / 1e6;
     sim_driver->count_callbacks(-1);
     line->replaced = client_clock;
     client_clock = line;
@@ -116,6 +134,7 @@ cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc funcTimestamp
         sim_check_clock();
     if (!funcTimestamp)
         return CUPTI_ERROR_INVALID_PARAMETER;
+    clock_is_registered = true;
     sim_use_clock(funcTimestamp);
     return CUPTI_SUCCESS;
 }
@@ -158,10 +177,16 @@ SIM_EXPORT CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, s
 
 static CUptiResult set_kind(bool tracer, CUpti_ActivityKind kind, bool enable)
 {
-    if (kind == KIND(INVALID) || kind >= KIND(COUNT) || kind >= 64)
+    bool knows_green =
+        kind == SIM_KIND_GREEN_CONTEXT && sim_cupti_settings.version >= SIM_CUPTI_13_2;
+    if (kind == KIND(INVALID) || (kind >= KIND(COUNT) && !knows_green) || kind >= 64)
         return CUPTI_ERROR_INVALID_KIND;
+    if (enable && sim_cupti_settings.refusal)
+        return sim_cupti_settings.refusal;
     if (tracer && enable)
         sim_check_kind(kind);
+    else if (tracer)
+        sim_check_disabling(kind);
     if (kind == KIND(RUNTIME) || kind == KIND(DRIVER))
         for (size_t id = 0; id < SIM_COUNT(api_choices[0]); id++)
             api_choices[kind == KIND(RUNTIME)][id] = AS_ITS_KIND;
@@ -195,7 +220,10 @@ static void dump(const struct sim_resource *resource)
 
 SIM_EXPORT CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind)
 {
-    CUptiResult result = set_kind(SIM_ENTER(), kind, true);
+    bool tracer = SIM_ENTER();
+    if (sim_cupti_settings.early_dump_is_empty && sim_driver->status() != CUDA_SUCCESS)
+        return CUPTI_SUCCESS;
+    CUptiResult result = set_kind(tracer, kind, true);
     dumped_kind = kind;
     if (result == CUPTI_SUCCESS && sim_driver->status() == CUDA_SUCCESS)
         sim_driver->list_resources(dump);

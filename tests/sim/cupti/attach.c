@@ -27,12 +27,15 @@ static void on_operation(const struct sim_operation *operation)
 {
     static _Atomic int64_t operations;
     const struct sim_cupti_settings *s = &sim_cupti_settings;
-    int64_t earlier = s->displace_after >= 0 || s->fail_after >= 0 ? operations++ : 0;
+    int64_t earlier =
+        s->displace_after >= 0 || s->fail_after >= 0 || s->warn_after >= 0 ? operations++ : 0;
     if (earlier == s->displace_after) {
         /* As torch.profiler does: its own clock and buffers, without subscribing. */
         sim_use_clock(NULL);
         sim_use_buffers(request_for_rival, complete_for_rival, false);
     }
+    if (earlier == s->warn_after)
+        sim_call_back_warning();
     if (earlier == s->fail_after) {
         sim_note(SIM_FAILED);
         sim_disable_all_kinds();
@@ -47,6 +50,9 @@ static void on_call(struct sim_call *call, CUpti_ApiCallbackSite site)
     /* A nested call has callbacks but no record: torch.profiler fails on a repeated id. */
     if (site == CUPTI_API_EXIT && !call->outer && sim_api_recorded(call))
         sim_record_call(call);
+    if (site == CUPTI_API_EXIT && sim_cupti_settings.version <= SIM_CUPTI_12_0 &&
+        strstr(call->name, "GraphInstantiate"))
+        sim_note_graph_built();
     if (!call->outer)
         sim_check_cuda_call(call, site);
 }
@@ -75,6 +81,11 @@ __attribute__((constructor)) static void watch_forks(void)
     pthread_atfork(NULL, NULL, after_fork);
 }
 
+static uint32_t claimed_version(void)
+{
+    return (uint32_t)sim_switch("SIM_CUPTI_VERSION", sim_release.version);
+}
+
 static void attach(void)
 {
     static const struct sim_observer observer = {on_call, on_operation, on_resource,
@@ -88,6 +99,18 @@ static void attach(void)
         .flush_within = (uint64_t)sim_switch("SIM_FLUSH_WITHIN_S", 20) * SIM_SECOND,
         .size_untold = sim_switch("SIM_BUFFER_SIZE_UNTOLD", 0),
         .prior_subscriber = sim_switch("SIM_PRIOR_SUBSCRIBER", 0),
+        .clock_bug_every = sim_switch("SIM_CLOCK_BUG_EVERY", 0),
+        .clock_ppm = sim_switch("SIM_CLOCK_PPM", 0),
+        .half_written_at = sim_switch("SIM_HALF_WRITTEN_AT", 0),
+        .warn_after = sim_switch("SIM_WARNING_AFTER", -1),
+        .flush_time = (uint64_t)sim_switch("SIM_FLUSH_NS", 0),
+        .version = claimed_version(),
+        .refusal = (CUptiResult)sim_switch("SIM_CUPTI_REFUSES", 0),
+        .unknown_device = sim_switch("SIM_UNKNOWN_DEVICE", 0),
+        .no_device_records = sim_switch("SIM_NO_DEVICE_RECORDS", 0),
+        .early_dump_is_empty = sim_switch("SIM_EARLY_DUMP_IS_EMPTY", 0),
+        .green_contexts = sim_switch("SIM_GREEN_CONTEXTS", 0),
+        .needs_call_records = sim_switch("SIM_IDS_NEED_CALL_RECORDS", 0),
     };
     sim_driver = sim_open_driver();
     if (!sim_driver)
@@ -121,7 +144,7 @@ SIM_EXPORT CUptiResult cuptiGetVersion(uint32_t *version)
 {
     if (!version)
         return CUPTI_ERROR_INVALID_PARAMETER;
-    *version = sim_release.version;
+    *version = claimed_version();
     return CUPTI_SUCCESS;
 }
 
@@ -139,11 +162,22 @@ SIM_EXPORT CUptiResult cuptiGetResultString(CUptiResult result, const char **str
         NAME(CUPTI_ERROR_INVALID_STREAM),
         NAME(CUPTI_ERROR_INVALID_KIND),
         NAME(CUPTI_ERROR_HARDWARE),
+        NAME(CUPTI_ERROR_INVALID_DEVICE),
+        NAME(CUPTI_ERROR_OUT_OF_MEMORY),
+        NAME(CUPTI_ERROR_CMP_DEVICE_NOT_SUPPORTED),
         NAME(CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED),
     };
     if (!str)
         return CUPTI_ERROR_INVALID_PARAMETER;
     *str = result < SIM_COUNT(names) && names[result] ? names[result] : "CUPTI_ERROR_UNKNOWN";
+    return CUPTI_SUCCESS;
+}
+
+SIM_EXPORT CUptiResult cuptiDeviceSupported(SIM_UNUSED CUdevice dev, int *support)
+{
+    if (!support)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    *support = !sim_switch("SIM_UNKNOWN_DEVICE", 0);
     return CUPTI_SUCCESS;
 }
 

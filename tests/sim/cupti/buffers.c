@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tests/sim/cupti/internal.h"
 
@@ -59,10 +60,14 @@ static void retire_current(void)
 static void append(const union sim_record *record, size_t size, uint64_t complete_at)
 {
     static const union sim_record zero;
+    static int64_t kernels;
     uint8_t *place = current->bytes + current->used;
     if (tracers_buffers && sim_buffers_are_zeroed() && memcmp(place, &zero, size) != 0)
         sim_violation("a buffer that was promised to be zeroed is not");
-    memcpy(place, record, size);
+    /* A record that another thread is still writing has its place, but no kind yet. */
+    if (record->any.kind != KIND(CONCURRENT_KERNEL) ||
+        ++kernels != sim_cupti_settings.half_written_at)
+        memcpy(place, record, size);
     current->used += size;
     current->records++;
     current->complete = sim_max(current->complete, complete_at);
@@ -126,6 +131,8 @@ static void blank_unfinished(const struct buffer *buffer, uint64_t now)
 {
     for (size_t at = 0; buffer->complete > now && at < buffer->used;) {
         union sim_record *record = (union sim_record *)(buffer->bytes + at);
+        if (record->any.kind == KIND(INVALID))
+            return;
         sim_blank_unfinished(record, now);
         at += sim_record_size(record->any.kind);
     }
@@ -244,10 +251,13 @@ SIM_EXPORT CUptiResult cuptiActivityFlushAll(uint32_t flag)
     pthread_mutex_unlock(&lock);
     if (tracer)
         sim_check_flush(forced, all_complete);
-    if (!registered)
-        return CUPTI_ERROR_INVALID_OPERATION;
-    deliver(forced ? ALL_BUFFERS : COMPLETE_BUFFERS);
-    return CUPTI_SUCCESS;
+    if (!forced && sim_cupti_settings.flush_time)
+        usleep((useconds_t)(sim_cupti_settings.flush_time / 1000));
+    if (registered)
+        deliver(forced ? ALL_BUFFERS : COMPLETE_BUFFERS);
+    if (tracer)
+        sim_note_flush_end();
+    return registered ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
 }
 
 SIM_EXPORT CUptiResult cuptiActivityGetNumDroppedRecords(SIM_UNUSED CUcontext context,

@@ -82,6 +82,12 @@ void sim_call_back_fatal_error(void)
     subscribed = NULL;
 }
 
+void sim_call_back_warning(void)
+{
+    CUpti_StateData data = {.notification = {CUPTI_ERROR_OUT_OF_MEMORY, "simulated shortage"}};
+    call_back(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_WARNING, &data);
+}
+
 static CUptiResult subscribe(CUpti_SubscriberHandle *answer, CUpti_CallbackFunc function,
                              void *argument, bool tracer)
 {

@@ -17,7 +17,12 @@ struct sim_cupti_release {
 extern const struct sim_cupti_release sim_release;
 enum {
     SIM_CUPTI_11_8 = 18,
-    SIM_CUPTI_13 = 130000
+    SIM_CUPTI_12_0 = 19,
+    SIM_CUPTI_12_3 = 21,
+    SIM_CUPTI_12_6 = 24,
+    SIM_CUPTI_13 = 130000,
+    SIM_CUPTI_13_1 = 130100,
+    SIM_CUPTI_13_2 = 130200
 };
 
 extern const char *const sim_runtime_names[];
@@ -26,8 +31,13 @@ extern const char *const sim_driver_names[];
 /* attach.c */
 struct sim_cupti_settings {
     int64_t skew, drop_every, bad_times_every, displace_after, fail_after;
-    uint64_t flush_within;
-    bool prior_subscriber, size_untold;
+    int64_t clock_bug_every, half_written_at, warn_after, clock_ppm;
+    uint64_t flush_within, flush_time;
+    uint32_t version; /* that it says it is, and whose faults it has */
+    CUptiResult refusal;
+    bool prior_subscriber, size_untold, unknown_device, no_device_records, early_dump_is_empty,
+        green_contexts;
+    bool needs_call_records;
 };
 extern struct sim_cupti_settings sim_cupti_settings;
 extern const struct sim_interface *sim_driver;
@@ -52,7 +62,9 @@ void sim_check_attribute(const char *name, int attribute, uint8_t value);
 void sim_check_buffer_callbacks(void);
 void sim_check_kind(CUpti_ActivityKind kind);
 void sim_check_buffer(const uint8_t *buffer, size_t size);
+void sim_check_disabling(CUpti_ActivityKind kind);
 void sim_check_flush(bool forced, bool all_complete);
+void sim_note_flush_end(void);
 enum {
     SIM_THREAD_ID_ATTRIBUTE = -1
 };
@@ -75,6 +87,7 @@ void sim_check_teardown(void);
 void sim_call_back_api(struct sim_call *call, CUpti_ApiCallbackSite site);
 void sim_call_back_resource(const struct sim_resource *resource);
 void sim_call_back_fatal_error(void);
+void sim_call_back_warning(void);
 
 /* activity.c */
 bool sim_kind_enabled(CUpti_ActivityKind kind);
@@ -82,12 +95,21 @@ bool sim_api_recorded(const struct sim_call *call);
 bool sim_correlation_promised(void);
 bool sim_buffers_are_zeroed(void);
 uint32_t sim_thread_id(void);
+bool sim_clock_is_registered(void);
+/* Whether kernels were off when a graph was built. */
+void sim_note_graph_built(void);
+bool sim_graphs_are_untraced(void);
 /* A time of CLOCK_MONOTONIC, on the clock that the client chose. */
 uint64_t sim_client_time(uint64_t time);
 void sim_disable_all_kinds(void);
 void sim_use_clock(CUpti_TimestampCallbackFunc clock);
 
-/* records.c */
+/* records.c. CUDA 13.2 has these for green contexts, and the headers that we build with do not. */
+#define SIM_KIND_GREEN_CONTEXT ((CUpti_ActivityKind)59)
+struct sim_green_context {
+    CUpti_ActivityKind kind;
+    uint32_t context, parent, device;
+};
 union sim_record {
     CUpti_Activity any;
     CUpti_ActivityKernel10 kernel;
@@ -99,6 +121,8 @@ union sim_record {
     CUpti_ActivityDevice5 device;
     CUpti_ActivityContext3 context;
     CUpti_ActivityStream stream;
+    CUpti_ActivityGraphTrace2 graph;
+    struct sim_green_context green;
 };
 size_t sim_record_size(CUpti_ActivityKind kind);
 /* Takes the times out of a record whose work ends after `time`. */

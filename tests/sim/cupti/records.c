@@ -1,5 +1,6 @@
 /* Activity records. Each release only added fields at the end of these, so an older layout is a
  * shorter copy of the newest. */
+#include <pthread.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,7 +11,11 @@
 size_t sim_record_size(CUpti_ActivityKind kind)
 {
     bool old = sim_release.version == SIM_CUPTI_11_8;
+    if (kind == SIM_KIND_GREEN_CONTEXT)
+        return sizeof(struct sim_green_context);
     switch (kind) {
+    case KIND(GRAPH_TRACE):
+        return old ? sizeof(CUpti_ActivityGraphTrace) : sizeof(CUpti_ActivityGraphTrace2);
     case KIND(KERNEL):
     case KIND(CONCURRENT_KERNEL):
         if (sim_release.version >= SIM_CUPTI_13)
@@ -116,6 +121,24 @@ static bool fill_in(union sim_record *record, const struct sim_operation *o)
     return sim_kind_enabled(record->any.kind);
 }
 
+static void record_whole_graph(const struct sim_operation *o)
+{
+    union sim_record record;
+    record.graph = (CUpti_ActivityGraphTrace2){
+        KIND(GRAPH_TRACE), o->correlation, device_time(o->start), device_time(o->end),
+        o->place.device,   o->graph,       o->place.context,      o->place.stream};
+    sim_emit(&record, o->end);
+}
+
+static bool meets_clock_bug(const struct sim_operation *o)
+{
+    static _Atomic int64_t kernels;
+    const struct sim_cupti_settings *s = &sim_cupti_settings;
+    return s->clock_bug_every && o->kind == SIM_KERNEL && sim_clock_is_registered() &&
+           s->version >= SIM_CUPTI_12_6 && s->version < SIM_CUPTI_13_1 &&
+           ++kernels % s->clock_bug_every == 0;
+}
+
 void sim_record_operation(const struct sim_operation *operation)
 {
     static _Atomic int64_t recorded;
@@ -124,7 +147,12 @@ void sim_record_operation(const struct sim_operation *operation)
     union sim_record record;
     if (!sim_correlation_promised())
         o.correlation = 0;
-    if (!fill_in(&record, &o))
+    if (o.graph && sim_kind_enabled(KIND(GRAPH_TRACE))) {
+        if (o.kind == SIM_WHOLE_GRAPH)
+            record_whole_graph(&o);
+        return;
+    }
+    if (!fill_in(&record, &o) || s->unknown_device || (o.graph && sim_graphs_are_untraced()))
         return;
     sim_note(SIM_WORK_RECORDED);
     int64_t number = s->drop_every || s->bad_times_every ? ++recorded : 0;
@@ -138,6 +166,8 @@ void sim_record_operation(const struct sim_operation *operation)
     bool reversed = bad && number / s->bad_times_every % 2 == 0;
     record.copy.start = bad ? (reversed ? end : 0) : start;
     record.copy.end = bad ? (reversed ? start : 0) : end;
+    if (meets_clock_bug(&o))
+        record.copy.start = record.copy.end = 0;
     sim_emit(&record, o.end);
 }
 
@@ -175,7 +205,9 @@ union sim_record sim_overhead_record(CUpti_ActivityOverheadKind kind, uint64_t s
             .kind = KIND(OVERHEAD),
             .overheadKind = kind,
             .objectKind = CUPTI_ACTIVITY_OBJECT_THREAD,
-            .objectId.pt = {process_id(), sim_thread_id()},
+            .objectId.pt = {process_id(), sim_cupti_settings.version <= SIM_CUPTI_12_3
+                                              ? (uint32_t)pthread_self()
+                                              : sim_thread_id()},
             .start = sim_client_time(start),
             .end = sim_client_time(end),
             .correlationId = call ? call->correlation : 0,
@@ -207,6 +239,9 @@ void sim_record_resource(const struct sim_resource *r)
                                                 .computeCapabilityMajor = SIM_ARCHITECTURE / 10,
                                                 .computeCapabilityMinor = SIM_ARCHITECTURE % 10,
                                                 .isCudaVisible = 1};
+    else if (r->event == SIM_CONTEXT_CREATED && sim_cupti_settings.green_contexts)
+        record.green = (struct sim_green_context){SIM_KIND_GREEN_CONTEXT, r->place.context, 0,
+                                                  r->place.device};
     else if (r->event == SIM_CONTEXT_CREATED)
         record.context = (CUpti_ActivityContext3){KIND(CONTEXT), .contextId = r->place.context,
                                                   .deviceId = r->place.device,
@@ -218,7 +253,8 @@ void sim_record_resource(const struct sim_resource *r)
                                                r->flag,         call ? call->correlation : 0};
     else
         return;
-    if (sim_kind_enabled(record.any.kind))
+    if (sim_kind_enabled(record.any.kind) &&
+        !(r->event == SIM_DEVICE_FOUND && sim_cupti_settings.no_device_records))
         sim_emit(&record, 0);
 }
 

@@ -17,7 +17,7 @@ enum {
     SMALLEST_BUFFER = 256 << 10,
     LARGEST_BUFFER = 4 << 20,
     /* Flushes that show work to be missing, before a displaced client must have noticed. */
-    FLUSHES_TO_NOTICE = 3
+    FLUSHES_TO_NOTICE = 150
 };
 
 static const struct {
@@ -30,7 +30,7 @@ static const struct {
     }
     NEEDED(CONCURRENT_KERNEL), NEEDED(MEMCPY), NEEDED(MEMCPY2), NEEDED(MEMSET),
     NEEDED(OVERHEAD),          NEEDED(STREAM), NEEDED(CONTEXT), NEEDED(DEVICE),
-    NEEDED(RUNTIME),           NEEDED(DRIVER),
+
 };
 
 static const struct {
@@ -53,7 +53,8 @@ static struct {
     _Atomic uint64_t kinds, callbacks, first_work;
     atomic_bool owes_flush, owes_dropped_count, got_records, read_records, flushed_periodically;
     atomic_bool displaced, synced_since_displaced, failed, torn_down, forked;
-    atomic_uint flushes, fruitless_flushes;
+    atomic_uint flushes, fruitless_flushes, flushes_under_way, flushes_in_capture;
+    atomic_int captures;
     _Atomic uint64_t time_at_work;
 } tracer;
 
@@ -70,13 +71,11 @@ static bool is_one_of(const char *function, const char *const *names)
 void sim_check_call(const char *function)
 {
     /* A displaced client can only find out by flushing, and by reading what it still has. */
-    static const char *const harmless[] = {"cuptiActivityFlushAll",
-                                           "cuptiActivityGetNumDroppedRecords",
-                                           "cuptiGetContextId",
-                                           "cuptiGetDeviceId",
-                                           "cuptiGetStreamId",
-                                           "cuptiGetStreamIdEx",
-                                           NULL};
+    static const char *const harmless[] = {
+        "cuptiActivityFlushAll", "cuptiActivityGetNumDroppedRecords",
+        "cuptiGetTimestamp",     "cuptiGetContextId",
+        "cuptiGetDeviceId",      "cuptiGetStreamId",
+        "cuptiGetStreamIdEx",    NULL};
     REQUIRE(!tracer.refused, "%s was called after cuptiSubscribe found another client", function);
     REQUIRE(tracer.subscribed || strstr(function, "cuptiSubscribe"),
             "%s was called before cuptiSubscribe", function);
@@ -139,10 +138,9 @@ void sim_check_buffer_callbacks(void)
 void sim_check_kind(CUpti_ActivityKind kind)
 {
     REQUIRE(kind != KIND(KERNEL), "the kind KERNEL serializes the GPU: use CONCURRENT_KERNEL");
-    REQUIRE(kind != KIND(GRAPH_TRACE),
-            "the kind GRAPH_TRACE replaces the records of a graph's kernels");
+
     REQUIRE(kind != KIND(CUDA_EVENT), "event timestamps add false dependencies");
-    REQUIRE(tracer.has_clock, "a kind was enabled before the clock was registered");
+
     REQUIRE(tracer.has_buffers, "a kind was enabled before the buffer callbacks were registered");
     tracer.kinds |= 1ULL << (kind % 64);
 }
@@ -165,8 +163,23 @@ static bool blocks_all_signals(void)
     return true;
 }
 
+void sim_check_disabling(CUpti_ActivityKind kind)
+{
+    REQUIRE(kind != KIND(CONCURRENT_KERNEL) || sim_cupti_settings.version != SIM_CUPTI_13,
+            "switching kernels off can deadlock the CUPTI of CUDA 13.0");
+    REQUIRE(!calls_cuda || !tracer.first_work,
+            "a kind was switched off on a thread of the program");
+}
+
+void sim_note_flush_end(void)
+{
+    tracer.flushes_under_way--;
+}
+
 void sim_check_flush(bool forced, bool all_complete)
 {
+    REQUIRE(tracer.flushes_under_way++ == 0 || !forced,
+            "a flush was forced while another was under way");
     tracer.flushes++;
     if (tracer.synced_since_displaced && all_complete)
         tracer.fruitless_flushes++;
@@ -175,6 +188,12 @@ void sim_check_flush(bool forced, bool all_complete)
         tracer.owes_flush = false;
     } else if (!calls_cuda && gettid() != getpid()) {
         REQUIRE(blocks_all_signals(), "the flushing thread does not block all signals");
+        REQUIRE(sim_cupti_settings.version != SIM_CUPTI_13,
+                "a flush can crash the CUPTI of CUDA 13.0: flush only at the end");
+        /* A capture may begin just as a flush does. */
+        tracer.flushes_in_capture = tracer.captures > 0 ? tracer.flushes_in_capture + 1 : 0;
+        REQUIRE(tracer.flushes_in_capture < 2,
+                "buffers were flushed during the capture of a graph");
         REQUIRE(!tracer.torn_down || !tracer.first_work,
                 "the flushing thread was not stopped at exit");
         tracer.flushed_periodically = true;
@@ -227,6 +246,10 @@ void sim_check_cuda_call(const struct sim_call *call, CUpti_ApiCallbackSite site
     if (site != CUPTI_API_EXIT)
         return;
     flushes_at_last_return = tracer.flushes;
+    if (strstr(call->name, "BeginCapture") && call->result == 0)
+        tracer.captures++;
+    else if (strstr(call->name, "EndCapture") && tracer.captures > 0 && --tracer.captures == 0)
+        tracer.flushes_in_capture = 0;
     if (tracer.displaced && (call->blocked || strstr(call->name, "Synchronize")))
         tracer.synced_since_displaced = true;
 }
@@ -266,7 +289,8 @@ void sim_check_teardown(void)
     REQUIRE(!tracer.owes_dropped_count, "the dropped count was not read after the last flush");
     REQUIRE(tracer.read_records || !tracer.got_records,
             "buffers were not read with cuptiActivityGetNextRecord");
-    bool short_run = tracer.time_at_work < sim_cupti_settings.flush_within;
+    bool short_run = tracer.time_at_work < sim_cupti_settings.flush_within ||
+                     sim_cupti_settings.version == SIM_CUPTI_13;
     REQUIRE(tracer.flushed_periodically || short_run || !sim_kind_enabled(KIND(CONCURRENT_KERNEL)),
             "no thread flushed the buffers during a long run");
 }

@@ -76,7 +76,8 @@ CUresult sim_driver_leave(struct sim_call *call)
 void sim_report_operation(const struct sim_operation *operation)
 {
     const struct sim_observer *cupti = observer;
-    sim_log_operation(operation);
+    if (operation->kind != SIM_WHOLE_GRAPH)
+        sim_log_operation(operation);
     if (cupti)
         cupti->operation(operation);
 }

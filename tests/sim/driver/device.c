@@ -90,6 +90,8 @@ DRIVER_CALL(cuDeviceGetAttribute)
         return CUDA_ERROR_INVALID_VALUE;
     if (p->attrib == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)
         return ANSWER(p->pi, p->dev + 1);
+    if (p->attrib == CU_DEVICE_ATTRIBUTE_MPS_ENABLED)
+        return ANSWER(p->pi, sim_settings.under_mps);
     return ANSWER(p->pi, p->attrib < CU_DEVICE_ATTRIBUTE_MAX ? attributes[p->attrib] : 0);
 }
 

@@ -122,6 +122,8 @@ DRIVER_CALL(cuGraphAddHostNode)
 /* A node goes on in the stream of a dependency that nothing else has followed yet. */
 static uint32_t choose_stream(struct step *steps, const struct CUgraphNode_st *node)
 {
+    if (sim_settings.graphs_scatter)
+        return sim_new_stream_id();
     for (size_t i = 0; i < node->dependency_count; i++) {
         struct step *before = &steps[node->dependencies[i]];
         if (!before->continued) {
@@ -169,7 +171,7 @@ DRIVER_CALL(cuGraphUpload)
 }
 
 /* Locked. Launches of one graph never overlap. */
-static void schedule(CUgraphExec graph, CUstream stream, struct sim_work *works)
+static struct sim_operation schedule(CUgraphExec graph, CUstream stream, struct sim_work *works)
 {
     uint64_t start = sim_take_turn(stream, sim_settings.launch_latency);
     uint64_t end = start = sim_max(start, graph->last_end + sim_settings.queue_gap);
@@ -192,6 +194,12 @@ static void schedule(CUgraphExec graph, CUstream stream, struct sim_work *works)
     }
     graph->last_end = end;
     sim_end_turn(stream, end);
+    return (struct sim_operation){SIM_WHOLE_GRAPH,
+                                  start,
+                                  end,
+                                  {stream->context->device, stream->context->id, stream->id},
+                                  sim_current_call->correlation,
+                                  graph->id};
 }
 
 DRIVER_CALL(cuGraphLaunch)
@@ -208,14 +216,14 @@ DRIVER_CALL(cuGraphLaunch)
         return result;
     }
     struct sim_work *works = sim_allocate(graph->count * sizeof *works);
-    schedule(graph, stream, works);
-    uint64_t end = graph->last_end;
+    struct sim_operation whole = schedule(graph, stream, works);
     sim_unlock();
     for (size_t i = 0; i < graph->count; i++)
         sim_run(&works[i]);
     free(works);
+    sim_report_operation(&whole);
     if (sim_settings.launch_blocking)
-        sim_wait_for(end, earliest_return);
+        sim_wait_for(whole.end, earliest_return);
     sim_sleep_until(earliest_return);
     return CUDA_SUCCESS;
 }

@@ -1,0 +1,146 @@
+#include "preload/session/upkeep.h"
+
+#include <stdlib.h>
+
+#include "preload/cupti/client.h"
+#include "preload/recorder/file.h"
+#include "preload/recorder/output.h"
+#include "preload/recorder/thread.h"
+#include "preload/session/background.h"
+#include "preload/session/capture.h"
+#include "preload/session/run_info.h"
+#include "preload/session/state.h"
+#include "preload/system/settings.h"
+#include "tracecp/exit_report.h"
+
+/* Records are fetched after one whole tick without a submission, so within two of the last. */
+#define TICK_NS (25 * TC_MILLISECOND)
+#define CHECK_EVERY_NS TC_SECOND
+#define LONGEST_WAIT_FOR_WORK_NS (2 * TC_SECOND)
+
+static bool is_exiting;
+static bool is_report_wanted;
+
+void tc_ask_to_seal(void)
+{
+    TC_STORE(is_exiting, true);
+    tc_capture_stop();
+    tc_background_wake();
+}
+
+void tc_ask_to_report(void)
+{
+    TC_STORE(is_report_wanted, true);
+    tc_background_wake();
+}
+
+void tc_seal(void)
+{
+    if (!tc_session_move(TC_SESSION_SEALING))
+        return;
+    tc_cupti_finish();
+    tc_cupti_warn_of_substitution();
+    tc_capture_explain_absence();
+    TC_STORE(tc_file_header()->alive_ns, tc_now());
+    tc_file_set_flag(TC_RECORDING_ENDED);
+    tc_session_move(TC_SESSION_SEALED);
+}
+
+static bool may_print(void)
+{
+    return !tc_settings()->quiet && tc_has_own_stderr();
+}
+
+void tc_report(void)
+{
+    /* An allocator that the exiting thread has left locked stalls us here, before any long work. */
+    void *volatile probe = malloc(1 << 16);
+    free(probe);
+    if (!tc_session_move(TC_SESSION_REPORTING))
+        return;
+    struct tc_error error;
+    if (!tc_write_exit_report(tc_output_folder(), may_print, &error))
+        tc_say("%s", error.message);
+    tc_session_move(TC_SESSION_DONE);
+}
+
+/* A busy program is disturbed once a second; one that has gone quiet may be killed at any moment.
+ */
+static void fetch_records(void)
+{
+    static int64_t next_check_ns;
+    static bool is_behind;
+    bool is_quiet = !TC_EXCHANGE(tc_has_new_work, false);
+    if (!next_check_ns)
+        next_check_ns = tc_now() + CHECK_EVERY_NS;
+    if (tc_now() >= next_check_ns) {
+        tc_cupti_check_records();
+        next_check_ns = tc_now() + CHECK_EVERY_NS;
+    } else if (is_quiet && is_behind) {
+        tc_cupti_flush_if_safe();
+    }
+    is_behind = !is_quiet || tc_cupti_holds_records();
+}
+
+static void follow_the_recording(void)
+{
+    int64_t next_tick_ns = tc_now() + TICK_NS;
+    for (;;) {
+        bool is_open = tc_session_state() > TC_SESSION_OPENING;
+        int64_t wake_ns = is_open ? tc_capture_follow_clock(next_tick_ns) : next_tick_ns;
+        tc_record_versions();
+        if (tc_file_stopped())
+            tc_capture_stop();
+        if (tc_session_is_over())
+            return;
+        tc_background_sleep(wake_ns);
+        if (tc_now() >= next_tick_ns && !tc_session_is_over()) {
+            TC_STORE(tc_file_header()->alive_ns, tc_now());
+            if (is_open)
+                fetch_records();
+            next_tick_ns = tc_now() + TICK_NS;
+        }
+    }
+}
+
+/* Work that was launched in the capture range may still be running, and a flush does not wait for
+ * it. */
+static void wind_down(void)
+{
+    int64_t deadline_ns = tc_now() + LONGEST_WAIT_FOR_WORK_NS;
+    tc_cupti_pause();
+    tc_cupti_flush_if_safe();
+    while (tc_cupti_holds_records() && tc_now() < deadline_ns && !TC_LOAD(is_exiting)) {
+        tc_background_sleep(tc_now() + TICK_NS);
+        tc_cupti_flush_if_safe();
+    }
+    tc_cupti_stop_callbacks();
+}
+
+static void report_beside_the_program(void)
+{
+    if (tc_may_analyze_beside_program(tc_output_folder(), true))
+        tc_report();
+    else
+        tc_say(
+            "the recording has ended, but its analysis could take memory that the program needs, "
+            "and waits for the exit. To have it now, run: tracecp report %s",
+            tc_output_folder());
+}
+
+void tc_keep_up(void)
+{
+    tc_busy = true;
+    follow_the_recording();
+    if (!TC_LOAD(is_exiting))
+        wind_down();
+    tc_seal();
+    if (!TC_LOAD(is_exiting) && !tc_settings()->only_seals)
+        report_beside_the_program();
+    /* CUPTI's threads outlive the recording, so the program's end is still ours to notice. */
+    for (;;) {
+        if (TC_EXCHANGE(is_report_wanted, false))
+            tc_report();
+        tc_background_sleep(tc_now() + TC_SECOND);
+    }
+}

@@ -1,0 +1,7 @@
+#ifndef TRACECP_PRELOAD_SYSTEM_STREAMS_H
+#define TRACECP_PRELOAD_SYSTEM_STREAMS_H
+
+/* Writes out what the program's stdio streams and std::cout hold, as exit() is about to. */
+void tc_flush_streams(void);
+
+#endif
