@@ -51,6 +51,7 @@ static void conclude(struct tc_analysis *analysis)
     tc_measure_steps(analysis);
     tc_summarize_path(analysis);
     tc_weigh_steady_steps(analysis);
+    tc_warn_of_graph_tracing(analysis);
 
     begin_stage(analysis, "replaying without each wait");
     tc_collect_findings(analysis);

@@ -31,12 +31,30 @@ struct tc_job {
     int64_t peers_wait_ns; /* how much longer the median process is in collectives */
 };
 
+/* Reports that were made earlier, by the path of their input. */
+struct tc_known_report {
+    char *path;
+    struct tc_report *report;
+};
+
+struct tc_known_reports {
+    struct tc_known_report *at;
+    uint32_t count, capacity;
+};
+
+/* NULL if there is none. */
+struct tc_known_report *tc_known_report(const struct tc_known_reports *known, const char *path);
+
 /*
  * Analyzes in parallel, with one process in memory for each worker, so `options->accept` must be
  * safe from several threads. Long work shows progress. Free the job whether or not this succeeds.
  */
 bool tc_job_analyze(struct tc_job *job, char *const *paths, size_t path_count,
                     const struct tc_options *options, struct tc_error *error);
+/* The same, but takes over the reports that are known instead of making them again. */
+bool tc_job_analyze_rest(struct tc_job *job, char *const *paths, size_t path_count,
+                         const struct tc_options *options, struct tc_known_reports *known,
+                         struct tc_error *error);
 void tc_job_free(struct tc_job *job);
 
 /* Loads and analyzes one process, for those who need more than its report. NULL on error. */
@@ -53,9 +71,9 @@ void tc_job_write_text(const struct tc_job *job, FILE *out, struct tc_text_style
 void tc_job_write_summary(const struct tc_job *job, FILE *out, struct tc_text_style style);
 
 /*
- * Writes report.txt and report.json for all the processes under a folder, and unless quiet the
- * summary to stderr. Returns the exit status.
+ * Writes report.txt and report.json for each process under a folder and for all together, and
+ * unless quiet the summary to stderr. Returns the exit status.
  */
-int tc_report_job(const char *folder, bool quiet);
+int tc_report_job(const char *folder, struct tc_known_reports *known, bool quiet);
 
 #endif

@@ -77,9 +77,8 @@ demo: need-cuda
 	else \
 		echo "No GPU here: tracing '$(DEMO_PROGRAM) bad' on the simulator."; launcher=tests/sim/run; \
 	fi; \
-	TRACECP_TEST_BUILD=$(BUILD) TRACECP_QUIET=1 TRACECP_OUTPUT=$(BUILD)/demo \
+	TRACECP_TEST_BUILD=$(BUILD) TRACECP_OUTPUT=$(BUILD)/demo \
 		LD_PRELOAD=$(BUILD)/libtracecp.so $$launcher $(DEMO_PROGRAM) bad
-	echo; cat $(BUILD)/demo/*/report.txt
 
 RUN_TESTS = TRACECP_TEST_BUILD=$(BUILD) $(PYTHON) tests/run.py
 run-tests:
@@ -118,5 +117,6 @@ test-gpu: need-cuda
 		"'make test-gpu DEVICE=sim' runs the same suite on the simulator" >&2; exit 1; }
 	$(MAKE) $(PARALLEL) gpu-test-builds $(BUILD)/$(SUITE_COMMAND)
 	echo "The known-answer suite, on the $(if $(filter sim,$(SUITE_DEVICE)),simulator,GPU):"
-	TRACECP_TEST_DEVICE=$(SUITE_DEVICE) TRACECP_TEST_COMMAND=$(SUITE_COMMAND) \
-		$(RUN_TESTS) --jobs 1 $(SUITE)
+	export TRACECP_TEST_DEVICE=$(SUITE_DEVICE) TRACECP_TEST_COMMAND=$(SUITE_COMMAND); suite=0; \
+	$(RUN_TESTS) --jobs 1 $(SUITE) || suite=1; \
+	TRACECP_TEST_BUILD=$(BUILD) $(PYTHON) -m tests.gpu.survey $(BUILD)/tracecp-gpu.tar.gz && [ $$suite = 0 ]

@@ -32,6 +32,7 @@ void tc_find_steps(struct tc_analysis *analysis);
 void tc_measure_steps(struct tc_analysis *analysis);
 void tc_run_what_ifs(struct tc_analysis *analysis);
 void tc_summarize_path(struct tc_analysis *analysis);
+void tc_warn_of_graph_tracing(struct tc_analysis *analysis);
 void tc_give_verdict(struct tc_analysis *analysis);
 
 /* What a verdict is about: the whole run, or its steady steps. */

@@ -1,6 +1,7 @@
 #include "tracecp/recording_reader.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,6 +40,36 @@ static bool read_header(int file, const char *path, struct tc_recording_header *
         header->header_size % TC_RECORDING_PAGE != 0)
         return tc_fail(error, "%s: the recording's header is damaged", path);
     return true;
+}
+
+bool tc_recording_read_status(const char *path, struct tc_recording_status *status)
+{
+    struct tc_recording_header header;
+    struct tc_error error;
+    struct stat file_status;
+    int file = tc_open_regular_file(path, &file_status);
+
+    if (file < 0)
+        return false;
+    bool is_recording = read_header(file, path, &header, &error);
+    close(file);
+    if (is_recording)
+        *status = (struct tc_recording_status){header.pid, header.flags & TC_RECORDING_ENDED,
+                                               header.flags & TC_RECORDING_EXITED,
+                                               header.exit_status != 0 || header.fatal_signal != 0};
+    return is_recording;
+}
+
+bool tc_recording_note_fatal_signal(const char *path, int number)
+{
+    int file = open(path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    int32_t field = number;
+
+    if (file < 0)
+        return false;
+    bool is_noted = pwrite(file, &field, sizeof field,
+                           offsetof(struct tc_recording_header, fatal_signal)) == sizeof field;
+    return close(file) == 0 && is_noted;
 }
 
 static void describe_run(struct tc_reader *reader)

@@ -15,6 +15,9 @@ enum tc_health {
 enum tc_health tc_diagnose(enum tc_health health, const char *topic, const char *advice,
                            const char *format, ...) __attribute__((format(printf, 4, 5)));
 
+/* Prints why a check was not made, and gives TC_HEALTHY. */
+enum tc_health tc_skip(const char *topic, const char *reason);
+
 /* Runs `body` in a child with a time limit, since a sick driver crashes or
  * hangs its caller. */
 bool tc_run_isolated(int (*body)(void *argument), void *argument, int *status,
@@ -29,5 +32,7 @@ enum tc_health tc_check_stack_libraries(void);
 enum tc_health tc_check_other_tools(void);
 enum tc_health tc_check_output(void);
 enum tc_health tc_check_known_answer(const struct tc_library *library);
+enum tc_health tc_check_features(const struct tc_library *library);
+enum tc_health tc_check_nccl(const struct tc_library *library);
 
 #endif

@@ -8,18 +8,20 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/doctor/archive.h"
 #include "cli/doctor/checks.h"
 #include "cli/doctor/spin_program.h"
 #include "cli/run/child.h"
 #include "common/array.h"
 #include "common/escape.h"
 
+#define DEFAULT_ARCHIVE "tracecp-doctor.tar.gz"
 #define TIME_LIMIT_S 120
 #define TEXT_COLUMN 20
 #define TEXT_WIDTH 60
 
 /* Breaks at spaces and newlines, so a long path stays whole. */
-static void print_wrapped(const char *text)
+static void print_wrapped(FILE *out, const char *text)
 {
     char word[PATH_MAX];
     size_t used = 0;
@@ -28,18 +30,33 @@ static void print_wrapped(const char *text)
         size_t length = strcspn(text, " \n");
 
         if (used && (text[-1] == '\n' || used + 1 + length > TEXT_WIDTH)) {
-            printf("\n%*s", TEXT_COLUMN, "");
+            fprintf(out, "\n%*s", TEXT_COLUMN, "");
             used = 0;
         } else if (used) {
-            putchar(' ');
+            fputc(' ', out);
             used++;
         }
         snprintf(word, sizeof word, "%.*s", (int)length, text);
-        tc_put_terminal_text(stdout, word);
+        tc_put_terminal_text(out, word);
         used += length;
         text += length + (text[length] != '\0');
     }
-    putchar('\n');
+    fputc('\n', out);
+}
+
+static void print_result(const char *mark, const char *topic, const char *text, const char *advice)
+{
+    FILE *const outs[] = {stdout, tc_archive_transcript()};
+
+    for (size_t i = 0; i < 2 && outs[i]; i++) {
+        fprintf(outs[i], "%-6s%-*s", mark, TEXT_COLUMN - 6, topic);
+        print_wrapped(outs[i], text);
+        if (advice) {
+            fprintf(outs[i], "%*s", TEXT_COLUMN, "-> ");
+            print_wrapped(outs[i], advice);
+        }
+        fflush(outs[i]);
+    }
 }
 
 enum tc_health tc_diagnose(enum tc_health health, const char *topic, const char *advice,
@@ -52,14 +69,14 @@ enum tc_health tc_diagnose(enum tc_health health, const char *topic, const char 
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    printf("%-6s%-*s", marks[health], TEXT_COLUMN - 6, topic);
-    print_wrapped(text);
-    if (advice) {
-        printf("%*s", TEXT_COLUMN, "-> ");
-        print_wrapped(advice);
-    }
-    fflush(stdout);
+    print_result(marks[health], topic, text, advice);
     return health;
+}
+
+enum tc_health tc_skip(const char *topic, const char *reason)
+{
+    print_result("skip", topic, reason, NULL);
+    return TC_HEALTHY;
 }
 
 struct isolated {
@@ -80,7 +97,9 @@ bool tc_run_isolated(int (*body)(void *argument), void *argument, int *status,
 {
     int ending;
 
-    if (!tc_run_child(run_with_time_limit, &(struct isolated){body, argument}, &ending))
+    if (!tc_await_child(
+            tc_start_child(run_with_time_limit, &(struct isolated){body, argument}, false),
+            &ending))
         return tc_fail(error, "could not be started: %s", strerror(errno));
     if (WIFEXITED(ending)) {
         *status = WEXITSTATUS(ending);
@@ -126,7 +145,19 @@ static enum tc_health check_library(struct tc_library *library)
     return tc_diagnose(TC_HEALTHY, "library", NULL, "%s", library->path);
 }
 
-static enum tc_health examine_all(void)
+static enum tc_health run_trials(const struct tc_library *library)
+{
+    enum tc_health worst = tc_check_known_answer(library);
+
+    if (worst == TC_BROKEN)
+        return worst;
+    enum tc_health features = tc_check_features(library), nccl = tc_check_nccl(library);
+    tc_skip("runtime API", "these programs use the driver API alone. 'make test-gpu', in tracecp's "
+                           "source, tries the wrappers, a static runtime and <<<>>>");
+    return TC_MAX(worst, TC_MAX(features, nccl));
+}
+
+static enum tc_health examine_all(bool *has_traced)
 {
     static const struct check others[] = {
         {"runtime", tc_check_runtime},         {"CUPTI", tc_check_cupti},
@@ -143,13 +174,10 @@ static enum tc_health examine_all(void)
         health = examine(others[i]);
         worst = TC_MAX(worst, health);
     }
-    if (can_trace) {
-        health = tc_check_known_answer(&library);
-        worst = TC_MAX(worst, health);
-    } else {
-        printf("%-6s%-*s%s\n", "skip", TEXT_COLUMN - 6, "known answer",
-               "it needs the library and a GPU");
-    }
+    health = can_trace ? run_trials(&library)
+                       : tc_skip("known answer", "it needs the library and a GPU");
+    worst = TC_MAX(worst, health);
+    *has_traced = can_trace;
     tc_library_release(&library);
     return worst;
 }
@@ -162,26 +190,38 @@ int tc_command_doctor(int argc, char **argv)
         [TC_BROKEN] = "Tracing will not work here until what is marked 'FAIL' is fixed.",
     };
 
-    if (argc == 2 && !strcmp(argv[1], TC_SPIN_ARGUMENT))
-        return tc_spin_program();
+    const char *archive = DEFAULT_ARCHIVE;
+    struct tc_error error;
+    bool has_traced = false;
+
+    if ((argc == 2 || argc == 3) && !strcmp(argv[1], TC_SPIN_ARGUMENT))
+        return tc_spin_program(argv[2]);
     if (argc == 2 && (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"))) {
-        puts("Usage: tracecp doctor [" TC_SPIN_ARGUMENT "]\n\n"
-             "Looks for the driver, the GPUs, the CUDA runtime, CUPTI, libunwind "
-             "and libdw,\n"
-             "tries the output folder, and says what to do about each failure. "
-             "Where there is\n"
-             "a GPU, it traces a small program with a known answer, which needs no "
-             "toolkit.\n"
+        puts("Usage: tracecp doctor [--archive FILE | " TC_SPIN_ARGUMENT "]\n\n"
+             "Looks for the driver, the GPUs, the CUDA runtime, CUPTI, libunwind and libdw,\n"
+             "tries the output folder, and says what to do about each failure. Where there is\n"
+             "a GPU, it traces small programs with known answers, which need no toolkit, and\n"
+             "packs its lines and their recordings into an archive for a bug report.\n"
              "Run it in the environment of the program that you mean to trace.\n"
              "The exit status is 0 if tracing works, and 1 if it does not.\n\n"
              "Options:\n"
-             "  " TC_SPIN_ARGUMENT "  check nothing, and be that small program");
+             "  --archive FILE  where the archive goes (default: " DEFAULT_ARCHIVE ")\n"
+             "  " TC_SPIN_ARGUMENT "          check nothing, and be the first of those programs");
         return TC_EXIT_DONE;
     }
-    if (argc > 1)
+    if (argc == 3 && !strcmp(argv[1], "--archive"))
+        archive = argv[2];
+    else if (argc == 2 && !strcmp(argv[1], "--archive"))
+        return tc_refuse("--archive needs a value; see 'tracecp doctor --help'");
+    else if (argc > 1)
         return tc_refuse("unknown argument '%s'; see 'tracecp doctor --help'", argv[argc - 1]);
 
-    enum tc_health health = examine_all();
+    tc_archive_begin();
+    enum tc_health health = examine_all(&has_traced);
+    if (!tc_archive_end(has_traced ? archive : NULL, &error))
+        tc_skip("archive", error.message);
+    else if (has_traced)
+        tc_diagnose(TC_HEALTHY, "archive", NULL, "%s, to attach to a bug report", archive);
     printf("\n%s\n", conclusions[health]);
     return health == TC_BROKEN ? TC_EXIT_LIMIT_PASSED : TC_EXIT_DONE;
 }

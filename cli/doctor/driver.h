@@ -11,11 +11,18 @@
 #define TC_DRIVER_IS_STUB 34
 #define TC_DRIVER_NO_DEVICE 100
 #define TC_DRIVER_MISMATCH 803
+#define TC_ATTRIBUTE_MAJOR 75
+#define TC_ATTRIBUTE_MPS 133
+#define TC_DRIVER_NON_BLOCKING 1
+#define TC_DRIVER_NO_TIMING 2
 
 struct CUctx_st;
 struct CUmod_st;
 struct CUfunc_st;
 struct CUstream_st;
+struct CUevent_st;
+struct CUgraph_st;
+struct CUgraphExec_st;
 
 // clang-format off
 #define TC_DRIVER_CALLS(X)                                                                        \
@@ -31,6 +38,18 @@ struct CUstream_st;
     X(cuModuleGetFunction, (struct CUfunc_st **kernel, struct CUmod_st *module, const char *name))\
     X(cuMemAlloc_v2, (unsigned long long *address, size_t size))                                  \
     X(cuMemcpyDtoH_v2, (void *to, unsigned long long from, size_t size))                          \
+    X(cuDeviceGetAttribute, (int *value, unsigned attribute, int device))                         \
+    X(cuMemAllocHost_v2, (void **address, size_t size))                                           \
+    X(cuStreamCreate, (struct CUstream_st **stream, unsigned flags))                              \
+    X(cuStreamSynchronize, (struct CUstream_st *stream))                                          \
+    X(cuStreamWaitEvent, (struct CUstream_st *stream, struct CUevent_st *event, unsigned flags))  \
+    X(cuStreamBeginCapture_v2, (struct CUstream_st *stream, unsigned mode))                       \
+    X(cuStreamEndCapture, (struct CUstream_st *stream, struct CUgraph_st **graph))                \
+    X(cuEventCreate, (struct CUevent_st **event, unsigned flags))                                 \
+    X(cuEventRecord, (struct CUevent_st *event, struct CUstream_st *stream))                      \
+    X(cuGraphInstantiateWithFlags, (struct CUgraphExec_st **, struct CUgraph_st *,                \
+                                    unsigned long long flags))                                    \
+    X(cuGraphLaunch, (struct CUgraphExec_st *graph, struct CUstream_st *stream))                  \
     X(cuLaunchKernel, (struct CUfunc_st *kernel, unsigned, unsigned, unsigned, unsigned, unsigned,\
                        unsigned, unsigned, struct CUstream_st *, void **parameters, void **extra))
 // clang-format on

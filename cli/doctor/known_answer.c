@@ -1,78 +1,21 @@
-/* Traces the spin program, and compares the recording with what that program is
- * known to do. */
-#include <errno.h>
-#include <ftw.h>
-#include <glob.h>
-#include <stdio.h>
-#include <stdlib.h>
+/* Traces the spin program, and compares the recording with what that program is known to do. */
 #include <string.h>
-#include <unistd.h>
 
-#include "cli/commands.h"
 #include "cli/doctor/checks.h"
 #include "cli/doctor/spin_program.h"
-#include "cli/run/folder.h"
-#include "common/array.h"
-#include "tracecp/recording_reader.h"
+#include "cli/doctor/trial.h"
 
-/* Far above the clocks' usual disagreement, and far below one kernel. */
+/* Far above the clocks' usual disagreement, which has a line of its own, and far below one kernel.
+ */
 #define TOLERANCE_NS 1000000
-
-struct trial {
-    const struct tc_library *library;
-    bool inject_beforehand; /* as `tracecp run` does; otherwise the library's
-                               constructor has to */
-    char folder[PATH_MAX];
-    int64_t kernel_ns; /* measured, all rounds together */
-};
-
-static int start_spin_program(void *argument)
-{
-    static const char *const narrowing[] = {"TRACECP_CAPTURE", "TRACECP_RANGE", "TRACECP_DELAY",
-                                            "TRACECP_DURATION", "TRACECP_MAX_SIZE"};
-    const struct trial *trial = argument;
-    char command[PATH_MAX];
-
-    for (size_t i = 0; i < TC_LENGTH(narrowing); i++)
-        unsetenv(narrowing[i]);
-    if (!tc_foreign_injection(TC_CUDA_INJECTION))
-        unsetenv(TC_CUDA_INJECTION);
-    if (realpath("/proc/self/exe", command) && tc_set_preload(trial->library) &&
-        (!trial->inject_beforehand || tc_set_injection(trial->library)) &&
-        setenv("TRACECP_OUTPUT", trial->folder, 1) == 0 && setenv("TRACECP_QUIET", "1", 1) == 0)
-        execl(command, "tracecp", "doctor", TC_SPIN_ARGUMENT, NULL);
-    return tc_refuse("cannot start the test program: %s", strerror(errno));
-}
-
-static const struct tc_call *launch_of(const struct tc_trace *trace, const struct tc_op *op)
-{
-    for (uint32_t i = 0; i < trace->calls.count; i++)
-        if (op->correlation && trace->calls.at[i].correlation == op->correlation)
-            return &trace->calls.at[i];
-    return NULL;
-}
-
-static const struct tc_call *readback_after(const struct tc_trace *trace, int64_t time_ns)
-{
-    const struct tc_call *first = NULL;
-
-    for (uint32_t i = 0; i < trace->calls.count; i++) {
-        const struct tc_call *call = &trace->calls.at[i];
-        const char *name = tc_trace_text(trace, call->name);
-
-        if (name && strstr(name, "cuMemcpyDtoH") && call->start_ns >= time_ns &&
-            (!first || call->start_ns < first->start_ns))
-            first = call;
-    }
-    return first;
-}
 
 /* A shared GPU can stretch a kernel, so its length has no upper bound. */
 static bool verify_kernel(const struct tc_trace *trace, const struct tc_op *kernel,
                           struct tc_error *error)
 {
-    const struct tc_call *launch = launch_of(trace, kernel);
-    const struct tc_call *readback = launch ? readback_after(trace, launch->end_ns) : NULL;
+    const struct tc_call *launch = tc_call_of(trace, kernel);
+    const struct tc_call *readback =
+        launch ? tc_call_after(trace, TC_ROLE_COPY, launch->end_ns) : NULL;
 
     if (!readback)
         return tc_fail(error, "a kernel's %s was not recorded", launch ? "read-back" : "launch");
@@ -85,7 +28,7 @@ static bool verify_kernel(const struct tc_trace *trace, const struct tc_op *kern
     return true;
 }
 
-static bool verify_trace(const struct tc_trace *trace, struct trial *trial, struct tc_error *error)
+static bool verify_trace(const struct tc_trace *trace, int64_t *total_ns, struct tc_error *error)
 {
     int kernels = 0;
 
@@ -97,7 +40,7 @@ static bool verify_trace(const struct tc_trace *trace, struct trial *trial, stru
             continue;
         if (!verify_kernel(trace, op, error))
             return false;
-        trial->kernel_ns += op->end_ns - op->start_ns;
+        *total_ns += op->end_ns - op->start_ns;
         kernels++;
     }
     if (kernels == TC_SPIN_ROUNDS)
@@ -106,84 +49,33 @@ static bool verify_trace(const struct tc_trace *trace, struct trial *trial, stru
                    trace->notices.count ? tc_trace_text(trace, trace->notices.at[0].text) : "");
 }
 
-static bool find_output(const struct trial *trial, const char *pattern, char path[PATH_MAX])
+static bool passes(struct tc_trial trial, int64_t *total_ns, struct tc_error *error)
 {
-    glob_t found;
+    bool right = tc_trial_run(&trial, error) && verify_trace(trial.trace, total_ns, error) &&
+                 (trial.report_names_readback ||
+                  tc_fail(error, "the report at exit does not name the read-back"));
 
-    if (!tc_join_path(path, trial->folder, pattern) || glob(path, 0, NULL, &found) != 0)
-        return false;
-    snprintf(path, PATH_MAX, "%s", found.gl_pathv[0]);
-    globfree(&found);
-    return true;
-}
-
-static bool verify_report(const struct trial *trial, struct tc_error *error)
-{
-    char path[PATH_MAX], *text = NULL;
-    size_t size = 0;
-    FILE *file = find_output(trial, "*/report.json", path) ? fopen(path, "re") : NULL;
-
-    if (!file)
-        return tc_fail(error, "the program wrote no report when it ended");
-    bool named = getdelim(&text, &size, '\0', file) > 0 && strstr(text, "\"scalar_readback\"");
-    free(text);
-    fclose(file);
-    return named || tc_fail(error, "the report does not name the read-back");
-}
-
-static bool run_and_verify(struct trial *trial, struct tc_error *error)
-{
-    struct tc_error ending;
-    char path[PATH_MAX];
-    int status = 0;
-
-    if (!tc_run_isolated(start_spin_program, trial, &status, &ending))
-        return tc_fail(error, "the test program %s", ending.message);
-    if (status != 0)
-        return tc_fail(error, "the test program failed with status %d", status);
-    if (!find_output(trial, "*/" TC_RECORDING_FILE, path))
-        return tc_fail(error, "the test program ran, but nothing was recorded");
-
-    struct tc_trace *trace = tc_recording_read(path, error);
-    bool right = trace && verify_trace(trace, trial, error) && verify_report(trial, error);
-    tc_trace_free(trace);
-    return right;
-}
-
-static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *place)
-{
-    (void)info, (void)kind, (void)place;
-    return remove(path);
-}
-
-static bool passes(struct trial *trial, struct tc_error *error)
-{
-    if (!tc_make_temporary_folder(trial->folder, error))
-        return false;
-    bool right = run_and_verify(trial, error);
-    nftw(trial->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    tc_trace_free(trial.trace);
     return right;
 }
 
 enum tc_health tc_check_known_answer(const struct tc_library *library)
 {
-    struct trial prepared = {.library = library, .inject_beforehand = true};
-    struct trial preloaded = {.library = library};
     struct tc_error error;
+    int64_t total_ns = 0;
 
-    if (!passes(&prepared, &error))
+    if (!passes((struct tc_trial){"known-answer", .library = library}, &total_ns, &error))
         return tc_diagnose(TC_BROKEN, "known answer",
                            "Fix what is marked above, stop any other profiler, and use a CUPTI "
                            "that matches the driver. For the test program's full report:\n"
                            "tracecp run -- tracecp doctor " TC_SPIN_ARGUMENT,
                            "%s", error.message);
     tc_diagnose(TC_HEALTHY, "known answer", NULL,
-                "%d kernels of %d ms were recorded as %.2f ms each, and their "
-                "read-back was found",
-                TC_SPIN_ROUNDS, TC_SPIN_NS / 1000000,
-                (double)prepared.kernel_ns / TC_SPIN_ROUNDS / 1e6);
+                "%d kernels of %d ms were recorded as %.2f ms each, and their read-back was found",
+                TC_SPIN_ROUNDS, TC_SPIN_NS / 1000000, (double)total_ns / TC_SPIN_ROUNDS / 1e6);
 
-    if (!passes(&preloaded, &error))
+    if (!passes((struct tc_trial){"only-preloaded", .library = library, .only_preloads = true},
+                &total_ns, &error))
         return tc_diagnose(TC_IMPAIRED, "LD_PRELOAD",
                            "Use 'tracecp run', or set " TC_CUDA_INJECTION " to the library "
                            "as well. Otherwise a static runtime and the driver API go unseen.",

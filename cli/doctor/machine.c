@@ -17,6 +17,8 @@
 #include "common/array.h"
 
 #define OLDEST_CUDA 11080
+#define HOPPER 9
+#define FIRST_DRIVER_SAFE_UNDER_MPS 13000
 #define LOW_SPACE_MIB 1024
 #define CUDA_VERSION_PARTS(version) (version) / 1000, (version) % 1000 / 10
 
@@ -55,6 +57,16 @@ static const char *advice_for(unsigned code)
            "to ask for one.";
 }
 
+/* By NVIDIA's release notes, cooperative kernels can hang there when kernels are traced. */
+static bool is_under_unsafe_mps(const struct tc_driver *driver, int device, int driver_version)
+{
+    int is_shared = 0, major = 0;
+
+    driver->cuDeviceGetAttribute(&is_shared, TC_ATTRIBUTE_MPS, device);
+    driver->cuDeviceGetAttribute(&major, TC_ATTRIBUTE_MAJOR, device);
+    return is_shared && (major < HOPPER || driver_version < FIRST_DRIVER_SAFE_UNDER_MPS);
+}
+
 enum tc_health tc_check_driver(void)
 {
     struct tc_driver driver;
@@ -78,18 +90,24 @@ enum tc_health tc_check_driver(void)
                            tc_driver_error_name(&driver, code), code);
 
     bool old = version < OLDEST_CUDA;
-    tc_diagnose(old ? TC_IMPAIRED : TC_HEALTHY, "driver",
-                old ? "tracecp is made for CUDA 11.8 and later: update the driver." : NULL,
-                "for CUDA %d.%d", CUDA_VERSION_PARTS(version));
+    enum tc_health health =
+        tc_diagnose(old ? TC_IMPAIRED : TC_HEALTHY, "driver",
+                    old ? "tracecp is made for CUDA 11.8 and later: update the driver." : NULL,
+                    "for CUDA %d.%d", CUDA_VERSION_PARTS(version));
     for (int ordinal = 0; ordinal < count; ordinal++) {
         char name[256] = "no name";
-        int device;
+        int device = 0;
 
         if (driver.cuDeviceGet(&device, ordinal) == 0)
             driver.cuDeviceGetName(name, sizeof name, device);
         tc_diagnose(TC_HEALTHY, "device", NULL, "%d: %s", ordinal, name);
+        if (is_under_unsafe_mps(&driver, device, version))
+            health = tc_diagnose(
+                TC_IMPAIRED, "MPS", "Trace programs that launch cooperative kernels without MPS.",
+                "device %d is shared through MPS, where tracing can hang a cooperative kernel",
+                ordinal);
     }
-    return old ? TC_IMPAIRED : TC_HEALTHY;
+    return health;
 }
 
 static void *open_runtime(void)

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "analyzer/report/progress.h"
@@ -90,7 +91,8 @@ static void *take_work(void *context)
     struct work *work = context;
 
     for (size_t index; (index = work->next++) < work->job->count;)
-        analyze_one(work, index);
+        if (!work->job->reports[index])
+            analyze_one(work, index);
     return NULL;
 }
 
@@ -132,8 +134,36 @@ static void order_by_rank(struct tc_job *job)
     }
 }
 
+struct tc_known_report *tc_known_report(const struct tc_known_reports *known, const char *path)
+{
+    for (uint32_t i = 0; i < known->count; i++)
+        if (strcmp(known->at[i].path, path) == 0)
+            return &known->at[i];
+    return NULL;
+}
+
+static void take_known_reports(struct tc_job *job, struct tc_known_reports *known)
+{
+    for (size_t i = 0; i < job->count; i++) {
+        struct tc_known_report *found = tc_known_report(known, job->inputs.at[i].path);
+
+        if (found) {
+            job->reports[i] = found->report;
+            found->report = NULL;
+        }
+    }
+}
+
 bool tc_job_analyze(struct tc_job *job, char *const *paths, size_t path_count,
                     const struct tc_options *options, struct tc_error *error)
+{
+    return tc_job_analyze_rest(job, paths, path_count, options, &(struct tc_known_reports){0},
+                               error);
+}
+
+bool tc_job_analyze_rest(struct tc_job *job, char *const *paths, size_t path_count,
+                         const struct tc_options *options, struct tc_known_reports *known,
+                         struct tc_error *error)
 {
     pthread_t workers[MOST_WORKERS];
     size_t started = 0;
@@ -146,6 +176,7 @@ bool tc_job_analyze(struct tc_job *job, char *const *paths, size_t path_count,
     if (!job->reports)
         return tc_fail(error, "not enough memory");
     job->count = job->inputs.count;
+    take_known_reports(job, known);
 
     int64_t largest = largest_input(&job->inputs);
     struct work work = {job,

@@ -1,5 +1,6 @@
 /* The merged report that ends a `tracecp run`. */
 #include <limits.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "analyzer/report/files.h"
@@ -30,16 +31,32 @@ static void write_summary(const void *subject, FILE *out)
         (struct tc_text_style){tc_wants_colour(STDERR_FILENO), summary->full_report});
 }
 
-int tc_report_job(const char *folder, bool quiet)
+static bool write_process_reports(const struct tc_job *job, struct tc_error *error)
+{
+    bool written = true;
+
+    for (size_t i = 0; i < job->count; i++) {
+        const char *path = job->inputs.at[i].path;
+        char folder[PATH_MAX];
+
+        snprintf(folder, sizeof folder, "%.*s", (int)(strrchr(path, '/') - path), path);
+        if (job->inputs.at[i].source == TC_SOURCE_TRACECP)
+            written &= tc_write_report_files(folder, job->reports[i], error);
+    }
+    return written;
+}
+
+int tc_report_job(const char *folder, struct tc_known_reports *known, bool quiet)
 {
     struct tc_job job;
     struct tc_error error;
     char path[PATH_MAX];
-    bool analyzed =
-        tc_job_analyze(&job, (char *[]){(char *)folder}, 1, &(struct tc_options){0}, &error);
+    bool analyzed = tc_job_analyze_rest(&job, (char *[]){(char *)folder}, 1,
+                                        &(struct tc_options){0}, known, &error);
     bool written = analyzed &&
                    tc_write_private_file(folder, "report.txt", write_text, &job, &error) &&
-                   tc_write_private_file(folder, "report.json", write_json, &job, &error);
+                   tc_write_private_file(folder, "report.json", write_json, &job, &error) &&
+                   write_process_reports(&job, &error);
 
     snprintf(path, sizeof path, "%s/report.txt", folder);
     if (analyzed && !quiet)

@@ -104,6 +104,33 @@ static void print_findings(struct tc_page page, const struct tc_job *job, size_t
                 "Gains assume that the program can go on without waiting for the value.");
 }
 
+static const struct tc_notice *notice_in(const struct tc_report *report, enum tc_notice_code code)
+{
+    for (uint32_t i = 0; i < report->notices.count; i++)
+        if (report->notices.at[i].code == code)
+            return &report->notices.at[i];
+    return NULL;
+}
+
+/* Of each kind that affects the answer, the first process's. */
+static void print_vital_notices(struct tc_page page, const struct tc_job *job)
+{
+    for (enum tc_notice_code code = 0; code < TC_NOTICE_COUNT; code++) {
+        const struct tc_report *first = NULL;
+        size_t count = 0;
+        char others[48] = "";
+
+        for (size_t i = 0; i < job->count && tc_notice_affects_answer(code); i++)
+            if (notice_in(job->reports[i], code) && count++ == 0)
+                first = job->reports[i];
+        if (count > 1)
+            snprintf(others, sizeof others, " and %zu more", count - 1);
+        if (first)
+            tc_paragraph(page, TC_YELLOW, "! ", "%s%s: %s", name_of(first).text, others,
+                         notice_in(first, code)->text);
+    }
+}
+
 static void print_processes(struct tc_page page, const struct tc_job *job)
 {
     tc_heading(page, "Processes");
@@ -132,7 +159,7 @@ void tc_job_write_summary(const struct tc_job *job, FILE *out, struct tc_text_st
     print_overview(page, job);
     tc_end_line(page);
     print_findings(page, job, SITES_IN_SUMMARY, false);
-    tc_print_vital_notices(page, job->reports[tc_job_leader(job)]);
+    print_vital_notices(page, job);
     if (style.full_report)
         tc_line(page, TC_PLAIN, "Full report: %s", style.full_report);
 }
@@ -144,6 +171,7 @@ void tc_job_write_text(const struct tc_job *job, FILE *out, struct tc_text_style
 
     if (job->count > 1) {
         print_overview(page, job);
+        print_vital_notices(page, job);
         tc_heading(page, "What to fix");
         print_findings(page, job, SITES_IN_REPORT, true);
         print_processes(page, job);

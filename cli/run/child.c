@@ -50,32 +50,51 @@ static bool should_forward(const siginfo_t *info, pid_t child)
     return info->si_pid != child;
 }
 
-static _Noreturn void become_child(pid_t parent, int (*body)(void *), void *argument)
+void tc_child_accept_signals(void)
+{
+    sigset_t taken;
+
+    take_signals(&taken);
+    discard_pending(&taken);
+    sigprocmask(SIG_SETMASK, &inherited.mask, NULL);
+}
+
+static _Noreturn void become_child(pid_t parent, int (*body)(void *), void *argument,
+                                   bool holds_signals)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
         raise(SIGKILL);
     sigaction(SIGCHLD, &inherited.on_child, NULL);
-    sigprocmask(SIG_SETMASK, &inherited.mask, NULL);
+    if (!holds_signals)
+        sigprocmask(SIG_SETMASK, &inherited.mask, NULL);
     int status = body(argument);
     fflush(NULL);
     _exit(status);
 }
 
-bool tc_run_child(int (*body)(void *argument), void *argument, int *wait_status)
+pid_t tc_start_child(int (*body)(void *argument), void *argument, bool holds_signals)
 {
-    pid_t parent = getpid(), child, ended;
+    pid_t parent = getpid();
     sigset_t taken;
-    siginfo_t info;
 
     take_signals(&taken);
     fflush(NULL);
-    child = fork();
+    pid_t child = fork();
+    if (child == 0)
+        become_child(parent, body, argument, holds_signals);
+    return child;
+}
+
+bool tc_await_child(pid_t child, int *wait_status)
+{
+    pid_t ended;
+    sigset_t taken;
+    siginfo_t info;
+
     if (child < 0)
         return false;
-    if (child == 0)
-        become_child(parent, body, argument);
-
+    take_signals(&taken);
     while ((ended = waitpid(child, wait_status, WNOHANG)) == 0)
         if (sigwaitinfo(&taken, &info) > 0 && should_forward(&info, child))
             kill(child, info.si_signo);

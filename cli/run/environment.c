@@ -86,6 +86,20 @@ void tc_library_release(struct tc_library *library)
     library->alias_folder[0] = '\0';
 }
 
+/* AddressSanitizer refuses to start unless it is the first library. The user's own options win. */
+static bool let_sanitizer_follow(void)
+{
+    const char *inherited = getenv("ASAN_OPTIONS");
+    char *options;
+
+    if (asprintf(&options, "verify_asan_link_order=0%s%s", inherited ? ":" : "",
+                 inherited ? inherited : "") < 0)
+        return false;
+    bool done = setenv("ASAN_OPTIONS", options, 1) == 0;
+    free(options);
+    return done;
+}
+
 /* Ours goes last, as a sanitizer's runtime has to be first. Any other copy of ours is dropped. */
 bool tc_set_preload(const struct tc_library *library)
 {
@@ -101,7 +115,7 @@ bool tc_set_preload(const struct tc_library *library)
             if (entry[0] && !names_our_library(entry))
                 end = stpcpy(stpcpy(end, entry), ":");
         stpcpy(end, library->preload_path);
-        done = setenv("LD_PRELOAD", list, 1) == 0;
+        done = setenv("LD_PRELOAD", list, 1) == 0 && let_sanitizer_follow();
     }
     free(list);
     free(entries);

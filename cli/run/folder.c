@@ -1,6 +1,7 @@
 #include "cli/run/folder.h"
 
 #include <errno.h>
+#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -79,4 +80,15 @@ bool tc_run_folder_remove_if_empty(struct tc_run_folder *folder)
         *strrchr(folder->path, '/') = '\0';
     while (--folder->made > 0 && rmdir(folder->path) == 0);
     return true;
+}
+
+static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *place)
+{
+    (void)info, (void)kind, (void)place;
+    return remove(path);
+}
+
+void tc_remove_folder(const char *path)
+{
+    nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }

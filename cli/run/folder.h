@@ -22,4 +22,7 @@ bool tc_run_folder_remove_if_empty(struct tc_run_folder *folder);
 /* Sets errno and fails if the result is too long. */
 bool tc_join_path(char path[PATH_MAX], const char *folder, const char *name);
 
+/* With all that it holds, following no link. */
+void tc_remove_folder(const char *path);
+
 #endif

@@ -20,6 +20,11 @@ static const char *check_capture(const char **value)
     return strcmp(*value, "profiler") && strcmp(*value, "all") ? "not 'profiler' or 'all'" : NULL;
 }
 
+static const char *check_graphs(const char **value)
+{
+    return strcmp(*value, "whole") && strcmp(*value, "nodes") ? "not 'whole' or 'nodes'" : NULL;
+}
+
 static const char *check_seconds(const char **value)
 {
     int64_t nanoseconds;
@@ -63,6 +68,8 @@ static const struct setting {
     {0, "duration", "SECONDS", "TRACECP_DURATION", "stop tracing after this long", check_seconds},
     {0, "max-size", "SIZE", "TRACECP_MAX_SIZE", "limit each recording, as in 500M (default: 2G)",
      check_size},
+    {0, "graphs", "whole", "TRACECP_GRAPHS", "trace each CUDA graph whole, which costs less",
+     check_graphs},
     {0, "cupti", "PATH", "TRACECP_CUPTI", "use this CUPTI, or the one in this folder",
      check_library},
 };

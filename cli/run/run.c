@@ -7,15 +7,16 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/job.h"
+
 #include "cli/run/child.h"
 #include "cli/run/environment.h"
 #include "cli/run/folder.h"
 #include "cli/run/options.h"
+#include "cli/run/reporter.h"
 
 struct job {
     char **command;
-    bool quiet;
+    pid_t program;
     struct tc_library library;
     struct tc_run_folder folder;
     int *start_error; /* shared with the child, so that its failure is told from the program's */
@@ -25,9 +26,10 @@ static int start_program(void *argument)
 {
     struct job *job = argument;
 
-    /* The processes keep quiet, since one summary follows for them all. */
+    /* The processes only record, since one analysis and one summary follow for them all. */
     if (tc_set_preload(&job->library) && tc_set_injection(&job->library) &&
-        setenv("TRACECP_OUTPUT", job->folder.path, 1) == 0 && setenv("TRACECP_QUIET", "1", 1) == 0)
+        setenv("TRACECP_OUTPUT", job->folder.path, 1) == 0 &&
+        setenv("TRACECP_QUIET", "1", 1) == 0 && setenv("TRACECP_ANALYZE", "0", 1) == 0)
         execvp(job->command[0], job->command);
     *job->start_error = errno;
     return TC_EXIT_BAD_INPUT;
@@ -40,26 +42,10 @@ static int run_program(struct job *job, int *wait_status)
         mmap(NULL, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (job->start_error == MAP_FAILED)
         return errno;
-    int failure = tc_run_child(start_program, job, wait_status) ? *job->start_error : errno;
+    job->program = tc_start_child(start_program, job, false);
+    int failure = tc_await_child(job->program, wait_status) ? *job->start_error : errno;
     munmap(job->start_error, sizeof(int));
     return failure;
-}
-
-static int write_report(void *argument)
-{
-    const struct job *job = argument;
-
-    return tc_report_job(job->folder.path, job->quiet);
-}
-
-/* In a child, so that nothing that befalls the analysis can change the program's status. */
-static void report(struct job *job)
-{
-    int status;
-
-    if (!tc_run_child(write_report, job, &status) || WIFSIGNALED(status))
-        tc_refuse("the analysis did not finish; to repeat it: tracecp report '%s'",
-                  job->folder.path);
 }
 
 static int refuse_program(const char *program, int cause)
@@ -76,7 +62,7 @@ int tc_command_run(int argc, char **argv)
     job.command = tc_run_options_apply(argc, argv, &status);
     if (!job.command)
         return status;
-    job.quiet = tc_run_is_quiet();
+
     if (!tc_library_find(&job.library, &error))
         return tc_refuse("%s", error.message);
     if (!tc_run_folder_make(&job.folder, &error)) {
@@ -86,14 +72,17 @@ int tc_command_run(int argc, char **argv)
         return refuse_program(job.command[0], errno);
     }
 
+    /* Removing an empty folder shortens the path. */
+    const struct tc_run_folder folder = job.folder;
+    struct tc_reporter reporter = {.folder = folder.path, .quiet = tc_run_is_quiet()};
+    tc_reporter_start(&reporter);
     int failure = run_program(&job, &status);
     tc_library_release(&job.library);
     bool recorded = !tc_run_folder_remove_if_empty(&job.folder);
+    tc_reporter_finish(&reporter, job.program, status);
     if (failure)
         return refuse_program(job.command[0], failure);
-    if (recorded)
-        report(&job);
-    else
+    if (!recorded)
         tc_refuse("no process used CUDA, so there is no report; if one did, try 'tracecp doctor'");
     return tc_pass_on_status(status);
 }

@@ -15,6 +15,10 @@ bool tc_write_exit_report(const char *folder, bool (*may_print)(void), struct tc
  */
 bool tc_may_analyze_beside_program(const char *folder, bool is_in_its_process);
 
+#define TC_ANALYSIS_DEFERRED                                                                       \
+    "a recording has ended, but its analysis could take memory that the program needs, and waits " \
+    "for the exit. To have it now, run: tracecp report "
+
 /* Whether it is waiting for another process, and so uses no processor time though it advances. */
 bool tc_analysis_waits_for_helper(void);
 

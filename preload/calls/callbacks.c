@@ -1,6 +1,7 @@
 #include "preload/calls/callbacks.h"
 
 #include "preload/calls/call.h"
+#include "preload/cupti/activity.h"
 #include "preload/cupti/client.h"
 #include "preload/nvtx/ranges.h"
 #include "preload/recorder/recorder.h"
@@ -144,6 +145,8 @@ static void leave(const struct tc_row *row, const struct tc_CUpti_CallbackData *
 static void on_call(const struct tc_row *row, const struct tc_CUpti_CallbackData *data)
 {
     if (data->callbackSite == TC_CUPTI_API_ENTER) {
+        if (tc_session_is_over() && depth() == 0)
+            tc_activity_discard_from(data->correlationId);
         if (!enter(row, data) && row->role == TC_ROLE_SETUP && !unrecorded_setup_ns)
             unrecorded_setup_ns = tc_now();
     } else {

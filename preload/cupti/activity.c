@@ -15,6 +15,7 @@ static bool was_lost;
 static bool has_seen_kernel;
 static bool overhead_names_pthread;
 static int64_t wanted_from_ns = NEVER;
+static uint32_t first_unwanted_id;
 static char device_name[64];
 
 void tc_activity_start(bool names_pthread)
@@ -25,6 +26,12 @@ void tc_activity_start(bool names_pthread)
 void tc_activity_keep_work(bool is_wanted)
 {
     TC_STORE(wanted_from_ns, is_wanted ? tc_now() : NEVER);
+}
+
+void tc_activity_discard_from(uint32_t correlation)
+{
+    if (!TC_LOAD(first_unwanted_id))
+        TC_SWITCH(first_unwanted_id, 0, correlation);
 }
 
 static uint8_t direction_of(uint8_t kind)
@@ -227,10 +234,14 @@ static void convert(const void *record, union tc_record *to)
     }
 }
 
-/* Some releases have to trace work outside the capture range too. */
+/* CUPTI traces a little past the capture range, and some releases all of the run. */
 static bool is_wanted(const union tc_record *record)
 {
     int64_t from_ns = TC_LOAD(wanted_from_ns);
+    uint32_t unwanted = TC_LOAD(first_unwanted_id);
+    if (record->type == TC_RECORD_OP && unwanted &&
+        (int32_t)(record->op.correlation - unwanted) >= 0)
+        return false;
     if (record->type == TC_RECORD_OP)
         return record->op.end_ns ? record->op.end_ns >= from_ns : from_ns != NEVER;
     if (record->type == TC_RECORD_SPAN)

@@ -13,6 +13,9 @@ void tc_activity_start(bool overhead_names_pthread);
 /* Whether work that ends from now on goes into the recording. */
 void tc_activity_keep_work(bool is_wanted);
 
+/* The call with this id came after the last recorded one, so its work and all later is not kept. */
+void tc_activity_discard_from(uint32_t correlation);
+
 bool tc_activity_has_seen_kernel(void);
 const char *tc_activity_device_name(void);
 

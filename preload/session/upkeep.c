@@ -122,10 +122,7 @@ static void report_beside_the_program(void)
     if (tc_may_analyze_beside_program(tc_output_folder(), true))
         tc_report();
     else
-        tc_say(
-            "the recording has ended, but its analysis could take memory that the program needs, "
-            "and waits for the exit. To have it now, run: tracecp report %s",
-            tc_output_folder());
+        tc_say(TC_ANALYSIS_DEFERRED "%s", tc_output_folder());
 }
 
 void tc_keep_up(void)

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <sys/uio.h>
+
 #include <unistd.h>
 
 #include "common/array.h"
@@ -25,7 +25,7 @@ static struct {
     const char *(*this_thread)(void);
     const char *(*main_interpreter)(void);
     const char *(*first_thread)(const char *interpreter);
-    int (*line_at)(const char *code, int instruction);
+
     const char *code_type;
 } python;
 
@@ -62,9 +62,9 @@ void tc_python_start(void)
         bind("PyGILState_GetThisThreadState", &python.this_thread) &&
         bind("PyInterpreterState_Main", &python.main_interpreter) &&
         bind("PyInterpreterState_ThreadHead", &python.first_thread) &&
-        bind("PyCode_Addr2Line", &python.line_at) && bind("PyCode_Type", &python.code_type))
+        bind("PyCode_Type", &python.code_type))
         layout = layout_of(version);
-    interpreter_code = tc_module_around((const void *)python.line_at);
+    interpreter_code = tc_module_around((const void *)get_version);
     if (!layout)
         tc_record_notice(TC_NOTICE_NO_SOURCE_LINES,
                          "Python lines cannot be read from Python %.*s%s, so stacks have native "
@@ -75,18 +75,10 @@ void tc_python_start(void)
 
 /* ---- Walking frames ---- */
 
-/* Another thread's memory may be unmapped at any moment, so the kernel does the reading. */
-static bool peek(const char *address, void *copy, size_t size)
-{
-    struct iovec to = {copy, size}, from = {(void *)address, size};
-
-    return address && process_vm_readv(getpid(), &to, 1, &from, 1, 0) == (ssize_t)size;
-}
-
 static bool peek_frame(const char *frame, char copy[TC_PY_FRAME_SIZE])
 {
-    return peek(frame, copy,
-                (size_t)TC_MAX(layout->frame_instruction + 8, layout->frame_owner + 1));
+    return tc_py_peek(frame, copy,
+                      (size_t)TC_MAX(layout->frame_instruction + 8, layout->frame_owner + 1));
 }
 
 static const char *follow(const char *object, int offset, bool is_own)
@@ -97,7 +89,7 @@ static const char *follow(const char *object, int offset, bool is_own)
         return NULL;
     if (is_own)
         return tc_py_pointer(object, offset);
-    return peek(object + offset, &pointer, sizeof pointer) ? pointer : NULL;
+    return tc_py_peek(object + offset, &pointer, sizeof pointer) ? pointer : NULL;
 }
 
 static const char *innermost_frame(const char *thread, bool is_own)
@@ -167,7 +159,7 @@ static bool waits_for_autograd(const char *thread)
     if (!peek_frame(innermost_frame(thread, false), frame))
         return false;
     const char *str = follow(code_of(frame), layout->code_name, false);
-    return str && peek(str + layout->ascii_data, name, sizeof name) &&
+    return str && tc_py_peek(str + layout->ascii_data, name, sizeof name) &&
            memcmp(name, waiting, sizeof name) == 0;
 }
 
@@ -191,46 +183,54 @@ static const char *thread_in_backward(const char *own_thread)
 
 void tc_python_walk(struct tc_python_stack *stack)
 {
-    stack->count = 0;
+    stack->count = stack->own_count = 0;
     stack->interpreter = interpreter_code;
     /* Once Python is shutting down, it frees the frames of threads that are still running. */
     if (!layout || !python.is_initialized())
         return;
     const char *thread = python.this_thread();
     append_frames(stack, thread, true);
+    stack->own_count = stack->count;
     if (is_autograd_thread())
         append_frames(stack, thread_in_backward(thread), false);
 }
 
 /* ---- Telling stacks apart, and recording them ---- */
 
-static struct tc_py_text text_in(const char *code, int offset)
-{
-    return tc_py_text_of(layout, tc_py_pointer(code, offset));
-}
-
 /* A freed code object's address is soon another's, and so are its strings': hash what they say. */
-static uint64_t hash_of_code(const char *code)
+static uint64_t hash_of_code(const char *address, const struct tc_py_code *code)
 {
-    struct tc_py_text file = text_in(code, layout->code_file);
-    struct tc_py_text name = text_in(code, layout->code_name);
-    const char *table = tc_py_pointer(code, layout->code_line_table);
-    size_t table_size = tc_py_length(table);
-    uint64_t seed = (uint64_t)tc_py_int(code, layout->code_first_line) << 32 | table_size;
+    uint64_t seed = (uint64_t)code->first_line << 32 | code->line_table_size;
 
     return tc_hash_words(
-        tc_hash_bytes(seed, table + TC_PY_BYTES_DATA, TC_MIN(table_size, LINE_TABLE_HASHED)),
-        tc_hash_bytes(0, file.characters, file.length * file.width),
-        tc_hash_bytes((uintptr_t)code, name.characters, name.length * name.width));
+        tc_hash_bytes(seed, code->line_table, TC_MIN(code->line_table_size, LINE_TABLE_HASHED)),
+        tc_hash_bytes(0, code->file.characters, code->file.length * code->file.width),
+        tc_hash_bytes((uintptr_t)address, code->name.characters,
+                      code->name.length * code->name.width));
+}
+
+__attribute__((noinline)) static uint64_t hash_of_foreign_code(const char *address)
+{
+    char room[4 * LINE_TABLE_HASHED];
+    struct tc_py_code code;
+
+    return tc_py_copy_code(layout, address, &code, room, sizeof room) ? hash_of_code(address, &code)
+                                                                      : 0;
 }
 
 uint64_t tc_python_hash(const struct tc_python_stack *stack)
 {
     uint64_t hash = 0;
 
-    for (const struct tc_python_frame *frame = stack->frames; frame < stack->frames + stack->count;
-         frame++)
-        hash = tc_hash_words(hash, hash_of_code(frame->code), (uint64_t)frame->instruction);
+    for (size_t i = 0; i < stack->own_count; i++) {
+        struct tc_py_code code = tc_py_own_code(layout, stack->frames[i].code);
+
+        hash = tc_hash_words(hash, hash_of_code(stack->frames[i].code, &code),
+                             (uint64_t)stack->frames[i].instruction);
+    }
+    for (size_t i = stack->own_count; i < stack->count; i++)
+        hash = tc_hash_words(hash, hash_of_foreign_code(stack->frames[i].code),
+                             (uint64_t)stack->frames[i].instruction);
     return hash;
 }
 
@@ -259,18 +259,22 @@ static uint32_t record_file(struct tc_py_text file)
 size_t tc_describe_python_frames(const struct tc_python_stack *stack,
                                  struct tc_recorded_frame *frames)
 {
+    static char room[256 << 10];
     size_t count = 0;
 
-    for (const struct tc_python_frame *frame = stack->frames; frame < stack->frames + stack->count;
-         frame++) {
-        int line = python.line_at(frame->code, (int)frame->instruction);
+    for (size_t i = 0; i < stack->count; i++) {
+        struct tc_py_code code;
 
+        if (i < stack->own_count)
+            code = tc_py_own_code(layout, stack->frames[i].code);
+        else if (!tc_py_copy_code(layout, stack->frames[i].code, &code, room, sizeof room))
+            continue;
+        int line = tc_py_line_at(layout, &code, stack->frames[i].instruction);
         if (line >= 0) /* the interpreter's own helper frames have none */
             frames[count++] = (struct tc_recorded_frame){
                 .kind = TC_RECORDED_PYTHON,
                 .line = (uint32_t)line,
-                .python = {record_file(text_in(frame->code, layout->code_file)),
-                           record_name(text_in(frame->code, layout->code_name))},
+                .python = {record_file(code.file), record_name(code.name)},
             };
     }
     return count;

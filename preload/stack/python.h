@@ -17,6 +17,7 @@ struct tc_python_frame {
 struct tc_python_stack {
     struct tc_python_frame frames[TC_MAX_PYTHON_FRAMES]; /* innermost first */
     size_t count;
+    size_t own_count;                    /* the rest are another thread's */
     struct tc_address_range interpreter; /* its machine code */
 };
 

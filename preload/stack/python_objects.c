@@ -1,5 +1,177 @@
 #include "preload/stack/python_objects.h"
 
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "common/array.h"
+
+enum {
+    CODE_SIZE = 144, /* covers every offset into a code object but that of its instructions */
+    NO_LINE = -1
+};
+
+bool tc_py_peek(const char *address, void *copy, size_t size)
+{
+    struct iovec to = {copy, size}, from = {(void *)address, size};
+
+    return address && process_vm_readv(getpid(), &to, 1, &from, 1, 0) == (ssize_t)size;
+}
+
+static size_t length_of(const char *object)
+{
+    size_t length;
+
+    memcpy(&length, object + TC_PY_OBJECT_LENGTH, sizeof length);
+    return length;
+}
+
+/* `head` holds the first bytes of the string at `str`. */
+static inline struct tc_py_text text_of(const struct tc_python_layout *layout, const char *str,
+                                        const char *head)
+{
+    unsigned state = (unsigned char)head[TC_PY_STR_STATE];
+    struct tc_py_text text = {.length = length_of(head),
+                              .width = state >> TC_PY_STR_KIND_SHIFT & 7};
+
+    if (state & TC_PY_STR_COMPACT)
+        text.characters =
+            str + (state & TC_PY_STR_ASCII ? layout->ascii_data : layout->compact_data);
+    else if (head == str)
+        text.characters = tc_py_pointer(str, layout->compact_data);
+    else if (!tc_py_peek(str + layout->compact_data, (void *)&text.characters,
+                         sizeof text.characters))
+        text.characters = NULL;
+    return text.characters && text.width ? text : (struct tc_py_text){"", 0, 1};
+}
+
+struct tc_py_code tc_py_own_code(const struct tc_python_layout *layout, const char *code)
+{
+    const char *file = tc_py_pointer(code, layout->code_file),
+               *name = tc_py_pointer(code, layout->code_name);
+    const char *table = tc_py_pointer(code, layout->code_line_table);
+
+    return (struct tc_py_code){text_of(layout, file, file), text_of(layout, name, name),
+                               (const unsigned char *)table + TC_PY_BYTES_DATA, length_of(table),
+                               tc_py_int(code, layout->code_first_line)};
+}
+
+static struct iovec part(const void *start, size_t size)
+{
+    return (struct iovec){(void *)start, size};
+}
+
+static bool peek_parts(const struct iovec from[3], char *to)
+{
+    struct iovec all = {to, from[0].iov_len + from[1].iov_len + from[2].iov_len};
+
+    return process_vm_readv(getpid(), &all, 1, from, 3, 0) == (ssize_t)all.iov_len;
+}
+
+static size_t cut_to_fit(struct tc_py_text *text, size_t size)
+{
+    text->length = TC_MIN(text->length, size / text->width);
+    return text->length * text->width;
+}
+
+bool tc_py_copy_code(const struct tc_python_layout *layout, const char *code,
+                     struct tc_py_code *copy, char *room, size_t room_size)
+{
+    enum {
+        HEAD = TC_PY_STR_STATE + 1 /* which an empty bytes object has too */
+    };
+    char fields[CODE_SIZE], heads[3][HEAD];
+
+    if (!tc_py_peek(code, fields, (size_t)layout->code_line_table + sizeof(char *)))
+        return false;
+    const char *file = tc_py_pointer(fields, layout->code_file),
+               *name = tc_py_pointer(fields, layout->code_name);
+    const char *table = tc_py_pointer(fields, layout->code_line_table);
+    if (!peek_parts((struct iovec[]){part(file, HEAD), part(name, HEAD), part(table, HEAD)},
+                    (char *)heads))
+        return false;
+    *copy = (struct tc_py_code){text_of(layout, file, heads[0]), text_of(layout, name, heads[1]),
+                                .first_line = tc_py_int(fields, layout->code_first_line)};
+    size_t file_size = cut_to_fit(&copy->file, room_size / 2),
+           name_size = cut_to_fit(&copy->name, room_size / 4);
+    copy->line_table_size = TC_MIN(length_of(heads[2]), room_size - file_size - name_size);
+    if (!peek_parts((struct iovec[]){part(copy->file.characters, file_size),
+                                     part(copy->name.characters, name_size),
+                                     part(table + TC_PY_BYTES_DATA, copy->line_table_size)},
+                    room))
+        return false;
+    copy->file.characters = room;
+    copy->name.characters = room + file_size;
+    copy->line_table = (const unsigned char *)room + file_size + name_size;
+    return true;
+}
+
+/* Python 3.10: pairs of a count of bytes and a change of line. */
+static int line_by_pairs(const struct tc_py_code *code, int64_t instruction)
+{
+    int64_t line = code->first_line;
+
+    for (size_t at = 0; at + 1 < code->line_table_size; at += 2) {
+        int8_t change = (int8_t)code->line_table[at + 1];
+
+        if (change != INT8_MIN)
+            line += change;
+        instruction -= code->line_table[at];
+        if (instruction < 0)
+            return change == INT8_MIN ? NO_LINE : (int)line;
+    }
+    return NO_LINE;
+}
+
+/* Six bits a byte, with the sign in the lowest bit. */
+static uint32_t signed_varint(const unsigned char *at, const unsigned char *end)
+{
+    uint32_t value = 0;
+
+    for (unsigned shift = 0; at < end && shift < 32; shift += 6) {
+        value |= (uint32_t)(*at & 63) << shift;
+        if (!(*at++ & 64))
+            break;
+    }
+    return value & 1 ? -(value >> 1) : value >> 1;
+}
+
+/* From 3.11: an entry's first byte, the only one with its top bit set, gives its form and length.
+ */
+static int line_by_locations(const struct tc_py_code *code, int64_t instruction)
+{
+    enum {
+        SAME_LINE = 10,
+        NO_COLUMNS = 13,
+        NO_LOCATION = 15
+    };
+    const unsigned char *end = code->line_table + code->line_table_size;
+    uint32_t line = (uint32_t)code->first_line;
+
+    for (const unsigned char *at = code->line_table; at < end; at++) {
+        unsigned form = *at >> 3 & 15;
+
+        if (!(*at & 128))
+            continue;
+        if (form >= NO_COLUMNS && form < NO_LOCATION)
+            line += signed_varint(at + 1, end);
+        else if (form > SAME_LINE && form < NO_COLUMNS)
+            line += form - SAME_LINE;
+        instruction -= INT64_C(2) * ((*at & 7) + 1);
+        if (instruction < 0)
+            return form == NO_LOCATION ? NO_LINE : (int)line;
+    }
+    return NO_LINE;
+}
+
+int tc_py_line_at(const struct tc_python_layout *layout, const struct tc_py_code *code,
+                  int64_t instruction)
+{
+    if (instruction < 0)
+        return code->first_line;
+    return layout->minor == 10 ? line_by_pairs(code, instruction)
+                               : line_by_locations(code, instruction);
+}
+
 static size_t put_utf8(uint32_t character, char *out)
 {
     /* Python stands these in for the bytes of a file name that are not UTF-8. */

@@ -1,7 +1,8 @@
-/* Fields and strings of CPython's objects. */
+/* Fields, strings and code objects of CPython, of this thread's frames or another's. */
 #ifndef TRACECP_PRELOAD_STACK_PYTHON_OBJECTS_H
 #define TRACECP_PRELOAD_STACK_PYTHON_OBJECTS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -24,33 +25,32 @@ static inline int32_t tc_py_int(const char *object, int offset)
     return value;
 }
 
-static inline size_t tc_py_length(const char *object)
-{
-    size_t length;
-
-    memcpy(&length, object + TC_PY_OBJECT_LENGTH, sizeof length);
-    return length;
-}
+/* What another thread's frames lead to may be freed at any moment, so the kernel does the reading.
+ */
+bool tc_py_peek(const char *address, void *copy, size_t size);
 
 struct tc_py_text {
     const char *characters;
     size_t length, width;
 };
 
-static inline struct tc_py_text tc_py_text_of(const struct tc_python_layout *layout,
-                                              const char *str)
-{
-    unsigned state = (unsigned char)str[TC_PY_STR_STATE];
-    struct tc_py_text text = {.length = tc_py_length(str),
-                              .width = state >> TC_PY_STR_KIND_SHIFT & 7};
+struct tc_py_code {
+    struct tc_py_text file, name;
+    const unsigned char *line_table;
+    size_t line_table_size;
+    int32_t first_line;
+};
 
-    if (state & TC_PY_STR_COMPACT)
-        text.characters =
-            str + (state & TC_PY_STR_ASCII ? layout->ascii_data : layout->compact_data);
-    else
-        text.characters = tc_py_pointer(str, layout->compact_data);
-    return text.characters && text.width ? text : (struct tc_py_text){"", 0, 1};
-}
+/* For a code object that one of this thread's frames keeps alive. */
+struct tc_py_code tc_py_own_code(const struct tc_python_layout *layout, const char *code);
+
+/* For any other. The result points into `room`, and has as much of the line table as fits. */
+bool tc_py_copy_code(const struct tc_python_layout *layout, const char *code,
+                     struct tc_py_code *copy, char *room, size_t room_size);
+
+/* The line of the instruction at this many bytes; negative if it has none. */
+int tc_py_line_at(const struct tc_python_layout *layout, const struct tc_py_code *code,
+                  int64_t instruction);
 
 /* Writes UTF-8 and a terminator, as much as fits, and gives the length. */
 size_t tc_py_encode(struct tc_py_text text, char *out, size_t capacity);

@@ -27,6 +27,14 @@ $(CAPTURE)/rival: $(call capture_object,rival) $(CAPTURE_KERNELS) $(CAPTURE_RUNT
 	$(call capture_link,)
 $(CAPTURE)/own_malloc: $(call capture_object,own_malloc) $(CAPTURE_KERNELS) $(CAPTURE_RUNTIME)
 	$(call capture_link,-rdynamic)
+$(CAPTURE)/stalls: $(call capture_object,stalls) $(CAPTURE_KERNELS) $(CAPTURE_RUNTIME)
+	$(call capture_link,-rdynamic)
+$(CAPTURE)/own_libunwind: $(call capture_object,own_libunwind) $(CAPTURE_RUNTIME)
+	$(call capture_link,-lunwind)
+$(CAPTURE)/buffered: $(CAPTURE_SOURCES)/buffered.cc $(CAPTURE_RUNTIME)
+	$(call capture_link,-Wall -Wextra -isystem $(CUDA_HOME)/include)
+$(CAPTURE)/awkward-asan: $(CAPTURE_AWKWARD) $(CAPTURE_KERNELS) $(CAPTURE_RUNTIME)
+	$(call capture_link,-fsanitize=address)
 $(CAPTURE)/plugin-%.so: $(call capture_object,plugin) $(BUILD)/sim/libcudart.so.%
 	$(call capture_link,-shared)
 $(CAPTURE)/plugin_host: $(call capture_object,plugin_host)
@@ -48,6 +56,7 @@ cuda-releases:
 	tests/capture/fetch_releases.sh .deps/cuda
 
 capture-programs: $(PRELOAD_LIB) $(SIM_TARGETS) $(addprefix $(CAPTURE)/,awkward awkward-static \
-	awkward-tsan libtracecp-tsan.so rival own_malloc plugin-12.so plugin-13.so plugin_host)
+	awkward-tsan libtracecp-tsan.so awkward-asan rival own_malloc stalls own_libunwind buffered \
+	plugin-12.so plugin-13.so plugin_host)
 .SECONDARY: $(call capture_object,plugin)
 TEST_BUILDS += capture-programs cuda-releases

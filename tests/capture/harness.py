@@ -1,9 +1,11 @@
 """What the tests of the preloaded object share."""
 
 import os
+import shutil
 import subprocess
 import time
 
+from tests.capture import recording as rec
 from tests.capture.recording import Recording
 from tests.support import tracing
 from tests.support.paths import BUILD, LIBRARY, SIMULATOR
@@ -13,13 +15,29 @@ AWKWARD = PROGRAMS / "awkward"
 AWKWARD_STATIC = PROGRAMS / "awkward-static"
 BOTH_WAYS = (AWKWARD, AWKWARD_STATIC)
 QUIET = {"TRACECP_QUIET": "1"}
+FAST = {"SIM_FAST": "1", "SIM_LOG": ""}
+WHOLE = rec.ENDED | rec.DEVICE | rec.DEVICE_COMPLETE | rec.EXITED
 
 
 def recordings_in(output):
     return [Recording(path) for path in sorted(output.glob("*/recording.tracecp"))]
 
 
+def notices(report):
+    return {notice["code"]: notice for notice in report["notices"]}
+
+
 class TestCase(tracing.TestCase):
+    def with_mounts(self, script):
+        """A prefix that runs a command after the script, with mounts of their own."""
+        prefix = ["unshare", "-rm", "sh", "-ec", f'{script}; exec "$@"', "sh"]
+        if (
+            not shutil.which("unshare")
+            or tracing.capture([*prefix, "true"], cwd=self.scratch()).returncode
+        ):
+            self.skipTest("no user namespaces, so nothing can be mounted")
+        return prefix
+
     def recording(self, run):
         recordings = recordings_in(run.output)
         self.assertEqual(len(recordings), 1, run.stderr)

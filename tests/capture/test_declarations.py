@@ -45,7 +45,7 @@ _Static_assert(TC_RESULT_NOT_READY == cudaErrorNotReady, "");
 _Static_assert(TC_STREAM_FLAG_NON_BLOCKING == cudaStreamNonBlocking, "");
 """
 # Those that CUPTI gained after 11.8.
-LATER_CONSTANTS = r"STATE|PER_THREAD|_LOADING|BUFFER_REQUEST"
+LATER_CONSTANTS = r"STATE|PER_THREAD|_LOADING|BUFFER_REQUEST|GREEN"
 
 
 def code_of(path):
@@ -81,8 +81,12 @@ class Declarations(TestCase):
         for name in re.findall(r"TC_(CUPTI_\w+) =", ours):
             if name in theirs or not re.search(LATER_CONSTANTS, name):
                 yield f"SAME_VALUE({name})"
+        if "CUpti_StateData" in theirs:
+            yield "SAME_PLACE(tc_cupti_notification, message, CUpti_StateData, notification.message)"
         for struct in re.findall(r"struct tc_(CUpti_\w+) {", ours):
             versions = re.findall(rf"}}\s*{struct}(\d*);", theirs)
+            if not versions and "Green" in struct:
+                continue
             newest = struct + max(versions, key=lambda version: int(version or 0))
             for member in members(ours, f"tc_{struct}"):
                 yield f"SAME_MEMBER(tc_{struct}, {newest}, {member})"
@@ -129,8 +133,17 @@ class Declarations(TestCase):
 
     def test_nvtx(self):
         ours = code_of(ROOT / "preload" / "nvtx" / "api.h")
-        checks = ["#include <nvtx3/nvToolsExt.h>"]
-        checks += [f"SAME_VALUE({name})" for name in re.findall(r"TC_(NVTX_\w+) =", ours)]
+        checks = ["#include <nvtx3/nvToolsExtPayload.h>"]
+        checks += [
+            f"SAME_MEMBER(tc_{struct}, {struct}, {member})"
+            for struct in re.findall(r"struct tc_(nvtx\w+_t) {", ours)
+            for member in members(ours, f"tc_{struct}")
+        ]
+        checks += [
+            "_Static_assert(sizeof(struct tc_nvtxPayloadSchemaEntry_t)"
+            ' == sizeof(nvtxPayloadSchemaEntry_t), "");'
+        ]
+        checks += [f"SAME_VALUE({name})" for name in re.findall(r"TC_(NVTX\w+) =", ours)]
         checks += [
             f"SAME_MEMBER(tc_nvtx_attributes, nvtxEventAttributes_t, {member})"
             for member in members(ours, "tc_nvtx_attributes")
@@ -151,6 +164,9 @@ class Declarations(TestCase):
             {
                 "InitializeInjection",
                 "InitializeInjectionNvtx2",
+                "InitializeInjectionNvtxExtension",
+                "_Exit",
+                "_exit",
                 "cuptiActivityEnable",
                 "cuptiActivityRegisterCallbacks",
                 "cuptiActivityRegisterTimestampCallback",

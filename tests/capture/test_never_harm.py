@@ -1,16 +1,21 @@
 """The program behaves the same with and without the tracer."""
 
 import os
-import shutil
 import unittest
 
 from tests.capture import recording as rec
-from tests.capture.harness import AWKWARD, BOTH_WAYS, PROGRAMS, QUIET, TestCase, recordings_in
-from tests.support.paths import LIBRARY, SIMULATOR
+from tests.capture.harness import (
+    AWKWARD,
+    BOTH_WAYS,
+    FAST,
+    PROGRAMS,
+    QUIET,
+    WHOLE,
+    TestCase,
+    recordings_in,
+)
+from tests.support.paths import LIBRARY, SIMULATOR, TRACECP
 from tests.support.tracing import capture
-
-FAST = {"SIM_FAST": "1", "SIM_LOG": ""}
-WHOLE = rec.ENDED | rec.DEVICE | rec.DEVICE_COMPLETE | rec.EXITED
 
 
 class Processes(TestCase):
@@ -93,6 +98,20 @@ class Processes(TestCase):
             run = self.unharmed(*command)
             self.assertEqual((run.stderr, run.output.exists()), ("", False))
 
+    def test_programs_own_libunwind_is_left_as_it_was(self):
+        run = self.unharmed(PROGRAMS / "own_libunwind")
+        self.assertEqual(run.stdout, "by the tracer: 0\nby the program: 1\n")
+        self.assertTrue(self.recording(run).calls("cudaDeviceSynchronize")[0].stack)
+
+    def test_address_sanitizer(self):
+        program = [PROGRAMS / "awkward-asan", "launches", "3"]
+        # With the simulator's audit module, glibc fixes the static TLS before it loads the program.
+        room = {"GLIBC_TUNABLES": "glibc.rtld.optional_static_tls=65536"}
+        run = self.trace(TRACECP, "run", "--", *program, preload=False, env=room)
+        self.assertEqual((run.status, run.report["counts"]["kernels"]), (0, 3), run.stderr)
+        run = self.trace(*program, env=room | {"ASAN_OPTIONS": "verify_asan_link_order=0"})
+        self.assertEqual((run.status, run.report["counts"]["kernels"]), (0, 3), run.stderr)
+
     def test_threads_under_thread_sanitizer(self):
         options = "ignore_noninstrumented_modules=1 atexit_sleep_ms=0"
         variables = {**QUIET, "TSAN_OPTIONS": options}
@@ -160,10 +179,17 @@ class OtherClients(TestCase):
         (folder / "stop").touch()
         self.assertEqual(process.wait(), 0)
 
+    def test_silent_displacement_is_noticed_after_a_thread_ended_unsynced(self):
+        folder = self.scratch()
+        self.start(
+            folder, AWKWARD, "thread_ends_unsynced", "stop", env={"SIM_DISPLACE_AFTER": "10"}
+        )
+        self.wait_for_recording(folder, lambda recording: "host-only" in recording.warnings)
+
     def test_fatal_error(self):
         recording = self.record(AWKWARD, "launches", "50", env={"SIM_FATAL_ERROR_AFTER": "10"})
         self.assertEqual(len(recording.launches), 50)
-        self.assert_host_only_from_then_on(recording, "fatal error")
+        self.assert_host_only_from_then_on(recording, "fatal error.*_HARDWARE.*simulated failure")
 
     def test_call_that_meets_the_fatal_error_is_no_hang(self):
         run = self.trace(BOTH_WAYS[1], "launches", "50", env={"SIM_FATAL_ERROR_AFTER": "10"})
@@ -195,6 +221,8 @@ class Output(TestCase):
             ("TRACECP_MAX_SIZE", "1K"),
             ("TRACECP_MAX_SIZE", "5MB"),
             ("TRACECP_CAPTURE", "yes"),
+            ("TRACECP_ANALYZE", "no"),
+            ("TRACECP_GRAPHS", "1"),
         ]:
             self.assert_one_line({name: value}, f"{name}={value} is not ")
 
@@ -233,21 +261,28 @@ class Output(TestCase):
             self.assertRegex(run.stderr, r"\Atracecp: cannot write to .*untraced\n\Z")
             self.assertEqual(list(run.output.iterdir()), [])
 
-    def test_full_disk(self):
-        if not shutil.which("unshare") or capture(["unshare", "-rm", "true"]).returncode:
-            self.skipTest("no user namespaces, so no small file system can be mounted")
+    def on_small_disk(self, script):
+        """Runs the script around the traced program, which is "$@", and gives the recording."""
         folder = self.scratch()
-        script = (
-            'mkdir disk && mount -t tmpfs -o size=400k none disk || exit 77; "$@"; status=$?;'
-            " cp -r disk out; exit $status"
-        )
+        mounts = self.with_mounts("mkdir disk; mount -t tmpfs -o size=2m none disk")
         traced = ["env", f"LD_PRELOAD={LIBRARY}", SIMULATOR, AWKWARD, "launches", "20000"]
         done = capture(
-            ["unshare", "-rm", "sh", "-c", script, "sh", *traced],
+            [*mounts, "sh", "-ec", f"{script}; cp -r disk out", "sh", *traced],
             env={**os.environ, **FAST, "TRACECP_OUTPUT": "disk"},
             cwd=folder,
         )
-        if done.returncode == 77:
-            self.skipTest("no small file system can be mounted")
         self.assertEqual((done.returncode, done.stdout), (0, "done\n"), done.stderr)
-        self.assert_stopped(recordings_in(folder / "out")[0], "No space left")
+        return recordings_in(folder / "out")
+
+    def test_half_of_a_small_disk_is_left_to_the_program(self):
+        (recording,) = self.on_small_disk('"$@"; head -c 900K /dev/zero >disk/result')
+        self.assert_stopped(recording, "leaves the last 1024 KiB of its disk to the program")
+        traced = {kernel.correlation for kernel in recording.kernels}
+        self.assertLessEqual({call.correlation for call in recording.launches}, traced)
+
+    def test_disk_with_no_room_for_a_recording(self):
+        self.assertEqual(self.on_small_disk('head -c 2040K /dev/zero >disk/full; "$@"'), [])
+
+    def test_slow_disk_holds_up_only_the_thread_that_writes(self):
+        run = self.trace(PROGRAMS / "stalls", "slow_disk", timeout=30)
+        self.assertEqual((run.status, len(self.recording(run).kernels)), (7, 1002))

@@ -19,10 +19,9 @@ SOURCE = ROOT / "tests" / "capture" / "programs" / "awkward" / "processes.c"
 
 class NeverLose(TestCase):
     def test_sudden_ends(self):
-        for ending in (signal.SIGKILL, signal.SIGTERM, signal.SIGSEGV, "_exit"):
+        for ending in (signal.SIGKILL, signal.SIGTERM, signal.SIGSEGV):
             with self.subTest(ending=ending):
-                argument, status = ("_exit", 4) if ending == "_exit" else (int(ending), -ending)
-                run = self.unharmed(AWKWARD, "dies", argument, status=status)
+                run = self.unharmed(AWKWARD, "dies", int(ending), status=-ending)
                 self.assertFalse(self.recording(run).header.flags & rec.ENDED)
                 report = self.report_of(run.output)
                 self.assertEqual((report["complete"], report["counts"]["api_calls"]), (False, 101))

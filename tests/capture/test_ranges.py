@@ -1,7 +1,8 @@
 """Choosing what to trace."""
 
 from tests.capture import recording as rec
-from tests.capture.harness import AWKWARD, BOTH_WAYS, TestCase
+from tests.capture.harness import AWKWARD, BOTH_WAYS, PROGRAMS, TestCase
+from tests.support.paths import TRACECP
 
 
 class Ranges(TestCase):
@@ -40,3 +41,41 @@ class Ranges(TestCase):
         (folder / "stop").touch()
         self.assertEqual(process.wait(), 0)
         self.assertEqual(len(rec.Recording(recording.path).calls()), len(recording.calls()))
+
+    def test_range_that_ends_while_another_thread_opens_the_recording(self):
+        variables = {"TRACECP_RANGE": "wanted"}
+        run = self.trace(PROGRAMS / "stalls", "range_ends_while_opening", env=variables)
+        recording = self.recording(run)
+        self.assertEqual((run.status, recording.launches), (7, []))
+        self.assertGreater(recording.header.to_ns, recording.header.from_ns)
+
+    def test_command_reports_on_a_range_when_it_ends_and_not_again(self):
+        folder = self.scratch()
+        command = [TRACECP, "run", "--duration", "0.1", "--", AWKWARD, "works_until_told", "stop"]
+        process = self.start(folder, *command, env={"LD_PRELOAD": ""})
+        (report,) = self.wait_for(lambda: list(folder.glob("out/*/*/report.json")))
+        early = report.read_text()
+        # A second analysis would find this damage.
+        with (report.parent / "recording.tracecp").open("r+b") as file:
+            file.seek(rec.PAGE)
+            file.write(b"JUNK")
+        (folder / "stop").touch()
+        self.assertEqual(process.wait(), 0)
+        self.assertEqual((report.parent.parent / "report.json").read_text(), early)
+
+    def assert_analysis_waits_for_the_exit(self, *prefix):
+        folder = self.scratch()
+        command = ["sh", "-c", 'exec "$@" 2>stderr', "sh", AWKWARD, "works_until_told", "stop"]
+        process = self.start(folder, *prefix, *command, env={"TRACECP_DURATION": "0.1"})
+        said = folder / "stderr"
+        self.wait_for(lambda: said.exists() and "waits for the exit" in said.read_text())
+        self.assertEqual(list(folder.glob("out/*/report.json")), [])
+        (folder / "stop").touch()
+        self.assertEqual((process.wait(), len(list(folder.glob("out/*/report.json")))), (0, 1))
+
+    def test_no_analysis_beside_a_program_with_limited_address_space(self):
+        self.assert_analysis_waits_for_the_exit("sh", "-c", 'ulimit -v 4000000; exec "$@"', "sh")
+
+    def test_no_analysis_beside_a_program_in_a_tight_control_group(self):
+        limit = "mount -t tmpfs none /sys/fs/cgroup; echo 100000000 >/sys/fs/cgroup/memory.max"
+        self.assert_analysis_waits_for_the_exit(*self.with_mounts(limit))

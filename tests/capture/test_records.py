@@ -3,7 +3,7 @@
 import socket
 
 from tests.capture import recording as rec
-from tests.capture.harness import AWKWARD, BOTH_WAYS, PROGRAMS, TestCase
+from tests.capture.harness import AWKWARD, BOTH_WAYS, PROGRAMS, WHOLE, TestCase
 from tests.sim import log
 from tests.support.paths import BUILD
 
@@ -28,9 +28,7 @@ class Calls(TestCase):
                         sorted(op.runtime_correlation or op.correlation for op in recording.ops),
                         [op["correlation"] for op in truth.operations],
                     )
-                    self.assertEqual(
-                        recording.header.flags, rec.ENDED | rec.DEVICE | rec.DEVICE_COMPLETE
-                    )
+                    self.assertEqual(recording.header.flags, WHOLE)
 
     def test_arguments(self):
         for program, cupti in ((AWKWARD, "none"), *((p, "13") for p in BOTH_WAYS)):
@@ -165,7 +163,9 @@ class FindingCupti(TestCase):
         variables = {"SIM_CUPTI": "none", "CUDA_HOME": "/no/such/toolkit"}
         run = self.unharmed(AWKWARD, "launches", "2", env=variables)
         recording = self.recording(run)
-        self.assertEqual((len(recording.launches), recording.header.flags), (2, rec.ENDED))
+        self.assertEqual(
+            (len(recording.launches), recording.header.flags), (2, rec.ENDED | rec.EXITED)
+        )
         for text in (run.stderr, recording.warnings):
             self.assertRegex(text, "CUPTI was not found.*/no/such/toolkit")
 

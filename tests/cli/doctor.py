@@ -14,7 +14,7 @@ class DoctorCase(TestCase):
         run = self.trace(TRACECP, "doctor", env=variables, preload=False, device=device)
         lines = re.findall(r"(?m)^(ok|warn|FAIL|skip) +(.{14})(.*(?:\n +.*)*)", run.stdout)
         self.said = {topic.strip(): (mark, " ".join(text.split())) for mark, topic, text in lines}
-        self.output = run.stdout + run.stderr
+        self.output, self.folder = run.stdout + run.stderr, run.output.parent
         self.assertEqual(list(temporary.iterdir()), [])
         self.assertFalse(run.output.exists())
         return run.status

@@ -13,6 +13,11 @@ _Static_assert(TC_DRIVER_IS_STUB == CUDA_ERROR_STUB_LIBRARY, "");
 _Static_assert(TC_DRIVER_NO_DEVICE == CUDA_ERROR_NO_DEVICE, "");
 _Static_assert(TC_DRIVER_MISMATCH == CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, "");
 
+_Static_assert(TC_ATTRIBUTE_MAJOR == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, "");
+_Static_assert(TC_ATTRIBUTE_MPS == CU_DEVICE_ATTRIBUTE_MPS_ENABLED, "");
+_Static_assert(TC_DRIVER_NON_BLOCKING == CU_STREAM_NON_BLOCKING, "");
+_Static_assert(TC_DRIVER_NO_TIMING == CU_EVENT_DISABLE_TIMING, "");
+
 int main(void)
 {
     return fputs(tc_spin_ptx, stdout) == EOF;

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tarfile
 from pathlib import Path
 
 from tests.cli.doctor import DoctorCase
@@ -18,6 +19,40 @@ class Doctor(DoctorCase):
         for topic in "library", "driver", "runtime", "CUPTI", "libunwind", "libdw", "LD_PRELOAD":
             self.assert_said(topic, "ok")
         self.assert_said("known answer", "ok", "5 kernels of 20 ms")
+
+    def test_each_assumption_has_a_line_with_what_was_seen(self):
+        self.examine(SIM_SKEW_NS="0")
+        self.assert_said("clock skew", "ok", "none seen")
+        self.assert_said("graphs", "ok", "9 of a branching graph's 9 kernels")
+        self.assert_said("pinned copies", "ok")
+        self.assert_said("correlation", "ok", "2310 of 2310")
+        self.assert_said("launch cost", "ok", "untraced")
+        self.assert_said("runtime API", "skip", "make test-gpu")
+        self.assertIn(self.said["NCCL's ranges"][0], ("ok", "skip"), self.output)
+
+    def test_each_assumption_can_fail(self):
+        for variable, value, topic, words in [
+            ("SIM_SKEW_NS", "400000", "clock skew", "us seen"),
+            ("SIM_IDS_NEED_CALL_RECORDS", "1", "correlation", "0 of 2310"),
+            ("SIM_CUPTI_VERSION", "130000", "CUPTI defect", "can crash in a flush"),
+            ("SIM_UNKNOWN_DEVICE", "1", "CUPTI support", "does not support device 0"),
+            ("SIM_MPS", "1", "MPS", "cooperative"),
+        ]:
+            with self.subTest(variable):
+                self.examine(TRACECP_CUPTI_CALL_RECORDS="1", **{variable: value})
+                self.assert_said(topic, "warn", words)
+
+    def test_the_archive_has_the_lines_and_recordings_and_no_environment(self):
+        self.examine(A_SECRET="the value of a secret")
+        with tarfile.open(self.folder / "tracecp-doctor.tar.gz") as archive:
+            files = {
+                m.name.split("/")[-1]: archive.extractfile(m).read() for m in archive if m.isfile()
+            }
+        self.assertIn(files.pop("doctor.txt").decode(), self.output)
+        self.assertIn("known-answer.tracecp", files)
+        for name, content in files.items():
+            self.assertTrue(content.startswith(b"\x89tracecp"), name)
+            self.assertNotIn(b"a secret", content)
 
     def test_the_users_choice_of_what_to_trace_does_not_apply(self):
         self.assertEqual(self.examine(TRACECP_RANGE="step", TRACECP_DELAY="600"), 0, self.output)

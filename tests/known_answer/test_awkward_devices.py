@@ -13,6 +13,7 @@ HARMLESS = [
     {"SIM_LAUNCH_IDS": "both"},
     {"SIM_WHOLE_FIRST_CALL": "1", "SIM_DEVICES": "2"},
     {"SIM_SKEW_NS": "0"},
+    {"SIM_OWN_DRIVER_IDS": "1"},
     {"SIM_LOADING_WAITS": "1", "SIM_DEVICE_COPY_WAITS": "1"},
 ]
 
@@ -37,6 +38,11 @@ class Switches(harness.TestCase):
 
     def test_wrappers_start_cupti_where_the_driver_does_not(self):
         self.assert_the_fix(self.example("readback", SIM_INJECTION="0"), FLAG)
+
+    def test_graph_on_the_drivers_own_streams(self):
+        report = self.run_scenario("graph", env={"SIM_GRAPHS_SCATTER": "1"}).report
+        kernels = ["produce_spin_ns", "work_spin_ns", "consume_spin_ns"]
+        self.assert_path_follows(report, 2 * kernels)
 
     def test_older_cupti(self):
         for version in ("11.8", "12"):

@@ -98,6 +98,24 @@ def backward():
     _engine_run_backward()
 
 
+def freed_code():
+    """As if the waiting thread had moved on, and a frame's file name had been freed."""
+    import ctypes
+
+    def _engine_run_backward():
+        device.run_backward()
+
+    def doomed():
+        _engine_run_backward()
+
+    words = (ctypes.c_size_t * 20).from_address(id(doomed.__code__))
+    name = id(doomed.__code__.co_filename)
+    place = list(words).index(name)
+    words[place] = 4096
+    doomed()
+    words[place] = name
+
+
 def shut_down():
     started = threading.Barrier(3)
 

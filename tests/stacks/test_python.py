@@ -88,6 +88,13 @@ class PythonFrames(StackTest):
     def test_a_wait_on_the_autograd_thread_is_under_the_backward_line(self):
         self.check_against_pythons_own_view("backward", 4)
 
+    def test_another_threads_frame_whose_code_is_gone_is_left_out(self):
+        for python in self.pythons():
+            with self.subTest(python.version):
+                (stack,) = self.run_program(python, "freed_code")[1]["stacks"]
+                functions = [frame["function"] for frame in stack["frames"] if frame["python"]]
+                self.assertEqual(functions, ["_engine_run_backward", "freed_code", "<module>"])
+
     def test_the_users_line_is_quoted(self):
         for python in self.pythons():
             with self.subTest(python.version):

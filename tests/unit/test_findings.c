@@ -378,6 +378,31 @@ static void the_search_for_an_operator_is_bounded(void **state)
     assert_null(finding_at(report, 1)->operation);
 }
 
+static void sync_each_step(struct model *run)
+{
+    for (int i = 0; i < 100; i++) {
+        model_launch(run, "first", FIRST, 1000);
+        model_launch(run, "second", FIRST, 1000);
+        model_device_sync(run, 1);
+        model_work(run, 100);
+    }
+    model_launch(run, "last", FIRST, 5000);
+}
+
+static void a_wait_beside_lost_work_gains_nothing(void **state)
+{
+    sync_each_step(&model);
+    model.trace->ops.at[21].start_ns = model.trace->ops.at[21].end_ns = TC_NO_TIME;
+    /* Nothing waits for this one, so it is only unfinished. */
+    model.trace->ops.at[200].start_ns = model.trace->ops.at[200].end_ns = TC_NO_TIME;
+    const struct tc_report *report = *state = model_report(&model, NULL);
+    int64_t true_gain = model_true_gain(sync_each_step, 1 << 1);
+
+    assert_true(report->complete);
+    assert_true(has_warning(report, "The work of 1 of 201 launches"));
+    assert_in_range(report->joint_gain_ns, true_gain / 100 * 95, true_gain);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -394,6 +419,7 @@ int main(void)
         MODEL_TEST(a_range_leaves_out_the_waits_of_the_set_up),
         MODEL_TEST(no_gain_is_claimed_without_the_device),
         MODEL_TEST(no_gain_is_claimed_beyond_the_device_records),
+        MODEL_TEST(a_wait_beside_lost_work_gains_nothing),
         MODEL_TEST(launches_that_wait_are_a_finding),
         MODEL_TEST(a_free_that_returns_early_is_no_finding),
         MODEL_TEST(a_slow_free_in_a_loop_is_no_start_up),

@@ -37,7 +37,8 @@ static void enter(struct sim_call *call)
     if (callbacks_running)
         sim_violation("%s was called inside a CUPTI callback", call->name);
     call->outer = sim_current_call;
-    bool inherits = call->outer && call->domain == CUPTI_CB_DOMAIN_DRIVER_API;
+    bool inherits =
+        call->outer && call->domain == CUPTI_CB_DOMAIN_DRIVER_API && !sim_settings.own_driver_ids;
     call->correlation = inherits ? call->outer->correlation : new_correlation();
     sim_current_call = call;
     const struct sim_observer *cupti = observer;

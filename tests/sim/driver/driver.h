@@ -36,7 +36,7 @@ struct sim_settings {
     uint64_t bus_bytes_per_us, device_bytes_per_us, pageable_async_limit;
     int devices;
     bool launch_blocking, loading_drains, free_waits, pageable_download_waits, device_copy_waits;
-    bool fixed_readback, graphs_scatter, under_mps;
+    bool fixed_readback, graphs_scatter, own_driver_ids, under_mps;
     int64_t readback;
 };
 extern struct sim_settings sim_settings;

@@ -59,6 +59,7 @@ void sim_read_settings(void)
     s->pageable_download_waits = sim_switch("SIM_PAGEABLE_DOWNLOAD_WAITS", 1);
     s->device_copy_waits = sim_switch("SIM_DEVICE_COPY_WAITS", 0);
     s->graphs_scatter = sim_switch("SIM_GRAPHS_SCATTER", 0);
+    s->own_driver_ids = sim_switch("SIM_OWN_DRIVER_IDS", 0);
     s->under_mps = sim_switch("SIM_MPS", 0);
     s->readback = sim_switch("SIM_READBACK", INT64_MIN);
     s->fixed_readback = s->readback != INT64_MIN;

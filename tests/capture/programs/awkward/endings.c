@@ -1,0 +1,106 @@
+/* Ways to end, and what may be going on then. */
+#include <signal.h>
+#include <string.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "tests/capture/programs/awkward/awkward.h"
+
+static void quit(int number)
+{
+    (void)number;
+    exit(7); // NOLINT(bugprone-signal-handler): formally unsafe, and common
+}
+
+static void quit_soon(void)
+{
+    signal(SIGALRM, quit);
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 20000}, NULL);
+}
+
+SCENARIO(signal_while_allocating)
+{
+    void *blocks[64] = {0};
+    launch_and_wait(3);
+    quit_soon();
+    for (size_t i = 0;; i++) {
+        free(blocks[i * 7 % 64]);
+        blocks[i * 7 % 64] = malloc(2000 + i % 9000);
+    }
+}
+
+SCENARIO(signal_while_launching)
+{
+    launch_and_wait(3);
+    quit_soon();
+    for (;;)
+        launch_and_wait(50);
+}
+
+SCENARIO(signal_while_waiting)
+{
+    launch_and_wait(3);
+    quit_soon();
+    launch(WORK, 600000 * MS, 0);
+    CHECK(cudaDeviceSynchronize());
+}
+
+SCENARIO(opens_a_file_as_descriptor_2)
+{
+    close(STDERR_FILENO);
+    FILE *file = fopen("result.csv", "w");
+    launch_and_wait(3);
+    fprintf(file, "descriptor %d\n", fileno(file));
+}
+
+/* Works, says so with a file, and waits to be killed. */
+SCENARIO(goes_quiet)
+{
+    launch_and_wait(5);
+    host_work(100 * MS);
+    launch_and_wait(5);
+    fclose(fopen("quiet", "w"));
+    pause();
+}
+
+static void *reset_device(void *device)
+{
+    CHECK(cudaSetDevice((int)(intptr_t)device));
+    CHECK(cudaDeviceReset());
+    return NULL;
+}
+
+/* Each reset flushes, which SIM_FLUSH_NS makes last until after the exit has begun. */
+SCENARIO(exits_during_two_resets)
+{
+    launch_and_wait(3);
+    start_thread(reset_device, (void *)1);
+    start_thread(reset_device, (void *)2);
+    host_work(50 * MS);
+}
+
+static void *launch_once(void *unused)
+{
+    launch(WORK, US, 0);
+    return unused;
+}
+
+SCENARIO(thread_ends_unsynced)
+{
+    pthread_join(start_thread(launch_once, NULL), NULL);
+    while (access(argument, F_OK) != 0) {
+        launch_and_wait(2);
+        host_work(20 * MS);
+    }
+}
+
+/* One buffer is held back by a kernel that never ends, while later ones fill and return. */
+SCENARIO(one_stream_hangs)
+{
+    cudaStream_t stuck = new_stream(), busy = new_stream();
+    launch(ASIDE, 600000 * MS, stuck);
+    for (int i = 0; i < 20000; i++)
+        launch(WORK, 0, busy);
+    CHECK(cudaStreamSynchronize(busy));
+    pause();
+}

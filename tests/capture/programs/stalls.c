@@ -1,0 +1,117 @@
+/* stalls SCENARIO: replaces malloc and the writing of files, to hold the tracer up at chosen
+ * moments. */
+#include <dlfcn.h>
+#include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "tests/programs/kernels.h"
+
+#define VISIBLE __attribute__((visibility("default")))
+
+void *__libc_malloc(size_t size); // NOLINT(bugprone-reserved-identifier)
+
+static atomic_bool starves_other_threads;
+static pthread_mutex_t needed_at_exit = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local bool has_slow_disk;
+static sem_t is_writing, may_write;
+
+VISIBLE void *malloc(size_t size)
+{
+    if (starves_other_threads && gettid() != getpid()) {
+        pthread_mutex_lock(&needed_at_exit);
+        for (;;)
+            pause();
+    }
+    return __libc_malloc(size);
+}
+
+static void wait_for_disk(void)
+{
+    if (!has_slow_disk)
+        return;
+    has_slow_disk = false;
+    sem_post(&is_writing);
+    sem_wait(&may_write);
+}
+
+VISIBLE ssize_t pwrite(int fd, const void *buf, size_t n, off_t offset)
+{
+    wait_for_disk();
+    return syscall(SYS_pwrite64, fd, buf, n, offset);
+}
+
+VISIBLE ssize_t pwritev(int fd, const struct iovec *iovec, int count, off_t offset)
+{
+    wait_for_disk();
+    return syscall(SYS_pwritev, fd, iovec, count, offset, 0);
+}
+
+static void work(int launches)
+{
+    for (int i = 0; i < launches; i++)
+        launch(WORK, 0, 0);
+    CHECK(cudaDeviceSynchronize());
+}
+
+static void *work_with_slow_disk(void *unused)
+{
+    has_slow_disk = true;
+    work(1);
+    return unused;
+}
+
+static pthread_t start_stalled_thread(void)
+{
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, work_with_slow_disk, NULL));
+    sem_wait(&is_writing);
+    return thread;
+}
+
+static void release(pthread_t thread)
+{
+    sem_post(&may_write);
+    pthread_join(thread, NULL);
+}
+
+static void say_goodbye(void)
+{
+    puts("goodbye");
+}
+
+static void take_needed_lock(void)
+{
+    pthread_mutex_lock(&needed_at_exit);
+}
+
+int main(int count, char **words)
+{
+    const char *scenario = count > 1 ? words[1] : "";
+    sem_init(&is_writing, 0, 0);
+    sem_init(&may_write, 0, 0);
+    if (strcmp(scenario, "range_ends_while_opening") == 0) {
+        nvtxRangePushA("wanted");
+        pthread_t thread = start_stalled_thread();
+        nvtxRangePop();
+        release(thread);
+        work(100);
+    } else if (strcmp(scenario, "slow_disk") == 0) {
+        work(1);
+        pthread_t thread = start_stalled_thread();
+        work(1000);
+        release(thread);
+    } else {
+        atexit(strcmp(scenario, "deadlock") == 0 ? take_needed_lock : say_goodbye);
+        work(3);
+        puts("worked");
+        starves_other_threads = true;
+    }
+    return 7;
+}
