@@ -125,7 +125,9 @@ static void print_vital_notices(struct tc_page page, const struct tc_job *job)
                 first = job->reports[i];
         if (count > 1)
             snprintf(others, sizeof others, " and %zu more", count - 1);
-        if (first)
+        if (count == job->count)
+            tc_paragraph(page, TC_YELLOW, "! ", "%s", notice_in(first, code)->text);
+        else if (first)
             tc_paragraph(page, TC_YELLOW, "! ", "%s%s: %s", name_of(first).text, others,
                          notice_in(first, code)->text);
     }

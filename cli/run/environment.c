@@ -86,14 +86,17 @@ void tc_library_release(struct tc_library *library)
     library->alias_folder[0] = '\0';
 }
 
-/* AddressSanitizer refuses to start unless it is the first library. The user's own options win. */
+/*
+ * AddressSanitizer refuses to start unless it is the first library, and its leak check can crash on
+ * the thread-local data of those that we open (google/sanitizers#1322). The user's own options win.
+ */
 static bool let_sanitizer_follow(void)
 {
     const char *inherited = getenv("ASAN_OPTIONS");
     char *options;
 
-    if (asprintf(&options, "verify_asan_link_order=0%s%s", inherited ? ":" : "",
-                 inherited ? inherited : "") < 0)
+    if (asprintf(&options, "verify_asan_link_order=0:intercept_tls_get_addr=0%s%s",
+                 inherited ? ":" : "", inherited ? inherited : "") < 0)
         return false;
     bool done = setenv("ASAN_OPTIONS", options, 1) == 0;
     free(options);

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/array.h"
 
@@ -114,25 +115,33 @@ static bool try_below(const struct search *search, const char *folder, const cha
     return found;
 }
 
-/* As a toolkit, a distribution, conda or a Python environment lays it out. */
-static bool try_prefix(const struct search *search, const char *prefix)
+static bool try_places(const struct search *search, const char *prefix, const char *const *places)
 {
-    static const char *const places[] = {
-        "/lib*/python3*/*-packages/nvidia/cuda_cupti/lib",
-        "/lib*/python3*/*-packages/nvidia/cu1[0-9]/lib",
-        "/extras/CUPTI/lib64",
-        "/lib64",
-        "/lib",
-        "/targets/*/lib",
-    };
     if (!prefix || !*prefix || strlen(prefix) >= PATH_MAX)
         return false;
     note(search->library, prefix, NULL);
-    for (size_t i = 0; i < TC_LENGTH(places); i++) {
-        if (try_below(search, prefix, places[i]))
+    for (; *places; places++) {
+        if (try_below(search, prefix, *places))
             return true;
     }
     return false;
+}
+
+/* As pip lays it out. */
+static bool try_packages(const struct search *search, const char *prefix)
+{
+    return try_places(search, prefix,
+                      (const char *const[]){"/lib*/python3*/*-packages/nvidia/cuda_cupti/lib",
+                                            "/lib*/python3*/*-packages/nvidia/cu1[0-9]/lib", NULL});
+}
+
+/* As that, a toolkit, a distribution or conda does. */
+static bool try_prefix(const struct search *search, const char *prefix)
+{
+    return try_packages(search, prefix) ||
+           try_places(search, prefix,
+                      (const char *const[]){"/extras/CUPTI/lib64", "/lib64", "/lib",
+                                            "/targets/*/lib", NULL});
 }
 
 static bool try_beside_runtime(const struct search *search, const char *runtime)
@@ -152,35 +161,43 @@ static bool try_beside_runtime(const struct search *search, const char *runtime)
     return false;
 }
 
-/* PREFIX, for a program at PREFIX/bin/NAME. */
-static bool try_prefix_of_program(const struct search *search, const char *program)
+/* PREFIX, for a program at PREFIX/bin/NAME; or NULL. */
+static const char *prefix_of(const char *program, char prefix[PATH_MAX])
 {
-    char prefix[PATH_MAX];
+    char above[PATH_MAX];
     const char *slash = program ? strrchr(program, '/') : NULL;
     if (!slash)
-        return false;
-    snprintf(prefix, sizeof prefix, "%.*s/..", (int)(slash - program), program);
-    char real[PATH_MAX];
-    return try_prefix(search, realpath(prefix, real));
+        return NULL;
+    snprintf(above, sizeof above, "%.*s/..", (int)(slash - program), program);
+    return realpath(above, prefix);
 }
 
-/* An environment need not be activated, and its interpreter is a link to another's. */
-static bool try_python_packages(const struct search *search)
+static bool is_python(void)
 {
-    if (!dlsym(RTLD_DEFAULT, "Py_GetVersion")) {
-        dlerror();
-        return false;
-    }
-    char path[PATH_MAX];
-    const char *home = secure_getenv("HOME");
+    bool found = dlsym(RTLD_DEFAULT, "Py_GetVersion");
+    dlerror();
+    return found;
+}
+
+/* It need not be activated, and its interpreter may be a link to another's. */
+static bool try_interpreters_environment(const struct search *search)
+{
+    char prefix[PATH_MAX], mark[PATH_MAX + 16];
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    if (try_prefix_of_program(search, (const char *)getauxval(AT_EXECFN)) ||
-        try_prefix(search, secure_getenv("VIRTUAL_ENV")))
-        return true;
+    if (!prefix_of((const char *)getauxval(AT_EXECFN), prefix))
+        return false;
+    snprintf(mark, sizeof mark, "%s/conda-meta", prefix);
+    return access(mark, F_OK) == 0 ? try_prefix(search, prefix) : try_packages(search, prefix);
+}
+
+static bool try_users_and_systems_packages(const struct search *search)
+{
+    char path[PATH_MAX], prefix[PATH_MAX];
+    const char *home = secure_getenv("HOME");
     snprintf(path, sizeof path, "%s/.local", home ? home : "");
-    return try_prefix(search, path) ||
-           try_prefix_of_program(search, realpath("/proc/self/exe", path)) ||
-           try_prefix(search, "/usr/local");
+    return try_packages(search, path) ||
+           try_packages(search, prefix_of(realpath("/proc/self/exe", path), prefix)) ||
+           try_packages(search, "/usr/local");
 }
 
 static bool try_major(struct search *search, const struct loaded *loaded, long major)
@@ -189,9 +206,11 @@ static bool try_major(struct search *search, const struct loaded *loaded, long m
     snprintf(name, sizeof name, "libcupti.so.%ld%s", major, major == 11 ? ".8" : "");
     snprintf(search->pattern, sizeof search->pattern, "%s", name);
     /* The loader reuses a name, so a later `import torch` gets this copy: its own comes first. */
-    if (try_beside_runtime(search, loaded->runtime) || try_python_packages(search) ||
+    if (try_beside_runtime(search, loaded->runtime) ||
+        (is_python() && try_interpreters_environment(search)) ||
         try_prefix(search, secure_getenv("VIRTUAL_ENV")) ||
-        try_prefix(search, secure_getenv("CONDA_PREFIX")))
+        try_prefix(search, secure_getenv("CONDA_PREFIX")) ||
+        (is_python() && try_users_and_systems_packages(search)))
         return true;
     note(search->library, "the loader's path", NULL);
     if (try_file(search->library, name) || try_prefix(search, secure_getenv("CUDA_HOME")) ||

@@ -9,12 +9,10 @@
 #include "preload/recorder/recorder.h"
 #include "preload/recorder/thread.h"
 
-#define NEVER INT64_MAX
-
 static bool was_lost;
 static bool has_seen_kernel;
 static bool overhead_names_pthread;
-static int64_t wanted_from_ns = NEVER;
+static int64_t wanted_from_ns = TC_NEVER;
 static uint32_t first_unwanted_id;
 static char device_name[64];
 
@@ -23,9 +21,9 @@ void tc_activity_start(bool names_pthread)
     overhead_names_pthread = names_pthread;
 }
 
-void tc_activity_keep_work(bool is_wanted)
+void tc_activity_keep_work_from(int64_t time_ns)
 {
-    TC_STORE(wanted_from_ns, is_wanted ? tc_now() : NEVER);
+    TC_STORE(wanted_from_ns, time_ns);
 }
 
 void tc_activity_discard_from(uint32_t correlation)
@@ -243,7 +241,7 @@ static bool is_wanted(const union tc_record *record)
         (int32_t)(record->op.correlation - unwanted) >= 0)
         return false;
     if (record->type == TC_RECORD_OP)
-        return record->op.end_ns ? record->op.end_ns >= from_ns : from_ns != NEVER;
+        return record->op.end_ns ? record->op.end_ns >= from_ns : from_ns != TC_NEVER;
     if (record->type == TC_RECORD_SPAN)
         return record->span.end_ns >= TC_MAX(from_ns, tc_file_header()->start_ns);
     return record->type != 0;

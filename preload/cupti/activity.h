@@ -10,8 +10,10 @@ void tc_activity_read(const struct tc_cupti_functions *cupti, uint8_t *buffer, s
 
 void tc_activity_start(bool overhead_names_pthread);
 
-/* Whether work that ends from now on goes into the recording. */
-void tc_activity_keep_work(bool is_wanted);
+#define TC_NEVER INT64_MAX
+
+/* Only work that ends at this time or later goes into the recording. */
+void tc_activity_keep_work_from(int64_t time_ns);
 
 /* The call with this id came after the last recorded one, so its work and all later is not kept. */
 void tc_activity_discard_from(uint32_t correlation);

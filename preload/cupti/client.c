@@ -89,7 +89,7 @@ static bool start_activity(bool driver_has_started)
         set_switch(TC_CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, 0);
     tc_clock_compare(cupti);
     tc_activity_start(has_defect(TC_DEFECT_OVERHEAD_NAMES_PTHREAD));
-    tc_activity_keep_work(!tc_settings()->has_capture_range);
+    tc_activity_keep_work_from(tc_settings()->has_capture_range ? TC_NEVER : 0);
     tc_buffers_start(cupti);
     if (!succeeds(cupti->ActivityRegisterCallbacks(tc_buffer_requested, tc_buffer_returned),
                   "cuptiActivityRegisterCallbacks"))
@@ -167,7 +167,7 @@ void tc_cupti_resume(void)
     if (!tc_cupti_is_tracing())
         return;
     tc_clock_compare(cupti);
-    tc_activity_keep_work(true);
+    tc_activity_keep_work_from(has_defect(TC_DEFECT_LATE_START_LOSES_GRAPHS) ? tc_now() : 0);
     int result = tc_enable_work_kinds(&library);
     if (!succeeds(result, "cuptiActivityEnable"))
         abandon(failure);
@@ -260,7 +260,7 @@ static bool begin_ending(void)
 
 static void end(void)
 {
-    tc_activity_keep_work(false);
+    tc_activity_keep_work_from(TC_NEVER);
     TC_STORE(state, OFF);
 }
 

@@ -82,6 +82,13 @@ class Stalls(TestCase):
         self.assertEqual(written, [expected, "file\n"])
         self.assertEqual(process.wait(30), 5)
 
+    def test_cupti_that_does_not_answer_is_given_up(self):
+        variables = {"SIM_DEVICES": "3", "SIM_FLUSH_NS": "4000000000", "SIM_LOG": ""}
+        run = self.trace(AWKWARD, "exits_during_two_resets", env=variables)
+        self.assertEqual(run.status, 0)
+        self.assertRegex(run.stderr, GAVE_UP)
+        self.assertEqual(self.report_of(run.output)["notices"][0]["code"], "no_end")
+
     def test_exit_waits_for_every_flush_that_is_under_way(self):
         variables = {"SIM_DEVICES": "3", "SIM_FLUSH_NS": "300000000"}
         run = self.trace(AWKWARD, "exits_during_two_resets", env=variables)

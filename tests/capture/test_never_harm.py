@@ -105,11 +105,11 @@ class Processes(TestCase):
 
     def test_address_sanitizer(self):
         program = [PROGRAMS / "awkward-asan", "launches", "3"]
-        # With the simulator's audit module, glibc fixes the static TLS before it loads the program.
-        room = {"GLIBC_TUNABLES": "glibc.rtld.optional_static_tls=65536"}
-        run = self.trace(TRACECP, "run", "--", *program, preload=False, env=room)
+        run = self.trace(TRACECP, "run", "--", *program, preload=False)
         self.assertEqual((run.status, run.report["counts"]["kernels"]), (0, 3), run.stderr)
-        run = self.trace(*program, env=room | {"ASAN_OPTIONS": "verify_asan_link_order=0"})
+        run = self.trace(
+            *program, env={"ASAN_OPTIONS": "verify_asan_link_order=0:intercept_tls_get_addr=0"}
+        )
         self.assertEqual((run.status, run.report["counts"]["kernels"]), (0, 3), run.stderr)
 
     def test_threads_under_thread_sanitizer(self):

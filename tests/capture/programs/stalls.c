@@ -13,6 +13,7 @@
 
 #include "tests/programs/kernels.h"
 
+#define LARGE (1 << 16) /* only the analysis asks for so much */
 #define VISIBLE __attribute__((visibility("default")))
 
 void *__libc_malloc(size_t size); // NOLINT(bugprone-reserved-identifier)
@@ -24,7 +25,7 @@ static sem_t is_writing, may_write;
 
 VISIBLE void *malloc(size_t size)
 {
-    if (starves_other_threads && gettid() != getpid()) {
+    if (starves_other_threads && size >= LARGE && gettid() != getpid()) {
         pthread_mutex_lock(&needed_at_exit);
         for (;;)
             pause();

@@ -273,7 +273,8 @@ void sim_check_context_end(void)
 void sim_check_teardown(void)
 {
     tracer.torn_down = true;
-    if (!is_tracing())
+    /* After exit() in a signal handler, CUPTI's own lock may have kept the client from flushing. */
+    if (!is_tracing() || sim_driver->current_call() || tracer.flushes_under_way > 0)
         return;
     for (size_t i = 0; i < SIM_COUNT(needed_kinds); i++)
         REQUIRE(tracer.kinds >> needed_kinds[i].kind & 1, "the kind %s was never enabled",

@@ -148,7 +148,7 @@ static void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
     if (runtime && entry && id == CUPTI_RUNTIME_TRACE_CBID_cudaDeviceReset_v3020 &&
         !mistake("no_flush_on_reset"))
         CUPTI(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    if (runtime && entry && mistake("flush_when_displaced"))
+    for (int i = 0; i < 50 && runtime && entry && mistake("flush_when_displaced"); i++)
         CUPTI(cuptiActivityFlushAll)(0);
     if (runtime && !entry && !atomic_exchange(&first_call_returned, true) &&
         !mistake("early_atexit"))
@@ -177,8 +177,7 @@ static void set_attribute(CUpti_ActivityAttribute attribute, uint8_t value)
 
 static void configure(void)
 {
-    if (!mistake("no_clock"))
-        CUPTI(cuptiActivityRegisterTimestampCallback)(read_clock);
+    CUPTI(cuptiActivityRegisterTimestampCallback)(read_clock);
     if (mistake("clock_twice"))
         CUPTI(cuptiActivityRegisterTimestampCallback)(read_clock);
     if (!mistake("pthread_ids"))
@@ -199,10 +198,10 @@ static void enable(void)
         KIND(RUNTIME), KIND(DRIVER), KIND(CONCURRENT_KERNEL), KIND(MEMCPY),
         KIND(MEMCPY2), KIND(MEMSET), KIND(OVERHEAD),          KIND(STREAM),
         KIND(CONTEXT), KIND(DEVICE)};
-    for (size_t i = mistake("missing_kind"); i < SIM_COUNT(kinds); i++)
+    for (size_t i = 0; i < SIM_COUNT(kinds) - mistake("missing_kind"); i++)
         CUPTI(cuptiActivityEnable)(kinds[i]);
-    if (mistake("serial_kernels") || mistake("graph_trace"))
-        CUPTI(cuptiActivityEnable)(mistake("graph_trace") ? KIND(GRAPH_TRACE) : KIND(KERNEL));
+    if (mistake("serial_kernels"))
+        CUPTI(cuptiActivityEnable)(KIND(KERNEL));
     if (mistake("event_timestamps"))
         CUPTI(cuptiActivityEnableCudaEventDeviceTimestamps)(1);
     CUPTI(cuptiEnableDomain)(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API);

@@ -76,7 +76,7 @@ SCENARIO(exits_during_two_resets)
     launch_and_wait(3);
     start_thread(reset_device, (void *)1);
     start_thread(reset_device, (void *)2);
-    host_work(50 * MS);
+    host_work(150 * MS);
 }
 
 static void *launch_once(void *unused)
