@@ -135,9 +135,8 @@ static void read_overhead(const struct tc_CUpti_ActivityOverhead *overhead, unio
     };
     uint32_t thread = overhead_names_pthread ? tc_thread_of_pthread(overhead->objectId[1])
                                              : overhead->objectId[1];
-    /* What was done on no thread, or on ours, held up none of the program's calls. */
-    if (overhead->objectKind != TC_CUPTI_ACTIVITY_OBJECT_THREAD ||
-        thread == TC_LOAD(tc_tracer_thread))
+    /* What was done on no thread held up none of the program's calls. */
+    if (overhead->objectKind != TC_CUPTI_ACTIVITY_OBJECT_THREAD)
         return;
     for (size_t i = 0; i < TC_LENGTH(kinds); i++) {
         if (kinds[i].cupti_kind == overhead->overheadKind)

@@ -19,8 +19,6 @@ enum {
 TC_THREAD_LOCAL struct tc_thread_state *tc_this_thread;
 TC_THREAD_LOCAL bool tc_busy;
 
-uint32_t tc_tracer_thread;
-
 /* The low half of pthread_self(), above the system's id. The latest threads take the oldest's
  * places. */
 static uint64_t known_threads[1024];

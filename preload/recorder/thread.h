@@ -58,9 +58,6 @@ extern TC_THREAD_LOCAL struct tc_thread_state *tc_this_thread;
 /* Set while the tracer's own code runs: a replaced malloc or a signal handler may call CUDA. */
 extern TC_THREAD_LOCAL bool tc_busy;
 
-/* The system's id of the tracer's own thread, or 0. */
-extern uint32_t tc_tracer_thread;
-
 /* The system's id of the recorded thread with this (uint32_t)pthread_self(); else the same number.
  */
 uint32_t tc_thread_of_pthread(uint32_t id);

@@ -31,8 +31,7 @@ static void exit_for_program(void)
 static void *run(void *unused)
 {
     pthread_setname_np(pthread_self(), "tracecp");
-    TC_STORE(tc_tracer_thread, tc_thread_id());
-    tc_thread(); /* so that tc_thread_of_pthread() knows it */
+
     thread_work();
     return unused;
 }

@@ -98,7 +98,7 @@ static void read_settings(void)
 
     settings.only_seals = read_choice("TRACECP_ANALYZE", "1", "0");
     settings.whole_graphs = read_choice("TRACECP_GRAPHS", "nodes", "whole");
-    settings.call_records = !read_choice("TRACECP_CUPTI_CALL_RECORDS", "1", "0");
+    settings.call_records = read_choice("TRACECP_CUPTI_CALL_RECORDS", "0", "1");
     settings.by_profiler = read_choice("TRACECP_CAPTURE", "all", "profiler");
     settings.has_capture_range =
         settings.by_profiler || settings.range[0] || settings.delay_ns || settings.duration_ns;

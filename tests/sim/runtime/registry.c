@@ -26,7 +26,8 @@ struct symbol {
 };
 
 static struct symbol *buckets[BUCKETS];
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* Recursive, since a signal handler may call exit(), and so unregister, inside a launch. */
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 static void take_lock(void)
 {
