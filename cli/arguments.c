@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "cli/commands.h"
-#include "cli/suppress/suppress.h"
+#include "cli/suppress.h"
 #include "common/array.h"
 
 bool tc_parse_time(const char *text, int64_t *ns)

@@ -4,9 +4,9 @@
 
 #include <getopt.h>
 
-#include "cli/input.h"
-#include "cli/suppress/entries.h"
+#include "cli/entries.h"
 #include "tracecp/analysis.h"
+#include "tracecp/input.h"
 
 enum {
     TC_OPTION_RANGE = 0x100,

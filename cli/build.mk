@@ -1,14 +1,14 @@
 # Parts of the command add to these from their own build.mk.
-CLI_SOURCES := $(filter-out cli/main.c,$(wildcard cli/*.c cli/*/*.c))
+CLI_SOURCES := $(filter-out cli/main.c,$(wildcard cli/*.c cli/*/*.c inputs/*.c))
 CLI_OBJECTS :=
 CLI_LIBS := -pthread -ldl -lm
-include $(wildcard cli/*/build.mk)
+include inputs/build.mk $(wildcard cli/*/build.mk)
 
 CLI_OBJECTS += $(call objects,$(CLI_SOURCES))
 ALL += $(BUILD)/tracecp
 
 # A package's name is more use than the compiler's complaint about its header.
-CLI_LIBRARY_USERS := cli/input.c $(wildcard cli/import/*.c cli/eventlist/*.c cli/html/*.c)
+CLI_LIBRARY_USERS := $(IMPORT_SOURCES) $(wildcard cli/eventlist/*.c cli/html/*.c)
 $(call objects,$(CLI_LIBRARY_USERS)): | $(BUILD)/obj/command-packages
 $(BUILD)/obj/command-packages: scripts/packages.txt
 	scripts/deps.sh check compiler command

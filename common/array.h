@@ -1,8 +1,18 @@
-/* Growth for TC_ARRAY. A zeroed array is empty; free(array.at) releases it. */
+/* Arrays that grow. A zeroed array is empty; free(array.at) releases it. */
 #ifndef TRACECP_COMMON_ARRAY_H
 #define TRACECP_COMMON_ARRAY_H
 
-#include "tracecp/trace.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define TC_NONE UINT32_MAX /* no index */
+
+#define TC_ARRAY(type)            \
+    struct {                      \
+        type *at;                 \
+        uint32_t count, capacity; \
+    }
 
 #define TC_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 #define TC_MIN(a, b) ((a) < (b) ? (a) : (b))

@@ -11,7 +11,8 @@
 
 struct tc_json {
     FILE *out;
-    int indent_depth; /* values nested deeper than this share a line */
+    bool is_for_display; /* a page shows it, so writers add short labels */
+    int indent_depth;    /* values nested deeper than this share a line */
     int depth;
     bool follows_value;
 };

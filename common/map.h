@@ -2,7 +2,7 @@
 #ifndef TRACECP_COMMON_MAP_H
 #define TRACECP_COMMON_MAP_H
 
-#include "tracecp/trace.h"
+#include "common/array.h"
 
 struct tc_map {
     struct tc_map_slot *slots;

@@ -118,6 +118,20 @@ const char *tc_pool_format(struct tc_pool *pool, const char *format, ...)
     return text;
 }
 
+static void destroy_pool(void *pool)
+{
+    tc_pool_clear(pool);
+}
+
+struct tc_pool *tc_pool_within(struct tc_pool *parent)
+{
+    struct tc_pool *pool = TC_NEW(parent, struct tc_pool, 1);
+
+    pool->on_failure = parent->on_failure;
+    block_of(pool)->destroy = destroy_pool;
+    return pool;
+}
+
 static void destroy_map(void *map)
 {
     tc_map_free(map);

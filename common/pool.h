@@ -17,6 +17,8 @@ struct tc_pool {
 
 _Noreturn void tc_pool_fail(struct tc_pool *pool);
 void tc_pool_clear(struct tc_pool *pool);
+/* For memory that is needed briefly. It goes with its parent, or earlier by tc_pool_release(). */
+struct tc_pool *tc_pool_within(struct tc_pool *parent);
 
 void *tc_pool_alloc(struct tc_pool *pool, size_t count, size_t size); /* zeroed */
 uint32_t *tc_pool_indexes(struct tc_pool *pool, size_t count);        /* all TC_NONE */

@@ -111,13 +111,13 @@ void tc_sort_by_time(struct tc_pool *pool, void *items, uint32_t count, size_t s
             if (precedes(&sorter, sorter.keys[middle], sorter.keys[middle - 1]))
                 merge(&sorter, middle - width, middle, TC_MIN(middle + width, count));
     char *shelf = tc_pool_alloc(pool, count, size);
-    /* With a constant size, a move is a few instructions instead of a call. */
-    if (size == sizeof(struct tc_call))
-        permute(&sorter, shelf, count, sizeof(struct tc_call));
-    else if (size == sizeof(struct tc_op))
-        permute(&sorter, shelf, count, sizeof(struct tc_op));
-    else if (size == sizeof(struct tc_span))
-        permute(&sorter, shelf, count, sizeof(struct tc_span));
+    /* With a constant size, a move is a few instructions instead of a call. These are events'. */
+    if (size == 48)
+        permute(&sorter, shelf, count, 48);
+    else if (size == 40)
+        permute(&sorter, shelf, count, 40);
+    else if (size == 32)
+        permute(&sorter, shelf, count, 32);
     else
         permute(&sorter, shelf, count, size);
     tc_pool_release(pool, shelf);

@@ -5,9 +5,6 @@
 #include "analyzer/location/text.h"
 #include "common/format.h"
 
-#define FEWEST_TO_BATCH 8
-#define LONGEST_TO_BATCH_NS (100 * TC_US)
-
 struct remedy {
     const char *in_cuda, *in_pytorch;
     const char *experiment;
@@ -107,19 +104,19 @@ static const struct remedy *remedy_for(const struct tc_finding *finding)
     case TC_POLLING:
         return &polling;
     default:
-        if (strstr(finding->api, "Launch"))
+        if (finding->role == TC_ROLE_LAUNCH)
             return &blocking_launch;
-        return strstr(finding->api, "Memset") ? &pinned_memset : &free_memory;
+        return finding->role == TC_ROLE_MEMSET ? &pinned_memset : &free_memory;
     }
 }
 
 /* Many small copies from an idle device: what costs is their number, not the waiting. */
 static bool should_batch(const struct tc_report *report, const struct tc_finding *finding)
 {
-    return finding->kind <= TC_PAGEABLE_COPY && finding->count >= FEWEST_TO_BATCH &&
+    return tc_finding_is_copy(finding->kind) && finding->count >= TC_FEWEST_TO_BATCH &&
            finding->idle_count * 3 > finding->count * 2 &&
            report->evidence != TC_EVIDENCE_HOST_ONLY &&
-           finding->blocked_ns / finding->count < LONGEST_TO_BATCH_NS;
+           finding->blocked_ns / finding->count < TC_LONGEST_TO_BATCH_NS;
 }
 
 static const char *batch_remedy(const struct tc_report *report, const struct tc_finding *finding)

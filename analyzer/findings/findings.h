@@ -1,9 +1,55 @@
-/* The stages that turn the graph into what the report says. */
+/* The stages of tc_conclude(), in order. Each names what it reads, and adds to the report. */
 #ifndef TRACECP_FINDINGS_H
 #define TRACECP_FINDINGS_H
 
 #include "analyzer/graph/replay.h"
-#include "analyzer/prepare/prepare.h"
+
+/* Fills the report, in whose pool it works. The map lives in `pool`. */
+const struct tc_site_map *tc_conclude(const struct tc_graph *graph,
+                                      const struct tc_options *options, struct tc_report *report,
+                                      struct tc_pool *pool);
+
+/* The host's times at which the steps start, and the last one ends. */
+typedef TC_ARRAY(int64_t) tc_step_marks;
+
+tc_step_marks tc_find_steps(const struct tc_graph *graph, struct tc_report *report,
+                            struct tc_pool *scratch);
+/* Times the steps, and finds the floor. */
+void tc_measure_steps(const struct tc_graph *graph, tc_step_marks marks, struct tc_report *report,
+                      struct tc_pool *scratch);
+void tc_summarize_path(const struct tc_graph *graph, struct tc_report *report,
+                       struct tc_pool *scratch);
+/* Decides, from the path's summary, whether the steady steps have a verdict of their own. */
+void tc_weigh_steady_steps(const struct tc_graph *graph, struct tc_report *report);
+void tc_warn_of_graph_tracing(const struct tc_graph *graph, struct tc_report *report);
+/* Fills a map whose graph and arrays are there. */
+void tc_collect_findings(struct tc_site_map *sites, tc_step_marks marks,
+                         const struct tc_options *options, struct tc_report *report,
+                         struct tc_pool *scratch);
+void tc_find_awaited(const struct tc_site_map *sites, struct tc_report *report,
+                     struct tc_pool *scratch);
+void tc_estimate_gains(const struct tc_site_map *sites, struct tc_report *report,
+                       struct tc_pool *scratch);
+/* Returns for each finding the leader of its group: itself, if it pays alone. */
+uint32_t *tc_group_findings(const struct tc_site_map *sites, const struct tc_report *report,
+                            struct tc_pool *scratch);
+/* Reorders the findings, and renumbers the sites to match. */
+void tc_rank_fixes(struct tc_site_map *sites, tc_step_marks marks, uint32_t *leaders,
+                   struct tc_report *report, struct tc_pool *scratch);
+void tc_run_what_if(const struct tc_graph *graph, struct tc_what_if what_if,
+                    struct tc_report *report, struct tc_pool *scratch);
+void tc_give_verdict(const struct tc_graph *graph, struct tc_report *report,
+                     struct tc_pool *scratch);
+void tc_advise(struct tc_report *report);
+
+/* What the stages share. */
+
+/* A copy of a trace's text that lives as long as the report. */
+static inline const char *tc_keep_text(const struct tc_report *report, const struct tc_trace *trace,
+                                       uint32_t text)
+{
+    return tc_pool_text(report->pool, tc_trace_text(trace, text));
+}
 
 /* One wait by the user's code: a call, or a copy and the sync that completes it. */
 struct tc_occurrence {
@@ -11,29 +57,15 @@ struct tc_occurrence {
     enum tc_finding_kind kind;
 };
 
-struct tc_site_index;
-struct tc_site_index *tc_site_index_new(struct tc_analysis *analysis);
+struct tc_site_index *tc_site_index_new(const struct tc_graph *graph,
+                                        const struct tc_options *options, struct tc_report *report,
+                                        struct tc_pool *scratch);
 /* The index of the occurrence's finding, which is added to the report if it is new. */
 uint32_t tc_site_of(struct tc_site_index *index, const struct tc_occurrence *occurrence);
 /* The framework operation that the user called, among the spans around a call; or TC_NONE. */
-uint32_t tc_enclosing_operator(const struct tc_analysis *analysis, uint32_t call);
-struct tc_place tc_place_of(const struct tc_analysis *analysis, uint32_t frame);
-
-void tc_collect_findings(struct tc_analysis *analysis);
-void tc_find_awaited(struct tc_analysis *analysis);
-void tc_estimate_gains(struct tc_analysis *analysis);
-/* Returns for each finding the first finding of its group: itself, if it pays alone. */
-uint32_t *tc_group_findings(struct tc_analysis *analysis);
-void tc_rank_fixes(struct tc_analysis *analysis, uint32_t *leaders);
-void tc_advise(struct tc_report *report);
-
-void tc_find_steps(struct tc_analysis *analysis);
-/* Times the steps, and finds the floor. */
-void tc_measure_steps(struct tc_analysis *analysis);
-void tc_run_what_ifs(struct tc_analysis *analysis);
-void tc_summarize_path(struct tc_analysis *analysis);
-void tc_warn_of_graph_tracing(struct tc_analysis *analysis);
-void tc_give_verdict(struct tc_analysis *analysis);
+uint32_t tc_enclosing_operator(const struct tc_graph *graph, uint32_t call);
+struct tc_place tc_place_of(const struct tc_graph *graph, const struct tc_report *report,
+                            uint32_t frame);
 
 /* What a verdict is about: the whole run, or its steady steps. */
 struct tc_scope {
@@ -44,26 +76,24 @@ struct tc_scope {
     uint32_t top_count;
     struct tc_verdict *verdict;
 };
-const char *tc_next_step(const struct tc_analysis *analysis, const struct tc_scope *scope);
+const char *tc_next_step(const struct tc_graph *graph, const struct tc_report *report,
+                         const struct tc_scope *scope);
 
-/* Decides whether the steady steps stand apart, once the path has been added up. */
-void tc_weigh_steady_steps(struct tc_analysis *analysis);
 /* Whether the steady steps hold enough of the kernels' time to be the program's work. */
-bool tc_steps_hold_the_work(const struct tc_analysis *analysis);
-/* Whether they stand apart, and most of the finding's waits are in steps. */
+bool tc_steps_hold_the_work(const struct tc_trace *trace, const struct tc_steps *steps);
+/* Whether they have a verdict of their own, and most of the finding's waits are in steps. */
 bool tc_is_steady(const struct tc_report *report, const struct tc_finding *finding);
-/* tc_worthwhile_ns(), but of the steady steps' time for a finding that lies in them. */
-int64_t tc_worthwhile_for(const struct tc_report *report, const struct tc_finding *finding);
-/* What a mean steady step gains with the sites of one leader fixed; all, if `leaders` is NULL. */
-int64_t tc_step_gain(struct tc_analysis *analysis, const uint32_t *leaders, uint32_t leader);
-
-/* The window less start-up and overhead, for use before the path has been added up. */
-int64_t tc_time_without_one_offs(const struct tc_analysis *analysis);
 /* The smallest gain that is worth a user's time. */
 int64_t tc_worthwhile_ns(const struct tc_report *report);
+/* Likewise, but of the steady steps' time for a finding that lies in them. */
+int64_t tc_worthwhile_for(const struct tc_report *report, const struct tc_finding *finding);
+/* What a mean steady step gains with the sites of one leader fixed; all, if `leaders` is NULL. */
+int64_t tc_step_gain(const struct tc_site_map *sites, tc_step_marks marks, const uint32_t *leaders,
+                     uint32_t leader, const struct tc_report *report);
+/* The window less start-up and overhead, for use before the path has been added up. */
+int64_t tc_time_without_one_offs(const struct tc_graph *graph);
 /* How many replays fit the budget of work, whatever they are for. */
-size_t tc_affordable_replays(const struct tc_analysis *analysis);
-
+size_t tc_affordable_replays(const struct tc_site_map *sites);
 /* A name without its digits, so that "step 1" and "step 2" are one. */
 const char *tc_without_numbers(struct tc_pool *pool, const char *name);
 

@@ -38,12 +38,12 @@ static void unite(uint32_t *leaders, const uint32_t *candidates, size_t count, u
             leaders[candidates[i]] = kept;
 }
 
-static size_t choose_candidates(const struct tc_analysis *analysis, uint32_t *candidates)
+static size_t choose_candidates(const struct tc_site_map *sites, const struct tc_report *report,
+                                uint32_t *candidates)
 {
-    const struct tc_report *report = analysis->report;
     size_t count = 0, most = FEWEST_CANDIDATES;
 
-    while (most < MOST_CANDIDATES && most * (most + 1) / 2 <= tc_affordable_replays(analysis))
+    while (most < MOST_CANDIDATES && most * (most + 1) / 2 <= tc_affordable_replays(sites))
         most++;
     for (uint32_t i = 0; i < report->findings.count; i++)
         if (report->findings.at[i].potential_ns >=
@@ -53,14 +53,14 @@ static size_t choose_candidates(const struct tc_analysis *analysis, uint32_t *ca
     return TC_MIN(count, most);
 }
 
-uint32_t *tc_group_findings(struct tc_analysis *analysis)
+uint32_t *tc_group_findings(const struct tc_site_map *sites, const struct tc_report *report,
+                            struct tc_pool *scratch)
 {
-    const struct tc_report *report = analysis->report;
     const struct tc_finding *findings = report->findings.at;
-    uint32_t *leaders = TC_NEW(&analysis->pool, uint32_t, report->findings.count);
-    uint32_t *candidates = TC_NEW(&analysis->scratch, uint32_t, report->findings.count);
-    size_t count = choose_candidates(analysis, candidates);
-    int64_t *windows = TC_NEW(&analysis->scratch, int64_t, count * count);
+    uint32_t *leaders = TC_NEW(scratch, uint32_t, report->findings.count);
+    uint32_t *candidates = TC_NEW(scratch, uint32_t, report->findings.count);
+    size_t count = choose_candidates(sites, report, candidates);
+    int64_t *windows = TC_NEW(scratch, int64_t, count * count);
     TC_ARRAY(struct tc_scenario) pairs = {0};
 
     for (uint32_t i = 0; i < report->findings.count; i++)
@@ -68,10 +68,10 @@ uint32_t *tc_group_findings(struct tc_analysis *analysis)
     for (size_t i = 0; i < count; i++)
         for (size_t k = i + 1; k < count; k++)
             if (is_masked(&findings[candidates[i]]) || is_masked(&findings[candidates[k]]))
-                TC_APPEND(&analysis->scratch, pairs,
+                TC_APPEND(scratch, pairs,
                           (struct tc_scenario){all_but_two, candidates[i], candidates[k], false,
                                                &windows[i * count + k]});
-    tc_replay_scenarios(analysis, pairs.at, pairs.count, NULL);
+    tc_replay_scenarios(sites, pairs.at, pairs.count, NULL, scratch);
 
     for (uint32_t i = 0; i < pairs.count; i++) {
         const struct tc_finding *a = &findings[pairs.at[i].a], *b = &findings[pairs.at[i].b];
@@ -82,6 +82,5 @@ uint32_t *tc_group_findings(struct tc_analysis *analysis)
             (is_masked(b) && shared > b->potential_ns / 2))
             unite(leaders, candidates, count, pairs.at[i].a, pairs.at[i].b);
     }
-    tc_pool_clear(&analysis->scratch);
     return leaders;
 }

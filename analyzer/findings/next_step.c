@@ -4,15 +4,13 @@
 #include "analyzer/findings/findings.h"
 #include "common/format.h"
 
-#define FEWEST_TURNS 4
-
-static int64_t default_stream_turns(const struct tc_analysis *analysis)
+static int64_t default_stream_turns(const struct tc_graph *graph)
 {
     int64_t turns = 0;
 
-    for (uint32_t i = 1; i < analysis->path.count; i++)
-        turns += tc_edge_kind(tc_edges_begin(&analysis->graph, analysis->path.at[i].node)) ==
-                 TC_EDGE_DEFAULT_STREAM;
+    for (uint32_t i = 1; i < graph->path.count; i++)
+        turns +=
+            tc_edge_kind(tc_edges_begin(graph, graph->path.at[i].node)) == TC_EDGE_DEFAULT_STREAM;
     return turns;
 }
 
@@ -26,17 +24,17 @@ static const char *start_with(const struct tc_report *report, const struct tc_sc
 
 static const char *about_gap(const char *name)
 {
-    if (strstr(name, "graph"))
+    if (strcmp(name, TC_GAP_IN_GRAPH) == 0)
         return ": run it once without CUDA graphs to see which kernels that is";
-    return strstr(name, "between") ? ": make fewer and larger kernels" : "";
+    return strcmp(name, TC_GAP_BETWEEN_OPERATIONS) == 0 ? ": make fewer and larger kernels" : "";
 }
 
-static const char *for_the_gpu(const struct tc_analysis *analysis, const struct tc_scope *scope)
+static const char *for_the_gpu(const struct tc_graph *graph, const struct tc_report *report,
+                               const struct tc_scope *scope)
 {
-    const struct tc_report *report = analysis->report;
-    int64_t turns = default_stream_turns(analysis);
+    int64_t turns = default_stream_turns(graph);
 
-    if (turns >= FEWEST_TURNS)
+    if (turns >= TC_FEWEST_DEFAULT_STREAM_TURNS)
         return tc_pool_format(report->pool,
                               "The default stream and other streams waited for each other %s "
                               "times: to let them overlap, create the others with "
@@ -59,19 +57,21 @@ static const char *for_launches(const struct tc_report *report, const struct tc_
         const struct tc_path_item *item = &scope->top[i];
         enum tc_role role = tc_role_of(item->name);
 
-        if (item->category == TC_CATEGORY_API && item->on_path_ns > scope->net_ns / 4 &&
-            tc_part_of_role(role) == TC_PART_ASSISTS)
+        if (item->category == TC_CATEGORY_API &&
+            item->on_path_ns > scope->net_ns / TC_MANAGING_CALL_PART &&
+            tc_duty_of_role(role) == TC_DUTY_MANAGES)
             return start_with(report, scope, item, ": move it out of the loop");
     }
     return "To go faster, make fewer and larger launches: CUDA graphs, fused kernels "
            "(torch.compile) or a larger batch.";
 }
 
-const char *tc_next_step(const struct tc_analysis *analysis, const struct tc_scope *scope)
+const char *tc_next_step(const struct tc_graph *graph, const struct tc_report *report,
+                         const struct tc_scope *scope)
 {
     switch (scope->verdict->bound) {
     case TC_BOUND_GPU:
-        return for_the_gpu(analysis, scope);
+        return for_the_gpu(graph, report, scope);
     case TC_BOUND_COPIES:
         return "To go faster, copy less, or overlap pinned copies with kernels on another stream.";
     case TC_BOUND_COMMUNICATION:
@@ -80,7 +80,7 @@ const char *tc_next_step(const struct tc_analysis *analysis, const struct tc_sco
     case TC_BOUND_HOST_CODE:
         return "To go faster, shorten that host code or overlap it with the GPU's work.";
     case TC_BOUND_LAUNCHES:
-        return for_launches(analysis->report, scope);
+        return for_launches(report, scope);
     default:
         return "";
     }

@@ -17,30 +17,31 @@ struct item {
 };
 
 struct summary {
-    struct tc_analysis *analysis;
+    const struct tc_prepared *prepared;
+    struct tc_report *report;
+    struct tc_pool *scratch;
     struct tc_map *item_numbers;
     TC_ARRAY(struct item) items;
     struct tc_segment leg;
     int64_t leg_name_ns;
 };
 
-static struct item *item_for(struct summary *summary, const struct tc_piece *piece)
+static struct item *item_for(struct summary *summary, const struct tc_path_segment *part)
 {
-    struct tc_analysis *analysis = summary->analysis;
-    const struct tc_segment *segment = &piece->segment;
+
+    const struct tc_segment *segment = &part->segment;
     /* Names are interned or constant, so the address stands for the text. */
-    uint64_t key = (uintptr_t)segment->name ^
-                   (uint64_t)((piece->kind & 15) << 4 | segment->category) << ADDRESS_BITS;
-    uint32_t number = tc_pool_number(&analysis->scratch, summary->item_numbers, key);
+    uint64_t key = (uintptr_t)segment->name ^ (uint64_t)((part->kind & 15) << 4 | segment->category)
+                                                  << ADDRESS_BITS;
+    uint32_t number = tc_pool_number(summary->scratch, summary->item_numbers, key);
 
     if (number == summary->items.count) {
-        struct item item = {{tc_pool_text(analysis->report->pool, segment->name), segment->category,
+        struct item item = {{tc_pool_text(summary->report->pool, segment->name), segment->category,
                              .total_ns = TC_UNKNOWN},
                             .row = TC_NONE};
-        if (piece->text != TC_NONE)
-            item.row = (uint32_t)(tc_operation_row(analysis, piece->kind, piece->text) -
-                                  analysis->report->operations.at);
-        TC_APPEND(&analysis->scratch, summary->items, item);
+        if (part->text != TC_NONE)
+            item.row = tc_map_get(summary->prepared->row_numbers, tc_pair(part->kind, part->text));
+        TC_APPEND(summary->scratch, summary->items, item);
     }
     return &summary->items.at[number];
 }
@@ -48,7 +49,7 @@ static struct item *item_for(struct summary *summary, const struct tc_piece *pie
 /* Keeps the first legs, but lets those before the steady state go if there are too many. */
 static void finish_leg(struct summary *summary)
 {
-    struct tc_report *report = summary->analysis->report;
+    struct tc_report *report = summary->report;
 
     if (report->legs_total == 0)
         return;
@@ -61,7 +62,7 @@ static void finish_leg(struct summary *summary)
 
 static void add_to_leg(struct summary *summary, const struct tc_segment *segment, struct item *item)
 {
-    struct tc_report *report = summary->analysis->report;
+    struct tc_report *report = summary->report;
     struct tc_segment *leg = &summary->leg;
 
     if (leg->resource != segment->resource) {
@@ -83,12 +84,12 @@ static void add_to_leg(struct summary *summary, const struct tc_segment *segment
     }
 }
 
-static void add_piece(const struct tc_piece *piece, void *context)
+static void add_segment(const struct tc_path_segment *part, void *context)
 {
     struct summary *summary = context;
-    struct tc_report *report = summary->analysis->report;
-    struct tc_segment segment = piece->segment;
-    struct item *item = item_for(summary, piece);
+    struct tc_report *report = summary->report;
+    struct tc_segment segment = part->segment;
+    struct item *item = item_for(summary, part);
 
     report->by_category[segment.category] += segment.end_ns - segment.start_ns;
     item->shown.on_path_ns += segment.end_ns - segment.start_ns;
@@ -96,6 +97,7 @@ static void add_piece(const struct tc_piece *piece, void *context)
     add_to_leg(summary, &segment, item);
     if (report->segments_total++ < MOST_SEGMENTS) {
         segment.name = item->shown.name;
+        segment.resource = tc_pool_text(report->pool, segment.resource);
         TC_APPEND(report->pool, report->segments, segment);
     }
     segment.start_ns = TC_MAX(segment.start_ns, report->steps.steady_from_ns);
@@ -132,7 +134,7 @@ static int longest_operation_first(const void *left, const void *right, void *co
 
 static void keep_steady_top(struct summary *summary)
 {
-    struct tc_report *report = summary->analysis->report;
+    struct tc_report *report = summary->report;
     struct item *items = summary->items.at;
     uint32_t count = 0;
 
@@ -146,15 +148,21 @@ static void keep_steady_top(struct summary *summary)
         TC_APPEND(report->pool, report->steps.top, items[i].shown);
 }
 
-void tc_summarize_path(struct tc_analysis *analysis)
+void tc_summarize_path(const struct tc_graph *graph, struct tc_report *report,
+                       struct tc_pool *scratch)
 {
-    struct tc_report *report = analysis->report;
-    struct summary summary = {.analysis = analysis,
-                              .item_numbers = tc_pool_map(&analysis->scratch)};
+    struct summary summary = {graph->prepared, report, scratch,
+                              .item_numbers = tc_pool_map(scratch)};
     uint32_t steady_steps = tc_steady_count(&report->steps);
 
-    tc_visit_pieces(analysis, add_piece, &summary);
+    for (uint32_t i = 0; i < graph->prepared->rows.count; i++) {
+        TC_APPEND(report->pool, report->operations, graph->prepared->rows.at[i]);
+        report->operations.at[i].name = tc_pool_text(report->pool, report->operations.at[i].name);
+    }
+    tc_walk_path(graph, add_segment, &summary);
     finish_leg(&summary);
+    for (uint32_t i = 0; i < report->legs.count; i++)
+        report->legs.at[i].resource = tc_pool_text(report->pool, report->legs.at[i].resource);
     for (int i = 0; steady_steps > 0 && i < TC_CATEGORY_COUNT; i++)
         report->steps.by_category[i] /= steady_steps;
     for (uint32_t i = 0; i < summary.items.count; i++) {
@@ -172,5 +180,4 @@ void tc_summarize_path(struct tc_analysis *analysis)
     keep_steady_top(&summary);
     tc_sort(report->operations.at, report->operations.count, sizeof *report->operations.at,
             longest_operation_first, NULL);
-    tc_pool_clear(&analysis->scratch);
 }

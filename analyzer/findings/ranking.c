@@ -4,7 +4,6 @@
 #include "analyzer/findings/findings.h"
 #include "common/sort.h"
 
-#define SCATTERED_SHARE 20 /* one part in */
 #define MOST_FIXES_TIMED_BY_STEP 8
 
 struct candidate {
@@ -46,10 +45,10 @@ static int most_valuable_first(const void *left, const void *right, void *contex
 }
 
 /* By leader. */
-static struct group *value_groups(struct tc_analysis *analysis, const uint32_t *leaders)
+static struct group *value_groups(const struct tc_site_map *sites, const struct tc_report *report,
+                                  struct tc_pool *scratch, const uint32_t *leaders)
 {
-    const struct tc_report *report = analysis->report;
-    struct group *groups = TC_NEW(&analysis->scratch, struct group, report->findings.count);
+    struct group *groups = TC_NEW(scratch, struct group, report->findings.count);
     TC_ARRAY(struct tc_scenario) replays = {0};
 
     for (uint32_t i = 0; i < report->findings.count; i++) {
@@ -62,11 +61,11 @@ static struct group *value_groups(struct tc_analysis *analysis, const uint32_t *
         group->fix.gain_ns = finding->gain_ns;
         group->fix.gain_low_ns = finding->gain_low_ns;
         for (int low = 0; group->fix.count == 2 && low < 2; low++)
-            TC_APPEND(&analysis->scratch, replays,
+            TC_APPEND(scratch, replays,
                       (struct tc_scenario){in_group, leaders[i], 0, low,
                                            low ? &group->fix.gain_low_ns : &group->fix.gain_ns});
     }
-    tc_replay_scenarios(analysis, replays.at, replays.count, leaders);
+    tc_replay_scenarios(sites, replays.at, replays.count, leaders, scratch);
     for (uint32_t i = 0; i < replays.count; i++)
         *replays.at[i].window_ns = report->window_ns - *replays.at[i].window_ns;
     return groups;
@@ -85,35 +84,36 @@ static bool is_harmless(const struct tc_report *report, const struct tc_finding 
            cost < tc_worthwhile_for(report, finding) / 2;
 }
 
-static bool is_small_change(const struct tc_report *report, const struct tc_finding *finding,
-                            const struct group *group)
+static bool is_minor_wait(const struct tc_report *report, const struct tc_finding *finding,
+                          const struct group *group)
 {
     return group->fix.gain_ns < tc_worthwhile_for(report, group->most_blocked) &&
-           tc_is_steady(report, group->most_blocked) == report->steps.stand_apart &&
+           tc_is_steady(report, group->most_blocked) == report->steps.have_own_verdict &&
            !finding->accepted && finding->final_count < finding->count &&
            !is_harmless(report, finding, group) &&
            (finding->gain_ns != 0 || finding->potential_ns != 0);
 }
 
 /* A sync after each of a hundred kernels: no site is worth fixing, but all of them are one fix. */
-static struct group *gather_small_change(struct tc_analysis *analysis, uint32_t *leaders,
-                                         struct group *groups)
+static struct group *gather_minor_waits(const struct tc_site_map *sites,
+                                        const struct tc_report *report, struct tc_pool *scratch,
+                                        uint32_t *leaders, struct group *groups)
 {
-    const struct tc_report *report = analysis->report;
-    int64_t whole = report->steps.stand_apart ? report->steps.net_ns : tc_report_net_ns(report);
-    int64_t enough = TC_MAX(whole / SCATTERED_SHARE, 50 * TC_US);
+    int64_t whole =
+        report->steps.have_own_verdict ? report->steps.net_ns : tc_report_net_ns(report);
+    int64_t enough = TC_MAX(whole / TC_MINOR_WAITS_PART, TC_SHORTEST_WORTHWHILE_NS);
     uint32_t count = report->findings.count, first = TC_NONE, members = 0;
-    uint32_t *gathered = TC_NEW(&analysis->scratch, uint32_t, count);
+    uint32_t *gathered = TC_NEW(scratch, uint32_t, count);
 
     for (uint32_t i = 0; i < count; i++) {
-        bool joins = is_small_change(report, &report->findings.at[i], &groups[leaders[i]]);
+        bool joins = is_minor_wait(report, &report->findings.at[i], &groups[leaders[i]]);
         first = joins && first == TC_NONE ? leaders[i] : first;
         gathered[i] = joins ? first : leaders[i];
         members += joins;
     }
     if (members < 2 || report->joint_gain_ns < enough)
         return groups;
-    struct group *revalued = value_groups(analysis, gathered);
+    struct group *revalued = value_groups(sites, report, scratch, gathered);
     if (revalued[first].fix.gain_ns < enough)
         return groups;
     memcpy(leaders, gathered, count * sizeof *leaders);
@@ -135,16 +135,15 @@ static uint32_t best_not_timed(const struct tc_report *report, const struct grou
     return best;
 }
 
-static void time_by_step(struct tc_analysis *analysis, const uint32_t *leaders,
-                         struct group *groups)
+static void time_by_step(const struct tc_site_map *sites, tc_step_marks marks,
+                         struct tc_report *report, const uint32_t *leaders, struct group *groups)
 {
-    struct tc_report *report = analysis->report;
     int64_t steps = tc_steady_count(&report->steps);
 
-    if (!report->steps.stand_apart || report->joint_gain_ns == TC_UNKNOWN)
+    if (!report->steps.have_own_verdict || report->joint_gain_ns == TC_UNKNOWN)
         return;
     report->steps.joint_step_gain_ns =
-        report->joint_gain_ns > 0 ? tc_step_gain(analysis, NULL, TC_NONE) : 0;
+        report->joint_gain_ns > 0 ? tc_step_gain(sites, marks, NULL, TC_NONE, report) : 0;
     for (int i = 0; i < MOST_FIXES_TIMED_BY_STEP; i++) {
         uint32_t leader = best_not_timed(report, groups);
         if (leader == TC_NONE)
@@ -152,8 +151,9 @@ static void time_by_step(struct tc_analysis *analysis, const uint32_t *leaders,
         struct group *group = &groups[leader];
         struct tc_fix *fix = &group->fix;
 
-        fix->step_gain_ns = TC_MIN(tc_step_gain(analysis, leaders, leader), fix->gain_ns / steps);
-        /* All that peers and loaders could take from the gain, they might take in the steps. */
+        fix->step_gain_ns =
+            TC_MIN(tc_step_gain(sites, marks, leaders, leader, report), fix->gain_ns / steps);
+        /* The low end assumes the worst: that all the waiting for peers and loaders is in steps. */
         fix->step_gain_low_ns =
             TC_MAX(fix->step_gain_ns - (fix->gain_ns - fix->gain_low_ns) / steps, 0);
         group->fix.pays_in_steps =
@@ -161,24 +161,16 @@ static void time_by_step(struct tc_analysis *analysis, const uint32_t *leaders,
     }
 }
 
-static void renumber_sites(struct tc_analysis *analysis, const uint32_t *new_index)
+void tc_rank_fixes(struct tc_site_map *sites, tc_step_marks marks, uint32_t *leaders,
+                   struct tc_report *report, struct tc_pool *scratch)
 {
-    for (uint32_t i = 0; i < analysis->trace->calls.count; i++) {
-        struct tc_call_facts *facts = &analysis->facts[i];
-        if (facts->site != TC_NONE)
-            facts->site = new_index[facts->site];
-    }
-}
-
-void tc_rank_fixes(struct tc_analysis *analysis, uint32_t *leaders)
-{
-    struct tc_report *report = analysis->report;
     uint32_t count = report->findings.count, last_leader = TC_NONE;
-    struct group *groups = gather_small_change(analysis, leaders, value_groups(analysis, leaders));
-    struct candidate *ranked = TC_NEW(&analysis->scratch, struct candidate, count);
-    uint32_t *new_index = tc_pool_indexes(&analysis->scratch, count);
+    struct group *groups = gather_minor_waits(sites, report, scratch, leaders,
+                                              value_groups(sites, report, scratch, leaders));
+    struct candidate *ranked = TC_NEW(scratch, struct candidate, count);
+    uint32_t *new_index = tc_pool_indexes(scratch, count);
 
-    time_by_step(analysis, leaders, groups);
+    time_by_step(sites, marks, report, leaders, groups);
     for (uint32_t i = 0; i < count; i++)
         ranked[i] = (struct candidate){i, leaders[i], report->findings.at[i]};
     tc_sort(ranked, count, sizeof *ranked, most_valuable_first, groups);
@@ -202,6 +194,8 @@ void tc_rank_fixes(struct tc_analysis *analysis, uint32_t *leaders)
         new_index[ranked[i].index] = report->findings.count;
         report->findings.at[report->findings.count++] = *finding;
     }
-    renumber_sites(analysis, new_index);
-    tc_pool_clear(&analysis->scratch);
+    sites->count = report->findings.count;
+    for (uint32_t i = 0; i < sites->graph->trace->calls.count; i++)
+        if (sites->of_call[i] != TC_NONE)
+            sites->of_call[i] = new_index[sites->of_call[i]];
 }

@@ -17,18 +17,26 @@ struct circumstances {
 };
 
 struct tc_site_index {
-    struct tc_analysis *analysis;
+    const struct tc_graph *graph;
+    const struct tc_options *options;
+    struct tc_report *report;
+    struct tc_pool *scratch;
     struct tc_interner *circumstances, *sites;
     TC_ARRAY(uint32_t) site_of_circumstances;
 };
 
-struct tc_site_index *tc_site_index_new(struct tc_analysis *analysis)
+struct tc_site_index *tc_site_index_new(const struct tc_graph *graph,
+                                        const struct tc_options *options, struct tc_report *report,
+                                        struct tc_pool *scratch)
 {
-    struct tc_site_index *index = TC_NEW(&analysis->scratch, struct tc_site_index, 1);
+    struct tc_site_index *index = TC_NEW(scratch, struct tc_site_index, 1);
 
-    index->analysis = analysis;
-    index->circumstances = tc_pool_interner(&analysis->scratch);
-    index->sites = tc_pool_interner(&analysis->scratch);
+    *index = (struct tc_site_index){graph,
+                                    options,
+                                    report,
+                                    scratch,
+                                    tc_pool_interner(scratch),
+                                    .sites = tc_pool_interner(scratch)};
     return index;
 }
 
@@ -54,14 +62,14 @@ const char *tc_without_numbers(struct tc_pool *pool, const char *name)
     return plain;
 }
 
-uint32_t tc_enclosing_operator(const struct tc_analysis *analysis, uint32_t call)
+uint32_t tc_enclosing_operator(const struct tc_graph *graph, uint32_t call)
 {
-    const struct tc_span *spans = analysis->trace->spans.at;
-    uint32_t found = TC_NONE, at = analysis->facts[call].span;
+    const struct tc_span *spans = graph->trace->spans.at;
+    uint32_t found = TC_NONE, at = graph->prepared->links[call].span;
 
     for (int depth = 0; at != TC_NONE && depth < MOST_SPANS_SEARCHED;
-         depth++, at = analysis->span_parents[at]) {
-        const char *name = tc_text(analysis, spans[at].name);
+         depth++, at = graph->prepared->span_parents[at]) {
+        const char *name = tc_trace_text(graph->trace, spans[at].name);
 
         if (spans[at].kind != TC_SPAN_OPERATOR) {
             if (found != TC_NONE)
@@ -77,27 +85,28 @@ uint32_t tc_enclosing_operator(const struct tc_analysis *analysis, uint32_t call
     return found;
 }
 
-static uint32_t enclosing_range(const struct tc_analysis *analysis, uint32_t call)
+static uint32_t enclosing_range(const struct tc_graph *graph, uint32_t call)
 {
-    uint32_t at = analysis->facts[call].span;
+    uint32_t at = graph->prepared->links[call].span;
 
-    while (at != TC_NONE && analysis->trace->spans.at[at].kind != TC_SPAN_RANGE)
-        at = analysis->span_parents[at];
-    return at == TC_NONE ? TC_NONE : analysis->trace->spans.at[at].name;
+    while (at != TC_NONE && graph->trace->spans.at[at].kind != TC_SPAN_RANGE)
+        at = graph->prepared->span_parents[at];
+    return at == TC_NONE ? TC_NONE : graph->trace->spans.at[at].name;
 }
 
-struct tc_place tc_place_of(const struct tc_analysis *analysis, uint32_t index)
+struct tc_place tc_place_of(const struct tc_graph *graph, const struct tc_report *report,
+                            uint32_t index)
 {
     if (index == TC_NONE)
         return (struct tc_place){0};
-    const struct tc_frame *frame = &analysis->trace->frames.at[index];
+    const struct tc_frame *frame = &graph->trace->frames.at[index];
     bool is_definition = frame->flags & TC_FRAME_DEFINITION_LINE;
 
     struct tc_place place = {
-        .function = tc_keep_text(analysis, frame->function),
-        .file = tc_keep_text(analysis, frame->file),
-        .module = tc_keep_text(analysis, frame->module),
-        .source = is_definition ? NULL : tc_keep_text(analysis, frame->source),
+        .function = tc_keep_text(report, graph->trace, frame->function),
+        .file = tc_keep_text(report, graph->trace, frame->file),
+        .module = tc_keep_text(report, graph->trace, frame->module),
+        .source = is_definition ? NULL : tc_keep_text(report, graph->trace, frame->source),
         .offset = frame->offset,
         .line = is_definition ? 0 : frame->line,
         .definition_line = is_definition ? frame->line : 0,
@@ -115,22 +124,22 @@ static const char *or_empty(const char *text)
     return text ? text : "";
 }
 
-static const char *frame_key(struct tc_analysis *analysis, uint32_t index)
+static const char *frame_key(const struct tc_graph *graph, struct tc_pool *scratch, uint32_t index)
 {
     if (index == TC_NONE)
         return "";
-    const struct tc_frame *frame = &analysis->trace->frames.at[index];
+    const struct tc_frame *frame = &graph->trace->frames.at[index];
     if (frame->line == 0)
-        return tc_pool_format(&analysis->scratch, "%s+%" PRIx64 " %s",
-                              or_empty(tc_text(analysis, frame->module)), frame->offset,
-                              or_empty(tc_text(analysis, frame->function)));
-    return tc_pool_format(&analysis->scratch, "%s:%" PRIu32,
-                          or_empty(tc_text(analysis, frame->file)), frame->line);
+        return tc_pool_format(scratch, "%s+%" PRIx64 " %s",
+                              or_empty(tc_trace_text(graph->trace, frame->module)), frame->offset,
+                              or_empty(tc_trace_text(graph->trace, frame->function)));
+    return tc_pool_format(scratch, "%s:%" PRIu32,
+                          or_empty(tc_trace_text(graph->trace, frame->file)), frame->line);
 }
 
-static uint64_t stack_digest(const struct tc_analysis *analysis, uint32_t stack)
+static uint64_t stack_digest(const struct tc_graph *graph, uint32_t stack)
 {
-    const struct tc_trace *trace = analysis->trace;
+    const struct tc_trace *trace = graph->trace;
     uint64_t digest = 0;
 
     for (; stack != TC_NONE; stack = trace->stacks.at[stack].caller) {
@@ -140,107 +149,110 @@ static uint64_t stack_digest(const struct tc_analysis *analysis, uint32_t stack)
     return digest;
 }
 
-static const char *site_key(struct tc_analysis *analysis, const struct circumstances *seen,
-                            const struct tc_location *location)
+static const char *site_key(const struct tc_graph *graph, struct tc_pool *pool,
+                            const struct circumstances *seen, const struct tc_location *location)
 {
-    struct tc_pool *pool = &analysis->scratch;
+
     const struct tc_frame *user =
-        location->user_frame == TC_NONE ? NULL : &analysis->trace->frames.at[location->user_frame];
+        location->user_frame == TC_NONE ? NULL : &graph->trace->frames.at[location->user_frame];
     const char *called =
-        tc_text(analysis, seen->operation != TC_NONE ? seen->operation : seen->api);
+        tc_trace_text(graph->trace, seen->operation != TC_NONE ? seen->operation : seen->api);
     const char *where;
 
     if (user && (user->line != 0 || user->function != TC_NONE))
-        where = tc_pool_format(pool, "%s|%s|%s", frame_key(analysis, location->user_frame),
-                               frame_key(analysis, location->library_frame),
+        where = tc_pool_format(pool, "%s|%s|%s", frame_key(graph, pool, location->user_frame),
+                               frame_key(graph, pool, location->library_frame),
                                user->flags & TC_FRAME_DEFINITION_LINE ? called : "");
     else
-        where =
-            tc_pool_format(pool, "%s|%s|%" PRIx64, called,
-                           seen->stack == TC_NONE
-                               ? tc_without_numbers(pool, or_empty(tc_text(analysis, seen->range)))
-                               : "",
-                           stack_digest(analysis, seen->stack));
+        where = tc_pool_format(
+            pool, "%s|%s|%" PRIx64, called,
+            seen->stack == TC_NONE
+                ? tc_without_numbers(pool, or_empty(tc_trace_text(graph->trace, seen->range)))
+                : "",
+            stack_digest(graph, seen->stack));
     return tc_pool_format(pool, "%s|%s|%s", tc_finding_kind_name(seen->kind),
                           or_empty(tc_direction_name(seen->direction)), where);
 }
 
-static void copy_stack(const struct tc_analysis *analysis, struct tc_finding *finding,
-                       uint32_t stack)
+static void copy_stack(const struct tc_graph *graph, const struct tc_report *report,
+                       struct tc_finding *finding, uint32_t stack)
 {
-    const struct tc_stack *stacks = analysis->trace->stacks.at;
+    const struct tc_stack *stacks = graph->trace->stacks.at;
     uint32_t depth = 0;
 
     for (uint32_t at = stack; at != TC_NONE; at = stacks[at].caller)
         depth++;
-    finding->stack = TC_NEW(analysis->report->pool, struct tc_place, depth);
+    finding->stack = TC_NEW(report->pool, struct tc_place, depth);
     for (uint32_t at = stack; at != TC_NONE; at = stacks[at].caller)
-        finding->stack[finding->stack_depth++] = tc_place_of(analysis, stacks[at].frame);
+        finding->stack[finding->stack_depth++] = tc_place_of(graph, report, stacks[at].frame);
 }
 
-static void add_finding(struct tc_analysis *analysis, const struct circumstances *seen,
+static void add_finding(const struct tc_site_index *index, const struct circumstances *seen,
                         const struct tc_location *location, const char *key, uint32_t call)
 {
-    struct tc_report *report = analysis->report;
-    uint32_t op = analysis->facts[call].op;
-    const char *range = tc_text(analysis, seen->range);
+    const struct tc_graph *graph = index->graph;
+    struct tc_report *report = index->report;
+    uint32_t op = graph->prepared->links[call].op;
+    const char *range = tc_trace_text(graph->trace, seen->range);
     struct tc_finding finding = {
         .kind = seen->kind,
         .direction = seen->direction,
         .site = tc_pool_text(report->pool, key),
-        .api = tc_keep_text(analysis, seen->api),
-        .operation = tc_keep_text(analysis, seen->operation != TC_NONE ? seen->operation
-                                                                       : location->operation),
+        .api = tc_keep_text(report, graph->trace, seen->api),
+        .operation = tc_keep_text(report, graph->trace, seen->operation),
         .range = range ? tc_without_numbers(report->pool, range) : NULL,
-        .place = tc_place_of(analysis, location->user_frame),
+        .place = tc_place_of(graph, report, location->user_frame),
         .gain_ns = TC_UNKNOWN,
         .gain_low_ns = TC_UNKNOWN,
         .potential_ns = TC_UNKNOWN,
         .enclosing_ns = TC_UNKNOWN,
         .in_pytorch = location->in_pytorch || report->source == TC_SOURCE_KINETO ||
-                      tc_starts_with(tc_text(analysis, seen->operation), "aten::"),
-        .pageable = op != TC_NONE && analysis->trace->ops.at[op].memory == TC_MEMORY_PAGEABLE,
+                      tc_starts_with(tc_trace_text(graph->trace, seen->operation), "aten::"),
+        .role = graph->trace->calls.at[call].role,
+        .pageable = op != TC_NONE && graph->trace->ops.at[op].memory == TC_MEMORY_PAGEABLE,
     };
 
+    if (!finding.operation && *location->operation.text)
+        finding.operation = tc_pool_text(report->pool, location->operation.text);
     if (location->library_frame != location->user_frame)
-        finding.library = tc_place_of(analysis, location->library_frame);
-    copy_stack(analysis, &finding, seen->stack);
-    finding.accepted = analysis->options->accept &&
-                       analysis->options->accept(&finding, analysis->options->context);
+        finding.library = tc_place_of(graph, report, location->library_frame);
+    copy_stack(graph, report, &finding, seen->stack);
+    finding.accepted =
+        index->options->accept && index->options->accept(&finding, index->options->context);
     TC_APPEND(report->pool, report->findings, finding);
 }
 
 uint32_t tc_site_of(struct tc_site_index *index, const struct tc_occurrence *occurrence)
 {
-    struct tc_analysis *analysis = index->analysis;
-    const struct tc_trace *trace = analysis->trace;
+    const struct tc_graph *graph = index->graph;
+    const struct tc_trace *trace = graph->trace;
     const struct tc_call *call = &trace->calls.at[occurrence->call];
     const struct tc_call *last =
         occurrence->sync == TC_NONE ? call : &trace->calls.at[occurrence->sync];
-    uint32_t op = analysis->facts[occurrence->call].op;
+    uint32_t op = graph->prepared->links[occurrence->call].op;
     /* Of a copy and its sync, the line to show is the one that blocks. */
     bool copy_blocks = op != TC_NONE && trace->ops.at[op].memory == TC_MEMORY_PAGEABLE;
     uint32_t blocker = copy_blocks || last->stack == TC_NONE ? occurrence->call
                                                              : (uint32_t)(last - trace->calls.at);
-    uint32_t span = tc_enclosing_operator(analysis, occurrence->call);
+    uint32_t span = tc_enclosing_operator(graph, occurrence->call);
     struct circumstances seen = {
         .stack = trace->calls.at[blocker].stack,
         .api = last->name,
         .operation = span == TC_NONE ? TC_NONE : trace->spans.at[span].name,
-        .range = enclosing_range(analysis, blocker),
+        .range = enclosing_range(graph, blocker),
         .kind = occurrence->kind,
-        .direction = tc_role_copies(call->role) ? call->direction : TC_DIRECTION_UNKNOWN,
+        .direction = tc_role_has(call->role, TC_COPIES) ? call->direction : TC_DIRECTION_UNKNOWN,
     };
-    uint32_t number = tc_pool_intern(&analysis->scratch, index->circumstances, &seen, sizeof seen);
+    uint32_t number = tc_pool_intern(index->scratch, index->circumstances, &seen, sizeof seen);
 
     if (number == index->site_of_circumstances.count) {
-        struct tc_location location = tc_locate(analysis->trace, seen.stack);
-        const char *key = site_key(analysis, &seen, &location);
-        uint32_t site = tc_pool_intern(&analysis->scratch, index->sites, key, strlen(key));
+        struct tc_location location = tc_locate(graph->trace, seen.stack);
+        const char *key = site_key(graph, index->scratch, &seen, &location);
+        uint32_t site = tc_pool_intern(index->scratch, index->sites, key, strlen(key));
 
-        if (site == analysis->report->findings.count)
-            add_finding(analysis, &seen, &location, key, occurrence->call);
-        TC_APPEND(&analysis->scratch, index->site_of_circumstances, site);
+        if (site == index->report->findings.count)
+            add_finding(index, &seen, &location, key, occurrence->call);
+        TC_APPEND(index->scratch, index->site_of_circumstances, site);
     }
     return index->site_of_circumstances.at[number];
 }

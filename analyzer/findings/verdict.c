@@ -1,20 +1,11 @@
-/* One sentence on what bounds the run. The thresholds were fitted to nine real traces. */
+/* One sentence on what bounds the run.  */
 #include <string.h>
 
 #include "analyzer/findings/findings.h"
-#include "analyzer/report/places.h"
 #include "common/format.h"
 #include "common/sort.h"
 #include "tracecp/location.h"
-
-#define LONG_GAP_NS (5 * TC_MS)
-/* No framework spends this long on each operation that it launches. */
-#define SLOWEST_LAUNCH_NS TC_MS
-#define DEVICE_PERCENT 50
-#define HOST_CODE_PERCENT 40
-#define SYNCS_PERCENT 20
-#define UNEXPLAINED_PERCENT 25
-#define SLOW_CALL_NS (100 * TC_US)
+#include "tracecp/places.h"
 
 /* Long gaps in one span, or with no span before one stack. */
 struct culprit {
@@ -23,80 +14,79 @@ struct culprit {
 };
 
 /* The innermost span that holds most of a gap, and is more than a built-in such as acquire. */
-static uint32_t span_of_gap(const struct tc_analysis *analysis, uint32_t thread, int64_t from,
-                            int64_t to)
+static uint32_t span_of_gap(const struct tc_graph *graph, uint32_t thread, int64_t from, int64_t to)
 {
     int64_t middle = from + (to - from) / 2;
-    const struct tc_stretch *inner = tc_stretch_after(&analysis->innermost, thread, middle);
+    const struct tc_stretch *inner = tc_stretch_after(&graph->prepared->innermost, thread, middle);
 
     for (uint32_t at = inner && inner->start_ns <= middle ? inner->tag : TC_NONE; at != TC_NONE;
-         at = analysis->span_parents[at]) {
-        const struct tc_span *span = &analysis->trace->spans.at[at];
+         at = graph->prepared->span_parents[at]) {
+        const struct tc_span *span = &graph->trace->spans.at[at];
         if (TC_MIN(span->end_ns, to) - TC_MAX(span->start_ns, from) > (to - from) / 2 &&
-            span->kind <= TC_SPAN_FUNCTION && tc_text(analysis, span->name)[0] != '<')
+            tc_span_is_programs(span->kind) && tc_trace_text(graph->trace, span->name)[0] != '<')
             return span->name;
     }
     return TC_NONE;
 }
 
-static const char *describe(struct tc_analysis *analysis, const struct culprit *culprit)
+static const char *describe(const struct tc_graph *graph, const struct tc_report *report,
+                            const struct culprit *culprit)
 {
-    struct tc_pool *pool = analysis->report->pool;
+    struct tc_pool *pool = report->pool;
 
     if (culprit->span_name != TC_NONE)
-        return tc_pool_format(pool, "in %s",
-                              tc_short_name(tc_text(analysis, culprit->span_name), 70).text);
+        return tc_pool_format(
+            pool, "in %s", tc_short_name(tc_trace_text(graph->trace, culprit->span_name), 70).text);
     if (culprit->next_call == TC_NONE)
         return "after the last CUDA call";
 
-    const struct tc_call *call = &analysis->trace->calls.at[culprit->next_call];
-    uint32_t op = analysis->facts[culprit->next_call].op;
+    const struct tc_call *call = &graph->trace->calls.at[culprit->next_call];
+    uint32_t op = graph->prepared->links[culprit->next_call].op;
     struct tc_place place =
-        tc_place_of(analysis, tc_locate(analysis->trace, call->stack).user_frame);
+        tc_place_of(graph, report, tc_locate(graph->trace, call->stack).user_frame);
     if (place.line)
         return tc_pool_format(pool, "before %s", tc_place_name(&place, 60).text);
     if (op != TC_NONE && call->role == TC_ROLE_LAUNCH)
         return tc_pool_format(
             pool, "before the launch of %s",
-            tc_short_name(tc_text(analysis, analysis->trace->ops.at[op].name), 50).text);
-    return tc_pool_format(pool, "before %s", tc_text(analysis, call->name));
+            tc_short_name(tc_trace_text(graph->trace, graph->trace->ops.at[op].name), 50).text);
+    return tc_pool_format(pool, "before %s", tc_trace_text(graph->trace, call->name));
 }
 
 /* Returns the time in long gaps, and the culprit with most of it. */
-static int64_t find_long_gaps(struct tc_analysis *analysis, const struct tc_scope *scope,
-                              int64_t longer_than, struct culprit *worst)
+static int64_t find_long_gaps(const struct tc_graph *graph, struct tc_pool *scratch,
+                              const struct tc_scope *scope, int64_t longer_than,
+                              struct culprit *worst)
 {
-    const struct tc_graph *graph = &analysis->graph;
-    struct tc_map *numbers = tc_pool_map(&analysis->scratch);
+    struct tc_map *numbers = tc_pool_map(scratch);
     TC_ARRAY(struct culprit) culprits = {0};
     int64_t total = 0;
 
-    TC_RESERVE(&analysis->scratch, culprits);
-    for (uint32_t i = 1; i < analysis->path.count; i++) {
-        int64_t from = TC_MAX(analysis->path.at[i - 1].time_ns, scope->from_ns);
-        int64_t to = TC_MIN(analysis->path.at[i].time_ns, scope->to_ns);
-        uint32_t node = analysis->path.at[i].node;
+    TC_RESERVE(scratch, culprits);
+    for (uint32_t i = 1; i < graph->path.count; i++) {
+        int64_t from = TC_MAX(graph->path.at[i - 1].time_ns, scope->from_ns);
+        int64_t to = TC_MIN(graph->path.at[i].time_ns, scope->to_ns);
+        uint32_t node = graph->path.at[i].node;
 
         if (to - from <= longer_than || (tc_node_kind(graph, node) != TC_NODE_CALL_START &&
                                          tc_node_kind(graph, node) != TC_NODE_MARK))
             continue;
-        uint32_t call = tc_node_call(analysis, node);
-        const struct tc_call *next = call == TC_NONE ? NULL : &analysis->trace->calls.at[call];
+        uint32_t call = tc_node_call(graph, node);
+        const struct tc_call *next = call == TC_NONE ? NULL : &graph->trace->calls.at[call];
         uint32_t thread = next ? next->thread : graph->last_thread;
-        int64_t length = to - from - tc_stretches_cover(&analysis->one_offs, thread, from, to);
-        uint32_t name = span_of_gap(analysis, thread, from, to);
+        int64_t length = to - from - tc_stretches_cover(&graph->one_offs, thread, from, to);
+        uint32_t name = span_of_gap(graph, thread, from, to);
         uint64_t key =
             name != TC_NONE || !next ? tc_pair(TC_NONE, name) : tc_pair(next->name, next->stack);
-        uint32_t number = tc_pool_number(&analysis->scratch, numbers, key);
+        uint32_t number = tc_pool_number(scratch, numbers, key);
 
         if (number == culprits.count)
-            TC_APPEND(&analysis->scratch, culprits, (struct culprit){0, name, call});
+            TC_APPEND(scratch, culprits, (struct culprit){0, name, call});
         total += length;
         culprits.at[number].ns += length;
         if (culprits.at[number].ns > worst->ns)
             *worst = culprits.at[number];
     }
-    tc_pool_clear(&analysis->scratch);
     return total;
 }
 
@@ -109,8 +99,8 @@ static int64_t device_time(const struct tc_scope *scope)
 {
     int64_t total = 0;
 
-    for (int i = TC_CATEGORY_KERNEL; i <= TC_CATEGORY_DEVICE_GAP; i++)
-        total += scope->by_category[i];
+    for (int i = 0; i < TC_CATEGORY_COUNT; i++)
+        total += tc_category_is_devices(i) ? scope->by_category[i] : 0;
     return total;
 }
 
@@ -127,72 +117,75 @@ static void blame_the_device(const struct tc_scope *scope)
                                              : TC_BOUND_COMMUNICATION;
 }
 
-static bool blame_host_code(struct tc_analysis *analysis, const struct tc_scope *scope,
+static bool blame_host_code(const struct tc_graph *graph, const struct tc_report *report,
+                            struct tc_pool *scratch, const struct tc_scope *scope,
                             int64_t long_gap_ns)
 {
     struct culprit culprit = {0};
-    int64_t total = find_long_gaps(analysis, scope, long_gap_ns, &culprit);
+    int64_t total = find_long_gaps(graph, scratch, scope, long_gap_ns, &culprit);
 
-    if (!reaches(total, scope->net_ns, HOST_CODE_PERCENT))
+    if (!reaches(total, scope->net_ns, TC_HOST_CODE_PERCENT))
         return false;
     scope->verdict->bound = TC_BOUND_HOST_CODE;
     scope->verdict->evidence_ns = total;
-    scope->verdict->culprit = describe(analysis, &culprit);
+    scope->verdict->culprit = describe(graph, report, &culprit);
     return true;
 }
 
 /* Slow calls on the path that can only have waited for device work of which there is no record. */
-static int64_t unexplained_waits(const struct tc_analysis *analysis, const struct tc_scope *scope)
+static int64_t unexplained_waits(const struct tc_graph *graph, const struct tc_scope *scope)
 {
-    const struct tc_graph *graph = &analysis->graph;
     int64_t total = 0;
 
-    for (uint32_t i = 1; i < analysis->path.count; i++) {
-        int64_t from = TC_MAX(analysis->path.at[i - 1].time_ns, scope->from_ns);
-        int64_t to = TC_MIN(analysis->path.at[i].time_ns, scope->to_ns);
-        uint32_t node = analysis->path.at[i].node;
+    for (uint32_t i = 1; i < graph->path.count; i++) {
+        int64_t from = TC_MAX(graph->path.at[i - 1].time_ns, scope->from_ns);
+        int64_t to = TC_MIN(graph->path.at[i].time_ns, scope->to_ns);
+        uint32_t node = graph->path.at[i].node;
 
-        if (to - from <= SLOW_CALL_NS || tc_edge_kind(tc_edges_begin(graph, node)) != TC_EDGE_CALL)
+        if (to - from <= TC_SLOW_CALL_NS ||
+            tc_edge_kind(tc_edges_begin(graph, node)) != TC_EDGE_CALL)
             continue;
-        const struct tc_call *call = &analysis->trace->calls.at[tc_node_subject(graph, node)];
-        if (tc_role_syncs(call->role) || call->flags & TC_CALL_UNFINISHED ||
-            !tc_device_covers(analysis, call->end_ns))
-            total += to - from - tc_stretches_cover(&analysis->one_offs, call->thread, from, to);
+        const struct tc_call *call = &graph->trace->calls.at[tc_node_subject(graph, node)];
+        if (tc_role_has(call->role, TC_SYNCS) || call->flags & TC_CALL_UNFINISHED ||
+            !tc_device_covers(graph->trace, call->end_ns))
+            total += to - from - tc_stretches_cover(&graph->one_offs, call->thread, from, to);
     }
     return total;
 }
 
-static const char *no_verdict(const struct tc_analysis *analysis, const struct tc_scope *scope)
+static const char *no_verdict(const struct tc_graph *graph, const struct tc_report *report,
+                              const struct tc_scope *scope)
 {
-    const struct tc_report *report = analysis->report;
 
-    if (analysis->has_lost_much)
-        return "No verdict: too much of the GPU's work has lost its times.";
-    if (tc_has_device_evidence(analysis))
+    if (graph->prepared->has_lost_much)
+        return "too much of the GPU's work has lost its times";
+    if (tc_has_device_evidence(graph->prepared))
         return tc_pool_format(
             report->pool,
-            "No verdict: %s of the critical path is in calls that waited for work which is not "
-            "in the trace.",
-            tc_percent(unexplained_waits(analysis, scope), scope->net_ns).text);
-    return report->counts.api_calls ? "No verdict: the trace has CUDA calls but no GPU events."
-                                    : "No verdict: the trace has no GPU events.";
+            "%s of the critical path is in calls that waited for work which is not "
+            "in the trace",
+            tc_percent(unexplained_waits(graph, scope), scope->net_ns).text);
+    return report->counts.api_calls ? "the trace has CUDA calls but no GPU events"
+                                    : "the trace has no GPU events";
 }
 
-static void decide(struct tc_analysis *analysis, const struct tc_scope *scope)
+static void decide(const struct tc_graph *graph, const struct tc_report *report,
+                   struct tc_pool *scratch, const struct tc_scope *scope)
 {
     int64_t net = scope->net_ns;
     bool launches_are_few =
-        scope->by_category[TC_CATEGORY_HOST] > analysis->trace->ops.count * SLOWEST_LAUNCH_NS;
+        scope->by_category[TC_CATEGORY_HOST] > graph->trace->ops.count * TC_SLOWEST_LAUNCH_NS;
 
-    if (reaches(device_time(scope), net, DEVICE_PERCENT)) {
+    if (reaches(device_time(scope), net, TC_DEVICE_PERCENT)) {
         blame_the_device(scope);
-    } else if (blame_host_code(analysis, scope, LONG_GAP_NS)) {
+    } else if (blame_host_code(graph, report, scratch, scope, TC_LONG_GAP_NS)) {
         return;
-    } else if (reaches(scope->joint_gain_ns, net, SYNCS_PERCENT)) {
+    } else if (reaches(scope->joint_gain_ns, net, TC_SYNCS_PERCENT)) {
         scope->verdict->bound = TC_BOUND_SYNCS;
         scope->verdict->evidence_ns = scope->joint_gain_ns;
-    } else if (!reaches(unexplained_waits(analysis, scope), net, UNEXPLAINED_PERCENT) &&
-               !(launches_are_few && blame_host_code(analysis, scope, SLOWEST_LAUNCH_NS / 2))) {
+    } else if (!reaches(unexplained_waits(graph, scope), net, TC_UNEXPLAINED_PERCENT) &&
+               !(launches_are_few &&
+                 blame_host_code(graph, report, scratch, scope, TC_SLOWEST_LAUNCH_NS / 2))) {
         scope->verdict->bound = TC_BOUND_LAUNCHES;
         scope->verdict->evidence_ns = net - device_time(scope);
     }
@@ -237,8 +230,8 @@ static const char *rest_of_device(const struct tc_report *report, const struct t
 {
     int64_t net = scope->net_ns;
 
-    if (scope->verdict->bound >= TC_BOUND_HOST_CODE ||
-        reaches(scope->verdict->evidence_ns, net, DEVICE_PERCENT))
+    if (!tc_bound_is_devices(scope->verdict->bound) ||
+        reaches(scope->verdict->evidence_ns, net, TC_DEVICE_PERCENT))
         return "";
     return tc_pool_format(report->pool, ", and all device work %s",
                           tc_percent(device_time(scope), net).text);
@@ -249,31 +242,34 @@ static const char *gain_beside(const struct tc_report *report, const struct tc_s
     int64_t net = scope->net_ns;
 
     if (scope->verdict->bound == TC_BOUND_SYNCS ||
-        !reaches(scope->joint_gain_ns, net, SYNCS_PERCENT / 2))
+        !reaches(scope->joint_gain_ns, net, TC_SYNCS_PERCENT / 2))
         return "";
     return tc_pool_format(report->pool, "; yet without the host's waits %s is up to %s shorter",
                           scope->subject, tc_percent(scope->joint_gain_ns, net).text);
 }
 
-static void judge(struct tc_analysis *analysis, const struct tc_scope *scope)
+static void judge(const struct tc_graph *graph, const struct tc_report *report,
+                  struct tc_pool *scratch, const struct tc_scope *scope)
 {
-    const struct tc_report *report = analysis->report;
     struct tc_verdict *verdict = scope->verdict;
 
     verdict->evidence_ns = TC_UNKNOWN;
-    if (tc_can_predict(analysis))
-        decide(analysis, scope);
-    if (verdict->bound == TC_BOUND_UNKNOWN)
-        verdict->text = no_verdict(analysis, scope);
-    else
-        verdict->text = tc_pool_format(report->pool, "Bound by %s%s%s.", cause(report, scope),
-                                       rest_of_device(report, scope), gain_beside(report, scope));
-    verdict->next_step = tc_next_step(analysis, scope);
+    if (tc_can_predict(graph->prepared))
+        decide(graph, report, scratch, scope);
+    bool is_bound = verdict->bound != TC_BOUND_UNKNOWN;
+    verdict->reason =
+        is_bound ? tc_pool_format(report->pool, "%s%s%s", cause(report, scope),
+                                  rest_of_device(report, scope), gain_beside(report, scope))
+                 : no_verdict(graph, report, scope);
+    verdict->text = tc_pool_format(report->pool, "%s %s.",
+                                   is_bound ? "Bound by" : "No verdict:", verdict->reason);
+    verdict->next_step = tc_next_step(graph, report, scope);
 }
 
-static void judge_steady_steps(struct tc_analysis *analysis)
+static void judge_steady_steps(const struct tc_graph *graph, struct tc_report *report,
+                               struct tc_pool *scratch)
 {
-    struct tc_steps *steps = &analysis->report->steps;
+    struct tc_steps *steps = &report->steps;
     struct tc_scope scope = {
         .subject = "a step",
         .from_ns = steps->steady_from_ns,
@@ -287,12 +283,12 @@ static void judge_steady_steps(struct tc_analysis *analysis)
 
     for (int i = 0; i < TC_CATEGORY_COUNT; i++)
         scope.by_category[i] = steps->by_category[i] * tc_steady_count(steps);
-    judge(analysis, &scope);
+    judge(graph, report, scratch, &scope);
 }
 
-void tc_give_verdict(struct tc_analysis *analysis)
+void tc_give_verdict(const struct tc_graph *graph, struct tc_report *report,
+                     struct tc_pool *scratch)
 {
-    struct tc_report *report = analysis->report;
     struct tc_scope scope = {
         .subject = "the run",
         .to_ns = report->window_ns,
@@ -304,7 +300,7 @@ void tc_give_verdict(struct tc_analysis *analysis)
     };
 
     memcpy(scope.by_category, report->by_category, sizeof scope.by_category);
-    judge(analysis, &scope);
-    if (report->steps.stand_apart)
-        judge_steady_steps(analysis);
+    judge(graph, report, scratch, &scope);
+    if (report->steps.have_own_verdict)
+        judge_steady_steps(graph, report, scratch);
 }

@@ -2,15 +2,12 @@
  * A node's binding edge is the one whose source time plus typical delay is latest: the one whose
  * measured delay exceeds the typical by least. Typical is this trace's median among binding edges.
  */
-#include "analyzer/prepare/prepare.h"
+#include "analyzer/graph/builder.h"
 #include "common/sort.h"
 
 #define MOST_SAMPLES 4096
-#define FEWEST_SAMPLES 5
 #define MOST_NODES_SAMPLED 262144
 #define NODES_IN_A_RUN 1024
-/* A median further than this from what real GPUs show is of something else, such as start-up. */
-#define LARGEST_RATIO 10
 #define SHORTEST_ONE_OFF_NS (10 * TC_US)
 
 enum {
@@ -48,52 +45,51 @@ struct samples {
 };
 
 struct binder {
-    struct tc_analysis *analysis;
+    const struct tc_graph *graph;
     int64_t typical_ns[CLASS_COUNT];
     struct samples samples[CLASS_COUNT];
 };
 
-static inline size_t class_of(const struct tc_analysis *analysis, uint32_t node,
+static inline size_t class_of(const struct tc_graph *graph, uint32_t node,
                               const struct tc_edge *edge)
 {
     if (tc_edge_kind(edge) != TC_EDGE_CALL)
         return tc_edge_kind(edge);
-    enum tc_role role = analysis->trace->calls.at[tc_node_subject(&analysis->graph, node)].role;
+    enum tc_role role = graph->trace->calls.at[tc_node_subject(graph, node)].role;
     return CALL_CLASSES + (size_t)(role == TC_ROLE_COPY ? TC_ROLE_COPY_ASYNC : role);
 }
 
 /* Start-up and overhead inside a call are there whether it waits or not. */
-static int64_t one_off_part(const struct tc_analysis *analysis, uint32_t node,
-                            const struct tc_edge *edge)
+static int64_t one_off_part(const struct tc_graph *graph, uint32_t node, const struct tc_edge *edge)
 {
     enum tc_edge_kind kind = tc_edge_kind(edge);
 
     if (kind != TC_EDGE_CALL && kind != TC_EDGE_LAUNCH)
         return 0;
-    uint32_t index = tc_node_call(analysis, node);
+    uint32_t index = tc_node_call(graph, node);
     if (index == TC_NONE)
         return 0;
-    const struct tc_call *call = &analysis->trace->calls.at[index];
-    return tc_stretches_cover(&analysis->one_offs, call->thread, call->start_ns,
+    const struct tc_call *call = &graph->trace->calls.at[index];
+    return tc_stretches_cover(&graph->one_offs, call->thread, call->start_ns,
                               TC_MIN(call->end_ns, call->start_ns + tc_edge_delay(edge)));
 }
 
 static inline int64_t expected_delay(const struct binder *binder, uint32_t node,
                                      const struct tc_edge *edge)
 {
-    const struct tc_analysis *analysis = binder->analysis;
+    const struct tc_graph *graph = binder->graph;
 
     if (tc_edge_kind(edge) == TC_EDGE_OUTSIDE || tc_edge_kind(edge) == TC_EDGE_STAGING)
         return tc_edge_delay(edge);
-    if (tc_node_kind(&analysis->graph, node) == TC_NODE_JOIN)
+    if (tc_node_kind(graph, node) == TC_NODE_JOIN)
         return 0;
-    return binder->typical_ns[class_of(analysis, node, edge)] +
-           (tc_edge_delay(edge) < SHORTEST_ONE_OFF_NS ? 0 : one_off_part(analysis, node, edge));
+    return binder->typical_ns[class_of(graph, node, edge)] +
+           (tc_edge_delay(edge) < SHORTEST_ONE_OFF_NS ? 0 : one_off_part(graph, node, edge));
 }
 
 static inline struct tc_edge *binding_edge(const struct binder *binder, uint32_t node)
 {
-    const struct tc_graph *graph = &binder->analysis->graph;
+    const struct tc_graph *graph = binder->graph;
     struct tc_edge *best = tc_edges_begin(graph, node), *end = tc_edges_end(graph, node);
     int64_t least = INT64_MAX;
 
@@ -128,37 +124,36 @@ static void sample(struct samples *samples, int64_t value)
 
 static void learn_typical_delays(struct binder *binder)
 {
-    const struct tc_analysis *analysis = binder->analysis;
+    const struct tc_graph *graph = binder->graph;
 
     for (size_t i = 0; i < CLASS_COUNT; i++)
         binder->typical_ns[i] = usual_ns[i];
     /* Of a long trace, evenly spread runs of nodes are enough. */
-    uint32_t skip = analysis->graph.nodes.count / MOST_NODES_SAMPLED * NODES_IN_A_RUN;
+    uint32_t skip = graph->nodes.count / MOST_NODES_SAMPLED * NODES_IN_A_RUN;
 
-    for (uint32_t node = 1; node < analysis->graph.nodes.count;
+    for (uint32_t node = 1; node < graph->nodes.count;
          node += node % NODES_IN_A_RUN ? 1 : 1 + skip) {
-        enum tc_node_kind kind = tc_node_kind(&analysis->graph, node);
+        enum tc_node_kind kind = tc_node_kind(graph, node);
         if (kind == TC_NODE_JOIN || kind == TC_NODE_OP_END)
             continue;
         const struct tc_edge *edge = binding_edge(binder, node);
-        sample(&binder->samples[class_of(analysis, node, edge)], tc_edge_delay(edge));
+        sample(&binder->samples[class_of(graph, node, edge)], tc_edge_delay(edge));
     }
     for (size_t i = 0; i < CLASS_COUNT; i++) {
         struct samples *samples = &binder->samples[i];
-        if (samples->count < FEWEST_SAMPLES)
+        if (samples->count < TC_FEWEST_DELAY_SAMPLES)
             continue;
         int64_t median = tc_median(samples->values, samples->count);
-        if (median <= usual_ns[i] * LARGEST_RATIO)
+        if (median <= usual_ns[i] * TC_LARGEST_DELAY_RATIO)
             binder->typical_ns[i] = TC_MAX(median, 0);
     }
 }
 
-void tc_bind_edges(struct tc_analysis *analysis)
+void tc_bind_edges(struct tc_graph *graph, struct tc_pool *pool)
 {
-    struct tc_graph *graph = &analysis->graph;
-    struct binder *binder = TC_NEW(&analysis->pool, struct binder, 1);
+    struct binder *binder = TC_NEW(pool, struct binder, 1);
 
-    binder->analysis = analysis;
+    binder->graph = graph;
     learn_typical_delays(binder);
     for (uint32_t node = 1; node < graph->nodes.count; node++) {
         struct tc_edge *first = tc_edges_begin(graph, node), *end = tc_edges_end(graph, node);
@@ -176,5 +171,13 @@ void tc_bind_edges(struct tc_analysis *analysis)
         }
     }
 
-    tc_pool_release(&analysis->pool, binder);
+    tc_pool_release(pool, binder);
+}
+
+uint32_t tc_releasing_node(const struct tc_graph *graph, uint32_t node)
+{
+    do
+        node = tc_edges_begin(graph, node)->source;
+    while (tc_node_kind(graph, node) == TC_NODE_JOIN);
+    return tc_node_kind(graph, node) == TC_NODE_OP_END ? node : TC_NONE;
 }

@@ -13,7 +13,7 @@ static void add_ops(struct walk *walk, uint32_t place)
 
     for (uint32_t op = walk->order.first[place]; op != TC_NONE; op = walk->order.next[op]) {
         struct tc_point end = tc_add_op(builder, op);
-        uint32_t call = builder->analysis->op_calls[op];
+        uint32_t call = builder->prepared->op_calls[op];
 
         if (call == TC_NONE)
             continue;
@@ -62,8 +62,8 @@ static void add_call(struct walk *walk, uint32_t index)
 
     add_returns_until(walk, call->start_ns);
     /* What comes after the device's records may have waited for it unseen: gains stop here. */
-    if (!thread->passed_horizon && !tc_device_covers(builder->analysis, call->end_ns)) {
-        thread->passed_horizon = true;
+    if (!thread->is_past_device_records && !tc_device_covers(builder->trace, call->end_ns)) {
+        thread->is_past_device_records = true;
         known_work = tc_context_work(builder, TC_NONE);
     }
     struct tc_point start = tc_add_arrival(builder, index);
@@ -75,7 +75,7 @@ static void add_call(struct walk *walk, uint32_t index)
 
     tc_begin_wait(builder, index);
     tc_order_streams(builder, call);
-    if (call->stream != TC_NONE && tc_role_submits(call->role))
+    if (call->stream != TC_NONE && tc_role_has(call->role, TC_SUBMITS))
         thread->last_stream = call->stream;
     await_return(walk, index);
 }
@@ -103,17 +103,18 @@ static void add_window_end(struct tc_builder *builder)
     add_thread_end(builder);
     struct tc_point device = tc_context_work(builder, TC_NONE);
 
-    tc_add_node(builder, TC_NODE_MARK, 0, builder->analysis->report->window_ns);
+    tc_add_node(builder, TC_NODE_MARK, 0, builder->prepared->window_ns);
     tc_add_edge(builder, device, TC_EDGE_JOIN);
     for (uint32_t i = 0; i < builder->trace->threads.count; i++)
         if (builder->threads[i].last.node != 0)
             tc_add_edge(builder, builder->threads[i].last, TC_EDGE_JOIN);
 }
 
-static void build(struct tc_analysis *analysis, struct tc_pool *pool)
+static void add_nodes(struct tc_graph *graph, struct tc_pool *graph_pool)
 {
-    struct tc_trace *trace = analysis->trace;
-    struct walk walk = {.builder = {analysis, trace, &analysis->graph, pool}};
+    const struct tc_trace *trace = graph->trace;
+    struct tc_pool *pool = tc_pool_within(graph_pool);
+    struct walk walk = {.builder = {graph->prepared, trace, graph, graph_pool, pool}};
     struct tc_builder *builder = &walk.builder;
 
     builder->threads = TC_NEW(pool, struct tc_builder_thread, trace->threads.count);
@@ -131,19 +132,27 @@ static void build(struct tc_analysis *analysis, struct tc_pool *pool)
     tc_add_node(builder, TC_NODE_MARK, 0, 0);
     add_ops(&walk, 0);
     for (uint32_t i = 0; i < trace->calls.count; i++) {
-        if (tc_takes_part(analysis, i))
+        if (tc_call_is_in_graph(graph->prepared, i))
             add_call(&walk, i);
         add_ops(&walk, i + 1);
     }
     add_returns_until(&walk, INT64_MAX);
     add_window_end(builder);
-    tc_warn_of_waits(builder);
-    tc_warn_of_turns(builder);
+    tc_pool_release(graph_pool, pool);
 }
 
-void tc_build_graph(struct tc_analysis *analysis)
+const struct tc_graph *tc_build_graph(const struct tc_prepared *prepared, struct tc_pool *pool)
 {
-    build(analysis, &analysis->scratch);
-    tc_pool_clear(&analysis->scratch);
-    tc_stretches_seal(&analysis->one_offs);
+    struct tc_graph *graph = TC_NEW(pool, struct tc_graph, 1);
+
+    *graph = (struct tc_graph){prepared, prepared->trace,
+                               .facts = TC_NEW(pool, uint8_t, prepared->trace->calls.count)};
+    for (uint32_t i = 0; i < prepared->one_offs.list.count; i++)
+        TC_APPEND(pool, graph->one_offs.list, prepared->one_offs.list.at[i]);
+    add_nodes(graph, pool);
+    tc_stretches_seal(&graph->one_offs);
+    tc_bind_edges(graph, pool);
+    tc_find_path(graph, pool);
+    tc_assign_slots(graph, pool);
+    return graph;
 }

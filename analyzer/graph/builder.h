@@ -2,10 +2,7 @@
 #ifndef TRACECP_GRAPH_BUILDER_H
 #define TRACECP_GRAPH_BUILDER_H
 
-#include "analyzer/prepare/prepare.h"
-
-/* A call that only may wait did not, if it returned earlier than this before the work's end. */
-#define TC_CLOCK_SLACK_NS (20 * TC_US)
+#include "analyzer/graph/graph.h"
 
 /* A node with its measured time. All zero is "nothing", as node 0 is the window's start. */
 struct tc_point {
@@ -29,14 +26,15 @@ struct tc_builder_thread {
     uint32_t last_stream; /* that it submitted to */
     uint32_t next_recent, previous_recent;
     uint32_t final_call;
-    bool passed_horizon;
+    bool is_past_device_records;
     struct tc_wait wait;
 };
 
 struct tc_builder {
-    struct tc_analysis *analysis;
-    struct tc_trace *trace;
+    const struct tc_prepared *prepared;
+    const struct tc_trace *trace;
     struct tc_graph *graph;
+    struct tc_pool *graph_pool;
     struct tc_pool *pool; /* for what is needed only while building */
 
     struct tc_builder_thread *threads;
@@ -53,9 +51,9 @@ static inline struct tc_point tc_add_node(struct tc_builder *builder, enum tc_no
                                           uint32_t subject, int64_t time)
 {
     struct tc_graph *graph = builder->graph;
-    struct tc_pool *pool = &builder->analysis->pool;
+    struct tc_pool *pool = builder->graph_pool;
 
-    if (kind <= TC_NODE_JOIN) {
+    if (kind == TC_NODE_MARK || kind == TC_NODE_JOIN) {
         subject = graph->times.count;
         TC_APPEND(pool, graph->times, time);
     }
@@ -68,7 +66,7 @@ static inline struct tc_point tc_add_node(struct tc_builder *builder, enum tc_no
 /* To the node added last. */
 static inline void tc_add_edge(struct tc_builder *builder, struct tc_point from, unsigned kind)
 {
-    TC_APPEND(&builder->analysis->pool, builder->graph->edges,
+    TC_APPEND(builder->graph_pool, builder->graph->edges,
               tc_make_edge(from.node, builder->node_time_ns - from.time_ns, kind));
 }
 
@@ -120,13 +118,16 @@ void tc_add_inferred_waits(struct tc_builder *builder, struct tc_inferred_waits 
 void tc_waits_init(struct tc_builder *builder);
 void tc_begin_wait(struct tc_builder *builder, uint32_t call);
 struct tc_point tc_add_return(struct tc_builder *builder, uint32_t call);
-void tc_warn_of_waits(struct tc_builder *builder);
 
 /* turns.c: threads that hand the work to each other. */
 void tc_turns_init(struct tc_builder *builder);
 /* Adds a call's start, last of all, with the edges by which its thread gets there. */
 struct tc_point tc_add_arrival(struct tc_builder *builder, uint32_t call);
 void tc_note_return(struct tc_builder *builder, uint32_t thread);
-void tc_warn_of_turns(struct tc_builder *builder);
+/* These finish the graph, in this order. */
+/* Picks each node's binding edge, and shortens the others to the delays that a replay uses. */
+void tc_bind_edges(struct tc_graph *graph, struct tc_pool *pool);
+void tc_find_path(struct tc_graph *graph, struct tc_pool *pool);
+void tc_assign_slots(struct tc_graph *graph, struct tc_pool *pool);
 
 #endif

@@ -1,12 +1,8 @@
 /* Stream order, events, the legacy default stream and graph launches. */
 #include "analyzer/graph/builder.h"
 
-/* A launch blocks while this many submissions are pending on its stream (V100 and A100). */
-#define QUEUE_DEPTH 1022
 #define GRAPH_MEMORY 8
 #define MOST_STREAMS_SEARCHED 256
-/* An operation with no call that follows a longer gap than this was not already queued. */
-#define LONGEST_QUEUED_GAP_NS (50 * TC_US)
 
 /* The work of many streams, joined only when someone asks for it. */
 struct gathering {
@@ -44,7 +40,7 @@ struct tc_device_state {
     TC_ARRAY(struct tc_point) events;
     struct tc_map *event_numbers;
     struct tc_inferred_waits *inferred;
-    int64_t inferred_count;
+
     uint32_t first_id;
     bool knows_waits;
     struct {
@@ -187,10 +183,7 @@ static void wait_for_event(struct tc_builder *builder, const struct tc_call *cal
     if (call->stream == TC_NONE && device->knows_waits)
         return;
     if (call->event == TC_NONE || call->stream == TC_NONE) {
-        if (device->inferred_count++ == 0 && builder->analysis->report->counts.streams > 1)
-            tc_trace_notice(builder->trace, TC_NOTICE_INFERRED_EVENT_WAITS, 1,
-                            "The trace does not say which stream waited for which "
-                            "event: those dependencies are inferred from the times.");
+        builder->graph->guesses.event_waits++;
         tc_note_unknown_wait(device->inferred);
         return;
     }
@@ -220,8 +213,8 @@ struct tc_point tc_queue_head(const struct tc_builder *builder, uint32_t index)
 {
     const struct stream *stream = &builder->device->streams[index];
 
-    return stream->queue.count == QUEUE_DEPTH ? stream->queue.at[stream->queue_oldest]
-                                              : (struct tc_point){0};
+    return stream->queue.count == TC_QUEUE_DEPTH ? stream->queue.at[stream->queue_oldest]
+                                                 : (struct tc_point){0};
 }
 
 static struct tc_point queued(const struct stream *stream, uint32_t place)
@@ -257,11 +250,11 @@ static void enqueue(struct tc_builder *builder, struct stream *stream, uint32_t 
 
     if (count > 0 && id != 0 && id == stream->queued_id) {
         stream->queue.at[(stream->queue_oldest + count - 1) % count] = end;
-    } else if (count < QUEUE_DEPTH) {
+    } else if (count < TC_QUEUE_DEPTH) {
         TC_APPEND(builder->pool, stream->queue, end);
     } else {
         stream->queue.at[stream->queue_oldest] = end;
-        stream->queue_oldest = (stream->queue_oldest + 1) % QUEUE_DEPTH;
+        stream->queue_oldest = (stream->queue_oldest + 1) % TC_QUEUE_DEPTH;
     }
     stream->queued_id = id;
 }
@@ -296,7 +289,7 @@ static void add_launch_edge(struct tc_builder *builder, const struct tc_op *op, 
     if (call != TC_NONE) {
         struct tc_point start = {builder->trace->calls.at[call].start_ns,
                                  builder->call_starts[call], TC_NONE};
-        if (builder->analysis->facts[call].flags & TC_FACT_STAGES)
+        if (builder->graph->facts[call] & TC_FACT_STAGES)
             tc_add_shortened_edge(builder, start, TC_EDGE_LAUNCH);
         else
             tc_add_edge(builder, start, TC_EDGE_LAUNCH);
@@ -307,7 +300,7 @@ static void add_launch_edge(struct tc_builder *builder, const struct tc_op *op, 
                           op->correlation >= builder->device->first_id;
     if (is_from_window && builder->last_host.node != 0 &&
         builder->last_host.time_ns <= op->start_ns &&
-        op->start_ns - before.time_ns > LONGEST_QUEUED_GAP_NS)
+        op->start_ns - before.time_ns > TC_LONGEST_QUEUED_GAP_NS)
         tc_add_edge(builder, builder->last_host, TC_EDGE_LAUNCH);
     else if (before.node == 0)
         tc_add_edge(builder, before, TC_EDGE_EARLIER);
@@ -316,7 +309,7 @@ static void add_launch_edge(struct tc_builder *builder, const struct tc_op *op, 
 static void add_start(struct tc_builder *builder, uint32_t index, bool in_graph)
 {
     const struct tc_op *op = &builder->trace->ops.at[index];
-    uint32_t call = builder->analysis->op_calls[index];
+    uint32_t call = builder->prepared->op_calls[index];
     struct tc_point sibling =
         in_graph ? earlier_in_graph(builder, call, op->start_ns) : (struct tc_point){0};
     struct tc_point before = tc_stream_work(builder, op->stream);
@@ -325,8 +318,7 @@ static void add_start(struct tc_builder *builder, uint32_t index, bool in_graph)
     if (before.time_ns > op->start_ns + TC_CLOCK_SLACK_NS)
         before = builder->device->streams[op->stream].end;
     tc_add_node(builder, TC_NODE_OP_START, index, op->start_ns);
-    if (before.node != 0 && call != TC_NONE &&
-        builder->analysis->facts[call].flags & TC_FACT_STAGES)
+    if (before.node != 0 && call != TC_NONE && builder->graph->facts[call] & TC_FACT_STAGES)
         tc_add_shortened_edge(builder, before, TC_EDGE_STREAM);
     else if (before.node != 0)
         tc_add_edge(builder, before, TC_EDGE_STREAM);
@@ -354,7 +346,7 @@ struct tc_point tc_add_op(struct tc_builder *builder, uint32_t index)
 {
     struct tc_device_state *device = builder->device;
     const struct tc_op *op = &builder->trace->ops.at[index];
-    uint32_t owner = builder->analysis->op_calls[index];
+    uint32_t owner = builder->prepared->op_calls[index];
     const struct tc_call *call = owner == TC_NONE ? NULL : &builder->trace->calls.at[owner];
     bool in_graph = call && call->role == TC_ROLE_GRAPH_LAUNCH;
 
@@ -363,7 +355,7 @@ struct tc_point tc_add_op(struct tc_builder *builder, uint32_t index)
     struct tc_point end = tc_add_node(builder, TC_NODE_OP_END, index, op->end_ns);
     end.stream = op->stream;
     tc_add_edge(builder, start, TC_EDGE_RUN);
-    if (tc_op_category(builder->analysis, index) == TC_CATEGORY_COMMUNICATION)
+    if (tc_category_of_op(builder->prepared, index) == TC_CATEGORY_COMMUNICATION)
         tc_add_outside_edge(builder);
 
     if (in_graph) {

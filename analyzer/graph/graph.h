@@ -5,10 +5,7 @@
 #ifndef TRACECP_GRAPH_H
 #define TRACECP_GRAPH_H
 
-#include "common/pool.h"
-#include "tracecp/report.h"
-
-struct tc_analysis;
+#include "analyzer/prepare/prepared.h"
 
 enum tc_node_kind {
     TC_NODE_MARK,       /* the window's start or end, or a thread's; its subject is a time */
@@ -55,11 +52,37 @@ struct tc_node {
     uint32_t first_edge; /* the binding one, after tc_bind_edges() */
 };
 
+/* What the graph has learnt of a call. */
+enum tc_fact {
+    TC_FACT_WAITS = 1 << 0,      /* the device can hold it up, and the user could change that */
+    TC_FACT_FOUND_BUSY = 1 << 1, /* earlier work that it waits for was still pending */
+    TC_FACT_STAGES = 1 << 2,     /* it copies pageable memory to a staging buffer */
+    TC_FACT_STARTUP = 1 << 3
+};
+
+/* How often the graph had to guess, for the report's notices. */
+struct tc_guesses {
+    int64_t event_waits, last_streams, matched_streams, early_syncs, unexplained_ns, hand_offs,
+        paced_calls;
+};
+
+struct __attribute__((packed)) tc_path_point {
+    int64_t time_ns;
+    uint32_t node;
+};
+
 struct tc_graph {
+    const struct tc_prepared *prepared;
+    const struct tc_trace *trace;   /* the prepared one */
     TC_ARRAY(struct tc_node) nodes; /* the first is the window's start, the last its end */
     TC_ARRAY(struct tc_edge) edges;
     TC_ARRAY(int64_t) times; /* of marks and joins */
 
+    TC_ARRAY(struct tc_path_point) path;
+
+    uint8_t *facts;               /* by call: enum tc_fact */
+    struct tc_stretches one_offs; /* the prepared ones, and the start-up found in calls */
+    struct tc_guesses guesses;
     uint32_t last_thread; /* whose host time ends the window */
     bool waits_on_outside;
 
@@ -67,6 +90,8 @@ struct tc_graph {
     uint32_t *slots;
     uint32_t slot_count;
 };
+
+const struct tc_graph *tc_build_graph(const struct tc_prepared *prepared, struct tc_pool *pool);
 
 #define TC_SUBJECT_BITS 29
 
@@ -78,6 +103,44 @@ static inline enum tc_node_kind tc_node_kind(const struct tc_graph *graph, uint3
 static inline uint32_t tc_node_subject(const struct tc_graph *graph, uint32_t node)
 {
     return graph->nodes.at[node].kind_and_subject & ((UINT32_C(1) << TC_SUBJECT_BITS) - 1);
+}
+
+static inline bool tc_node_is_of_call(enum tc_node_kind kind)
+{
+    return kind == TC_NODE_CALL_START || kind == TC_NODE_CALL_END;
+}
+
+static inline bool tc_node_is_of_op(enum tc_node_kind kind)
+{
+    return kind == TC_NODE_OP_START || kind == TC_NODE_OP_END;
+}
+
+static inline int64_t tc_node_time(const struct tc_graph *graph, uint32_t node)
+{
+    uint32_t subject = tc_node_subject(graph, node);
+
+    switch (tc_node_kind(graph, node)) {
+    case TC_NODE_CALL_START:
+        return graph->trace->calls.at[subject].start_ns;
+    case TC_NODE_CALL_END:
+        return graph->trace->calls.at[subject].end_ns;
+    case TC_NODE_OP_START:
+        return graph->trace->ops.at[subject].start_ns;
+    case TC_NODE_OP_END:
+        return graph->trace->ops.at[subject].end_ns;
+    default:
+        return graph->times.at[subject];
+    }
+}
+
+/* The call that a node belongs to, or that submitted its operation; else TC_NONE. */
+static inline uint32_t tc_node_call(const struct tc_graph *graph, uint32_t node)
+{
+    enum tc_node_kind kind = tc_node_kind(graph, node);
+
+    if (tc_node_is_of_op(kind))
+        return graph->prepared->op_calls[tc_node_subject(graph, node)];
+    return tc_node_is_of_call(kind) ? tc_node_subject(graph, node) : TC_NONE;
 }
 
 static inline struct tc_edge *tc_edges_begin(const struct tc_graph *graph, uint32_t node)
@@ -114,19 +177,30 @@ static inline enum tc_edge_kind tc_edge_kind(const struct tc_edge *edge)
 /* The operation whose end is the binding reason for a node, through any joins; else TC_NONE. */
 uint32_t tc_releasing_node(const struct tc_graph *graph, uint32_t node);
 
-/* Gives every edge its measured delay. */
-void tc_build_graph(struct tc_analysis *analysis);
-/* Picks each node's binding edge, and shortens the others to the delays that a replay uses. */
-void tc_bind_edges(struct tc_analysis *analysis);
-void tc_find_path(struct tc_analysis *analysis);
+/* Whose time an edge is. Latencies between the two are neither's. */
+static inline bool tc_edge_is_hosts(enum tc_edge_kind kind)
+{
+    return kind == TC_EDGE_THREAD || kind == TC_EDGE_HAND_OFF || kind == TC_EDGE_CALL ||
+           kind == TC_EDGE_STAGING;
+}
+
+static inline bool tc_edge_is_devices(enum tc_edge_kind kind)
+{
+    return kind == TC_EDGE_RUN || kind == TC_EDGE_STREAM || kind == TC_EDGE_DEFAULT_STREAM ||
+           kind == TC_EDGE_EVENT_WAIT || kind == TC_EDGE_INFERRED_WAIT || kind == TC_EDGE_GRAPH ||
+           kind == TC_EDGE_EARLIER;
+}
+
+#define TC_GAP_BETWEEN_OPERATIONS "gap between operations"
+#define TC_GAP_IN_GRAPH "untraced graph time"
 
 /* A segment of the path, with what it is made of. */
-struct tc_piece {
+struct tc_path_segment {
     struct tc_segment segment;
     uint32_t node;       /* that it leads to */
-    uint32_t kind, text; /* of the operation that it is named after, if any */
+    uint32_t kind, text; /* of the row that it is named after, if any */
 };
-typedef void tc_piece_visitor(const struct tc_piece *piece, void *context);
-void tc_visit_pieces(const struct tc_analysis *analysis, tc_piece_visitor *visit, void *context);
+typedef void tc_segment_visitor(const struct tc_path_segment *part, void *context);
+void tc_walk_path(const struct tc_graph *graph, tc_segment_visitor *visit, void *context);
 
 #endif

@@ -1,9 +1,7 @@
 /* The walk back from the window's end along binding edges, and its division into segments. */
-#include "analyzer/state.h"
+#include "analyzer/graph/builder.h"
 
 #define NEIGHBOURS_SEARCHED 64
-#define SMALLEST_STAGED_BYTES (128U << 10)
-#define SHORTEST_NAMED_GAP_NS (20 * TC_US)
 
 static const struct {
     const char *reason, *name;
@@ -14,12 +12,12 @@ static const struct {
     [TC_EDGE_CALL] = {"thread_order", NULL, TC_CATEGORY_API},
     [TC_EDGE_STAGING] = {"thread_order", "staging of pageable memory", TC_CATEGORY_MEMCPY},
     [TC_EDGE_LAUNCH] = {"launch", "launch latency", TC_CATEGORY_LAUNCH_LATENCY},
-    [TC_EDGE_STREAM] = {"stream_order", "gap between operations", TC_CATEGORY_DEVICE_GAP},
+    [TC_EDGE_STREAM] = {"stream_order", TC_GAP_BETWEEN_OPERATIONS, TC_CATEGORY_DEVICE_GAP},
     [TC_EDGE_DEFAULT_STREAM] = {"default_stream"},
     [TC_EDGE_EVENT_WAIT] = {"event_wait"},
-    [TC_EDGE_INFERRED_WAIT] = {"inferred_event_wait", "gap between operations",
+    [TC_EDGE_INFERRED_WAIT] = {"inferred_event_wait", TC_GAP_BETWEEN_OPERATIONS,
                                TC_CATEGORY_DEVICE_GAP},
-    [TC_EDGE_GRAPH] = {"graph_order", "gap between operations", TC_CATEGORY_DEVICE_GAP},
+    [TC_EDGE_GRAPH] = {"graph_order", TC_GAP_BETWEEN_OPERATIONS, TC_CATEGORY_DEVICE_GAP},
     [TC_EDGE_SYNC] = {"sync", "sync latency", TC_CATEGORY_SYNC_LATENCY},
     [TC_EDGE_BACK_PRESSURE] = {"back_pressure", "full launch queue", TC_CATEGORY_SYNC_LATENCY},
     [TC_EDGE_EARLIER] = {"earlier_launch", "work launched before the window",
@@ -27,20 +25,19 @@ static const struct {
     [TC_EDGE_JOIN] = {"thread_order", "host code", TC_CATEGORY_HOST},
 };
 
-void tc_find_path(struct tc_analysis *analysis)
+void tc_find_path(struct tc_graph *graph, struct tc_pool *pool)
 {
-    const struct tc_graph *graph = &analysis->graph;
-    int64_t time = analysis->report->window_ns;
+    int64_t time = graph->prepared->window_ns;
     uint32_t length = 1, node = graph->nodes.count - 1;
 
     for (uint32_t at = node; at != 0; at = tc_edges_begin(graph, at)->source)
         length++;
-    analysis->path.at = TC_NEW(&analysis->pool, struct tc_path_point, length);
-    analysis->path.count = analysis->path.capacity = length;
+    graph->path.at = TC_NEW(pool, struct tc_path_point, length);
+    graph->path.count = graph->path.capacity = length;
     /* Where neighbours overlap, the later one has the time that they share. */
     for (; node != 0; node = tc_edges_begin(graph, node)->source) {
-        time = TC_MIN(time, tc_node_time(analysis, node));
-        analysis->path.at[--length] = (struct tc_path_point){time, node};
+        time = TC_MIN(time, tc_node_time(graph, node));
+        graph->path.at[--length] = (struct tc_path_point){time, node};
     }
 }
 
@@ -52,25 +49,25 @@ struct cursor {
 };
 
 struct walker {
-    const struct tc_analysis *analysis;
-    tc_piece_visitor *visit;
+    const struct tc_graph *graph;
+    tc_segment_visitor *visit;
     void *context;
     const char *reason; /* of a join, for what follows it */
     struct cursor one_offs, spans;
 };
 
-static void emit(const struct walker *walker, struct tc_piece *piece)
+static void emit(const struct walker *walker, struct tc_path_segment *part)
 {
-    const struct tc_analysis *analysis = walker->analysis;
-    struct tc_segment *segment = &piece->segment;
+    const struct tc_graph *graph = walker->graph;
+    struct tc_segment *segment = &part->segment;
 
     if (segment->stream != TC_NONE)
-        segment->resource = analysis->stream_labels[segment->stream];
+        segment->resource = graph->prepared->stream_labels[segment->stream];
     else
         segment->resource =
-            segment->thread == TC_NONE ? "host" : analysis->thread_labels[segment->thread];
+            segment->thread == TC_NONE ? "host" : graph->prepared->thread_labels[segment->thread];
     if (segment->end_ns > segment->start_ns)
-        walker->visit(piece, walker->context);
+        walker->visit(part, walker->context);
 }
 
 /* Ends the segment at the next border of a stretch, and returns the one that it lies in, if any. */
@@ -89,41 +86,39 @@ static inline const struct tc_stretch *cut_at_stretch(struct cursor *cursor, uin
     return is_inside ? next : NULL;
 }
 
-static void name_after(const struct tc_analysis *analysis, struct tc_piece *piece, uint32_t kind,
+static void name_after(const struct tc_graph *graph, struct tc_path_segment *part, uint32_t kind,
                        uint32_t text)
 {
-    piece->kind = kind;
-    piece->text = text;
-    piece->segment.name = tc_text(analysis, text);
+    part->kind = kind;
+    part->text = text;
+    part->segment.name = tc_trace_text(graph->trace, text);
 }
 
 /* Divides at one-offs and spans. `call` is what a one-off is named after, if no span names it. */
-static void emit_by_thread(struct walker *walker, struct tc_piece *rest, uint32_t thread,
+static void emit_by_thread(struct walker *walker, struct tc_path_segment *rest, uint32_t thread,
                            uint32_t call)
 {
-    const struct tc_analysis *analysis = walker->analysis;
+    const struct tc_graph *graph = walker->graph;
 
     while (rest->segment.start_ns < rest->segment.end_ns) {
-        struct tc_piece piece = *rest;
-        const struct tc_stretch *one_off =
-            cut_at_stretch(&walker->one_offs, thread, &piece.segment);
-        const struct tc_stretch *inner =
-            one_off || piece.segment.category == TC_CATEGORY_HOST
-                ? cut_at_stretch(&walker->spans, thread, &piece.segment)
-                : NULL;
-        const struct tc_span *span = inner ? &analysis->trace->spans.at[inner->tag] : NULL;
+        struct tc_path_segment part = *rest;
+        const struct tc_stretch *one_off = cut_at_stretch(&walker->one_offs, thread, &part.segment);
+        const struct tc_stretch *inner = one_off || part.segment.category == TC_CATEGORY_HOST
+                                             ? cut_at_stretch(&walker->spans, thread, &part.segment)
+                                             : NULL;
+        const struct tc_span *span = inner ? &graph->trace->spans.at[inner->tag] : NULL;
 
         if (one_off) {
-            piece.segment.category = (enum tc_category)one_off->tag;
-            piece.segment.thread = thread;
-            piece.segment.stream = TC_NONE;
+            part.segment.category = (enum tc_category)one_off->tag;
+            part.segment.thread = thread;
+            part.segment.stream = TC_NONE;
         }
-        if (span && (!one_off || span->kind >= TC_SPAN_OVERHEAD))
-            name_after(analysis, &piece, span->kind, span->name);
+        if (span && (!one_off || tc_span_is_one_off(span->kind)))
+            name_after(graph, &part, span->kind, span->name);
         else if (one_off && call != TC_NONE)
-            name_after(analysis, &piece, TC_OPERATION_CALL, analysis->trace->calls.at[call].name);
-        emit(walker, &piece);
-        rest->segment.start_ns = piece.segment.end_ns;
+            name_after(graph, &part, TC_ROW_CALL, graph->trace->calls.at[call].name);
+        emit(walker, &part);
+        rest->segment.start_ns = part.segment.end_ns;
         rest->segment.exposed_wait_ns = 0;
     }
 }
@@ -142,113 +137,110 @@ static bool is_contended(const struct tc_trace *trace, uint32_t index, int64_t t
     return false;
 }
 
-static void explain_gap(const struct tc_analysis *analysis, struct tc_segment *gap, uint32_t op)
+static void explain_gap(const struct tc_graph *graph, struct tc_segment *gap, uint32_t op)
 {
-    const struct tc_trace *trace = analysis->trace;
-    uint32_t call = analysis->op_calls[op];
+    const struct tc_trace *trace = graph->trace;
+    uint32_t call = graph->prepared->op_calls[op];
     int64_t length = gap->end_ns - gap->start_ns, middle = gap->start_ns + length / 2;
     bool is_submitted = call == TC_NONE || trace->calls.at[call].end_ns <= middle;
-    bool is_ordinary = length < SHORTEST_NAMED_GAP_NS;
+    bool is_ordinary = length < TC_SHORTEST_NAMED_GAP_NS;
 
     if (!is_submitted || (is_ordinary && gap->category == TC_CATEGORY_LAUNCH_LATENCY))
         return;
     if (!is_ordinary && is_contended(trace, op, middle))
         gap->name = "contention with another stream";
     else if (call != TC_NONE && trace->calls.at[call].role == TC_ROLE_GRAPH_LAUNCH)
-        gap->name = "untraced graph time";
+        gap->name = TC_GAP_IN_GRAPH;
     else
         return;
     gap->category = TC_CATEGORY_DEVICE_GAP;
 }
 
 /* Around a pageable copy, a long latency is the driver copying through its own buffer. */
-static void explain_staging(const struct tc_analysis *analysis, struct tc_segment *latency,
-                            uint32_t call)
+static void explain_staging(const struct tc_graph *graph, struct tc_segment *latency, uint32_t call)
 {
-    uint32_t op = call == TC_NONE ? TC_NONE : analysis->facts[call].op;
+    uint32_t op = call == TC_NONE ? TC_NONE : graph->prepared->links[call].op;
 
-    if (op != TC_NONE && analysis->trace->ops.at[op].memory == TC_MEMORY_PAGEABLE &&
-        analysis->trace->ops.at[op].bytes >= SMALLEST_STAGED_BYTES &&
-        latency->end_ns - latency->start_ns >= SHORTEST_NAMED_GAP_NS) {
+    if (op != TC_NONE && graph->trace->ops.at[op].memory == TC_MEMORY_PAGEABLE &&
+        graph->trace->ops.at[op].bytes >= TC_LARGEST_BUFFERED_UPLOAD &&
+        latency->end_ns - latency->start_ns >= TC_SHORTEST_NAMED_GAP_NS) {
         latency->name = edges[TC_EDGE_STAGING].name;
         latency->category = TC_CATEGORY_MEMCPY;
     }
 }
 
-static int64_t wait_before(const struct tc_analysis *analysis, uint32_t node)
+static int64_t wait_before(const struct tc_graph *graph, uint32_t node)
 {
-    const struct tc_graph *graph = &analysis->graph;
     int64_t ready = 0;
 
     for (const struct tc_edge *edge = tc_edges_begin(graph, node); edge < tc_edges_end(graph, node);
          edge++)
-        ready = TC_MAX(ready, tc_node_time(analysis, edge->source));
-    return TC_MAX(tc_node_time(analysis, node) - ready, 0);
+        ready = TC_MAX(ready, tc_node_time(graph, edge->source));
+    return TC_MAX(tc_node_time(graph, node) - ready, 0);
 }
 
-static void walk_on_device(struct walker *walker, struct tc_piece *piece, enum tc_edge_kind kind)
+static void walk_on_device(struct walker *walker, struct tc_path_segment *part,
+                           enum tc_edge_kind kind)
 {
-    const struct tc_analysis *analysis = walker->analysis;
-    uint32_t index = tc_node_subject(&analysis->graph, piece->node),
-             call = analysis->op_calls[index];
-    const struct tc_op *op = &analysis->trace->ops.at[index];
+    const struct tc_graph *graph = walker->graph;
+    uint32_t index = tc_node_subject(graph, part->node), call = graph->prepared->op_calls[index];
+    const struct tc_op *op = &graph->trace->ops.at[index];
 
-    piece->segment.stream = op->stream;
+    part->segment.stream = op->stream;
     if (kind == TC_EDGE_RUN) {
-        piece->kind = TC_OPERATION_DEVICE + op->kind;
-        piece->text = op->name;
-        piece->segment.name = tc_text(analysis, op->name);
-        piece->segment.category = tc_op_category(analysis, index);
-        piece->segment.exposed_wait_ns = wait_before(analysis, piece->node - 1);
-        emit(walker, piece);
+        part->kind = TC_ROW_DEVICE + op->kind;
+        part->text = op->name;
+        part->segment.name = tc_trace_text(graph->trace, op->name);
+        part->segment.category = tc_category_of_op(graph->prepared, index);
+        part->segment.exposed_wait_ns = wait_before(graph, part->node - 1);
+        emit(walker, part);
         return;
     }
-    explain_gap(analysis, &piece->segment, index);
+    explain_gap(graph, &part->segment, index);
     if (kind == TC_EDGE_LAUNCH)
-        explain_staging(analysis, &piece->segment, call);
-    walker->reason = piece->segment.edge;
+        explain_staging(graph, &part->segment, call);
+    walker->reason = part->segment.edge;
     if (call == TC_NONE)
-        emit(walker, piece);
+        emit(walker, part);
     else
-        emit_by_thread(walker, piece, analysis->trace->calls.at[call].thread, call);
+        emit_by_thread(walker, part, graph->trace->calls.at[call].thread, call);
 }
 
-static void walk_on_host(struct walker *walker, struct tc_piece *piece, enum tc_edge_kind kind)
+static void walk_on_host(struct walker *walker, struct tc_path_segment *part,
+                         enum tc_edge_kind kind)
 {
-    const struct tc_analysis *analysis = walker->analysis;
-    const struct tc_graph *graph = &analysis->graph;
-    uint32_t call = tc_node_call(analysis, piece->node);
-    bool is_return = tc_node_kind(graph, piece->node) == TC_NODE_CALL_END;
+    const struct tc_graph *graph = walker->graph;
+    uint32_t call = tc_node_call(graph, part->node);
+    bool is_return = tc_node_kind(graph, part->node) == TC_NODE_CALL_END;
 
-    piece->segment.thread =
-        call == TC_NONE ? graph->last_thread : analysis->trace->calls.at[call].thread;
+    part->segment.thread =
+        call == TC_NONE ? graph->last_thread : graph->trace->calls.at[call].thread;
     if (kind == TC_EDGE_SYNC)
-        explain_staging(analysis, &piece->segment, call);
+        explain_staging(graph, &part->segment, call);
     if (kind == TC_EDGE_CALL) {
-        piece->kind = TC_OPERATION_CALL;
-        piece->text = analysis->trace->calls.at[call].name;
-        piece->segment.name = tc_text(analysis, piece->text);
-        piece->segment.exposed_wait_ns =
-            wait_before(analysis, tc_edges_begin(graph, piece->node)->source);
+        part->kind = TC_ROW_CALL;
+        part->text = graph->trace->calls.at[call].name;
+        part->segment.name = tc_trace_text(graph->trace, part->text);
+        part->segment.exposed_wait_ns =
+            wait_before(graph, tc_edges_begin(graph, part->node)->source);
     }
-    emit_by_thread(walker, piece, piece->segment.thread, is_return ? call : TC_NONE);
+    emit_by_thread(walker, part, part->segment.thread, is_return ? call : TC_NONE);
 }
 
-void tc_visit_pieces(const struct tc_analysis *analysis, tc_piece_visitor *visit, void *context)
+void tc_walk_path(const struct tc_graph *graph, tc_segment_visitor *visit, void *context)
 {
-    const struct tc_graph *graph = &analysis->graph;
-    struct walker walker = {analysis,
+    struct walker walker = {graph,
                             visit,
                             context,
                             NULL,
-                            {&analysis->one_offs, NULL, TC_NONE},
-                            {&analysis->innermost, NULL, TC_NONE}};
+                            {&graph->one_offs, NULL, TC_NONE},
+                            {&graph->prepared->innermost, NULL, TC_NONE}};
 
-    for (uint32_t i = 1; i < analysis->path.count; i++) {
-        const struct tc_path_point *point = &analysis->path.at[i];
+    for (uint32_t i = 1; i < graph->path.count; i++) {
+        const struct tc_path_point *point = &graph->path.at[i];
         enum tc_edge_kind kind = tc_edge_kind(tc_edges_begin(graph, point->node));
         enum tc_node_kind node_kind = tc_node_kind(graph, point->node);
-        struct tc_piece piece = {
+        struct tc_path_segment part = {
             .segment = {point[-1].time_ns, point->time_ns, .name = edges[kind].name,
                         .edge = walker.reason ? walker.reason : edges[kind].reason,
                         .thread = TC_NONE, .stream = TC_NONE, .category = edges[kind].category},
@@ -262,29 +254,11 @@ void tc_visit_pieces(const struct tc_analysis *analysis, tc_piece_visitor *visit
             continue;
         }
         walker.reason = NULL;
-        if (node_kind >= TC_NODE_OP_START) {
-            walk_on_device(&walker, &piece, kind);
+        if (tc_node_is_of_op(node_kind)) {
+            walk_on_device(&walker, &part, kind);
         } else {
-            piece.segment.edge = kind == TC_EDGE_STAGING ? piece.segment.edge : edges[kind].reason;
-            walk_on_host(&walker, &piece, kind);
+            part.segment.edge = kind == TC_EDGE_STAGING ? part.segment.edge : edges[kind].reason;
+            walk_on_host(&walker, &part, kind);
         }
     }
-}
-
-struct public_visitor {
-    void (*visit)(const struct tc_segment *segment, void *context);
-    void *context;
-};
-
-static void visit_segment(const struct tc_piece *piece, void *context)
-{
-    const struct public_visitor *visitor = context;
-
-    visitor->visit(&piece->segment, visitor->context);
-}
-
-void tc_visit_path(const struct tc_analysis *analysis,
-                   void (*visit)(const struct tc_segment *segment, void *context), void *context)
-{
-    tc_visit_pieces(analysis, visit_segment, &(struct public_visitor){visit, context});
 }

@@ -2,18 +2,24 @@
 #ifndef TRACECP_GRAPH_REPLAY_H
 #define TRACECP_GRAPH_REPLAY_H
 
-#include "analyzer/state.h"
+#include "analyzer/graph/graph.h"
 
-void tc_assign_slots(struct tc_analysis *analysis);
+/* Which waits of a graph come from which place in the program. A site is a finding's index. */
+struct tc_site_map {
+    const struct tc_graph *graph;
+    uint32_t count;
+    uint32_t *of_call;
+    bool *is_fixable; /* by call: it stops waiting when its site is fixed */
+};
 
 /* The site whose fix removes this edge, if any. */
-static inline uint32_t tc_removing_site(const struct tc_analysis *analysis, uint32_t node,
+static inline uint32_t tc_removing_site(const struct tc_site_map *sites, uint32_t node,
                                         const struct tc_edge *edge)
 {
     if (!(tc_edge_bits(edge) & TC_EDGE_GOES_WITH_FIX))
         return TC_NONE;
-    const struct tc_call_facts *facts = &analysis->facts[tc_node_call(analysis, node)];
-    return facts->flags & TC_FACT_FIXABLE ? facts->site : TC_NONE;
+    uint32_t call = tc_node_call(sites->graph, node);
+    return sites->is_fixable[call] ? sites->of_call[call] : TC_NONE;
 }
 
 struct tc_scenario {
@@ -23,8 +29,8 @@ struct tc_scenario {
     int64_t *window_ns; /* where the result goes */
 };
 
-void tc_replay_scenarios(struct tc_analysis *analysis, const struct tc_scenario *scenarios,
-                         size_t count, const void *context);
+void tc_replay_scenarios(const struct tc_site_map *sites, const struct tc_scenario *scenarios,
+                         size_t count, const void *context, struct tc_pool *pool);
 
 struct tc_replay_hooks {
     /* The edge's delay in this replay, or TC_UNKNOWN to leave it out. */

@@ -32,7 +32,7 @@ struct comparison {
 };
 
 struct pass {
-    const struct tc_analysis *analysis;
+    const struct tc_site_map *sites;
     struct tc_pool *pool;
     size_t pairs;
     struct times *slots;
@@ -122,9 +122,9 @@ static struct times without_absent_lanes(struct pass *pass, struct times times, 
 
 static struct times run(struct pass *pass)
 {
-    const struct tc_graph graph = pass->analysis->graph;
+    const struct tc_graph graph = *pass->sites->graph;
     const struct tc_edge *edge = graph.edges.at;
-    uint32_t outside = pass->analysis->report->findings.count;
+    uint32_t outside = pass->sites->count;
     struct times time = pass->slots[graph.slots[0]] = (struct times){new_vector(pass), 0};
 
     for (uint32_t node = 1; node < graph.nodes.count; node++) {
@@ -133,7 +133,7 @@ static struct times run(struct pass *pass)
             struct times arrival = pass->slots[graph.slots[edge->source]];
             uint32_t absence = tc_edge_kind(edge) == TC_EDGE_OUTSIDE
                                    ? outside
-                                   : tc_removing_site(pass->analysis, node, edge);
+                                   : tc_removing_site(pass->sites, node, edge);
 
             arrival.offset += (double)tc_edge_delay(edge);
             if (absence != TC_NONE) {
@@ -153,20 +153,18 @@ static struct times run(struct pass *pass)
 }
 
 /* An odd count gets one more lane, which repeats the last. */
-static void replay_together(struct tc_analysis *analysis, const struct tc_scenario *scenarios,
-                            size_t count, const void *context)
+static void replay_together(const struct tc_site_map *sites, const struct tc_scenario *scenarios,
+                            size_t count, const void *context, struct tc_pool *pool)
 {
-    uint32_t sites = analysis->report->findings.count;
-    struct pass pass = {
-        .analysis = analysis, .pool = &analysis->pass_pool, .pairs = (count + 1) / 2};
+    struct pass pass = {.sites = sites, .pool = tc_pool_within(pool), .pairs = (count + 1) / 2};
 
-    pass.slots = TC_NEW(pass.pool, struct times, analysis->graph.slot_count);
-    pass.absences = TC_NEW(pass.pool, pair, (sites + 1) * pass.pairs);
-    for (uint32_t site = 0; site <= sites; site++) {
+    pass.slots = TC_NEW(pass.pool, struct times, sites->graph->slot_count);
+    pass.absences = TC_NEW(pass.pool, pair, (sites->count + 1) * pass.pairs);
+    for (uint32_t site = 0; site <= sites->count; site++) {
         for (size_t lane = 0; lane < 2 * pass.pairs; lane++) {
             const struct tc_scenario *scenario = &scenarios[TC_MIN(lane, count - 1)];
-            bool is_absent = site < sites ? scenario->is_fixed(scenario, site, context)
-                                          : !scenario->outside_stays;
+            bool is_absent = site < sites->count ? scenario->is_fixed(scenario, site, context)
+                                                 : !scenario->outside_stays;
             pass.absences[site * pass.pairs + lane / 2][lane % 2] = is_absent ? NEVER : 0;
         }
     }
@@ -174,16 +172,16 @@ static void replay_together(struct tc_analysis *analysis, const struct tc_scenar
     for (size_t lane = 0; lane < count; lane++)
         *scenarios[lane].window_ns =
             (int64_t)TC_MAX(end.vector->pairs[lane / 2][lane % 2] + end.offset, 0);
-    tc_pool_clear(pass.pool);
+    tc_pool_release(pool, pass.pool);
 }
 
-void tc_replay_scenarios(struct tc_analysis *analysis, const struct tc_scenario *scenarios,
-                         size_t count, const void *context)
+void tc_replay_scenarios(const struct tc_site_map *sites, const struct tc_scenario *scenarios,
+                         size_t count, const void *context, struct tc_pool *pool)
 {
-    size_t vectors = (size_t)analysis->graph.slot_count + analysis->report->findings.count;
+    size_t vectors = (size_t)sites->graph->slot_count + sites->count;
     size_t lanes =
         TC_MAX(TC_MIN(MOST_VECTOR_BYTES / sizeof(double) / vectors, MOST_LANES), FEWEST_LANES);
 
     for (size_t first = 0; first < count; first += lanes)
-        replay_together(analysis, scenarios + first, TC_MIN(count - first, lanes), context);
+        replay_together(sites, scenarios + first, TC_MIN(count - first, lanes), context, pool);
 }

@@ -7,7 +7,7 @@
 
 static bool can_wait(enum tc_role role)
 {
-    return tc_role_syncs(role) || tc_role_copies(role) || role == TC_ROLE_FREE;
+    return tc_role_has(role, TC_SYNCS | TC_COPIES) || role == TC_ROLE_FREE;
 }
 
 /* As late as is possible: before its own start, and before any call that waited for it. */
@@ -18,7 +18,7 @@ static void place_orphans(struct tc_builder *builder, uint32_t *places)
 
     for (uint32_t i = 0; i < trace->ops.count; i++) {
         const struct tc_op *op = &trace->ops.at[i];
-        uint32_t call = builder->analysis->op_calls[i];
+        uint32_t call = builder->prepared->op_calls[i];
 
         for (; started < trace->calls.count && trace->calls.at[started].start_ns <= op->start_ns;
              started++)
@@ -44,7 +44,7 @@ struct tc_submission_order tc_order_submissions(struct tc_builder *builder)
     place_orphans(builder, places);
     for (uint32_t i = trace->ops.count; i-- > 0;) {
         uint32_t *latest = &bound[trace->ops.at[i].stream];
-        if (builder->analysis->op_calls[i] == TC_NONE)
+        if (builder->prepared->op_calls[i] == TC_NONE)
             *latest = places[i] = TC_MIN(places[i], *latest);
         else
             *latest = TC_MIN(*latest, places[i] - 1);

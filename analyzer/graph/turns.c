@@ -7,12 +7,6 @@
 #include "analyzer/graph/builder.h"
 
 #define MOST_THREADS_CONSIDERED 16
-/* A pair is independent if at least one in this many of its turns is an overlap. */
-#define TURNS_PER_OVERLAP 50
-#define MOST_UNUSUAL_SILENCES 3
-#define SHORTEST_LOADER_WAIT_NS TC_MS
-#define SHORTEST_SLEEP_NS (200 * TC_US)
-#define FEWEST_WAKES 3
 
 struct meeting {
     int64_t turns, overlaps;
@@ -21,8 +15,9 @@ struct meeting {
 struct habits {
     uint32_t silences[64]; /* how many gaps between its calls have each number of binary digits */
     int64_t last_return_ns;
-    /* If it launches nothing: how often a thread that does calls next, and of those at once. */
-    uint32_t turns, wakes;
+    /* For a thread that feeds the device but launches nothing, such as a loader: */
+    uint32_t turns; /* how often the next call after one of its own was a launching thread's */
+    uint32_t wakes; /* how often that thread had been asleep until just then */
 };
 
 struct tc_turn_state {
@@ -33,7 +28,6 @@ struct tc_turn_state {
     struct tc_stretches loader_waits;
     uint32_t latest_launcher;
     int64_t latest_birth_ns;
-    int64_t hand_offs, paced;
 };
 
 static uint64_t pair_of(uint32_t a, uint32_t b)
@@ -58,24 +52,24 @@ static int digits_of(int64_t gap)
 
 static bool is_prompt(int64_t lag, int64_t silence)
 {
-    return lag >= 0 && lag < silence / 8;
+    return lag >= 0 && lag < silence / TC_PROMPT_PART;
 }
 
 static void note_habits(struct tc_builder *builder, const struct tc_call *previous,
                         const struct tc_call *call)
 {
-    const uint8_t *parts = builder->analysis->parts;
+    const uint8_t *duties = builder->prepared->duties;
     struct habits *own = &builder->turns->habits[call->thread];
     int64_t silence = call->start_ns - own->last_return_ns;
 
     own->silences[digits_of(silence)]++;
     own->last_return_ns = call->end_ns;
-    if (previous && parts[previous->thread] == TC_PART_FEEDS &&
-        parts[call->thread] == TC_PART_LAUNCHES) {
+    if (previous && duties[previous->thread] == TC_DUTY_FEEDS &&
+        duties[call->thread] == TC_DUTY_LAUNCHES) {
         struct habits *feeder = &builder->turns->habits[previous->thread];
         feeder->turns++;
-        feeder->wakes +=
-            silence >= SHORTEST_SLEEP_NS && is_prompt(call->start_ns - previous->end_ns, silence);
+        feeder->wakes += silence >= TC_SHORTEST_SLEEP_NS &&
+                         is_prompt(call->start_ns - previous->end_ns, silence);
     }
 }
 
@@ -85,7 +79,7 @@ static bool is_unusual(const struct habits *habits, int64_t gap)
 
     for (int digits = TC_MAX(digits_of(gap) - 1, 0); digits < 64; digits++)
         as_long += habits->silences[digits];
-    return as_long <= MOST_UNUSUAL_SILENCES;
+    return as_long <= TC_MOST_UNUSUAL_SILENCES;
 }
 
 static void count_meetings(struct tc_builder *builder)
@@ -97,7 +91,7 @@ static void count_meetings(struct tc_builder *builder)
         const struct tc_call *call = &builder->trace->calls.at[i];
         size_t still_busy = 0;
 
-        if (!tc_takes_part(builder->analysis, i))
+        if (!tc_call_is_in_graph(builder->prepared, i))
             continue;
         builder->threads[call->thread].final_call = i;
         note_habits(builder, previous, call);
@@ -114,14 +108,15 @@ static void count_meetings(struct tc_builder *builder)
     }
 }
 
-/* A loader in the same process is host code like any other. */
+/* Waits for a loader's worker processes, by the name of PyTorch's range. A replay cannot hurry
+ * them. */
 static void find_loader_waits(struct tc_builder *builder)
 {
     for (uint32_t i = 0; i < builder->trace->spans.count; i++) {
         const struct tc_span *span = &builder->trace->spans.at[i];
-        const char *name = tc_text(builder->analysis, span->name);
+        const char *name = tc_trace_text(builder->trace, span->name);
 
-        if (span->end_ns - span->start_ns >= SHORTEST_LOADER_WAIT_NS &&
+        if (span->end_ns - span->start_ns >= TC_SHORTEST_LOADER_WAIT_NS &&
             span->kind != TC_SPAN_FUNCTION && strstr(name, "DataLoader") &&
             !strstr(name, "SingleProcess"))
             TC_APPEND(builder->pool, builder->turns->loader_waits.list,
@@ -146,7 +141,7 @@ static bool take_turns(const struct tc_turn_state *turns, uint32_t a, uint32_t b
     const struct meeting *meeting = number == TC_NONE ? NULL : &turns->meetings.at[number];
 
     return !meeting || meeting->overlaps == 0 ||
-           meeting->overlaps * TURNS_PER_OVERLAP < meeting->turns;
+           meeting->overlaps * TC_TURNS_PER_OVERLAP < meeting->turns;
 }
 
 static bool has_finished(const struct tc_builder *builder, uint32_t index)
@@ -158,30 +153,31 @@ static bool has_finished(const struct tc_builder *builder, uint32_t index)
 }
 
 /* A producer that is the bottleneck: the launching thread mostly resumes as soon as it returns. */
-static bool leads(const struct tc_builder *builder, uint32_t index)
+static bool is_bottleneck(const struct tc_builder *builder, uint32_t index)
 {
     const struct habits *habits = &builder->turns->habits[index];
 
-    return habits->wakes >= FEWEST_WAKES && habits->wakes > habits->turns / 2;
+    return habits->wakes >= TC_FEWEST_WAKES && habits->wakes > habits->turns / 2;
 }
 
 static bool hands_off(const struct tc_builder *builder, uint32_t from, uint32_t to, int64_t now)
 {
-    const struct tc_builder_thread *giver = &builder->threads[from];
+    const struct tc_builder_thread *waker = &builder->threads[from];
     int64_t silence = now - builder->threads[to].last.time_ns;
 
-    if (giver->call != TC_NONE)
+    if (waker->call != TC_NONE)
         return false;
     if (take_turns(builder->turns, from, to))
         return true;
-    /* Independent threads still meet at a join: one has just finished, and the other was idle. */
-    return is_prompt(now - giver->last.time_ns, silence) &&
-           (leads(builder, from) ||
+    /* Threads that overlap hand off only if `to` wakes just after a bottleneck or an ended thread.
+     */
+    return is_prompt(now - waker->last.time_ns, silence) &&
+           (is_bottleneck(builder, from) ||
             (has_finished(builder, from) && is_unusual(&builder->turns->habits[to], silence)));
 }
 
-/* One point for all of them, so that the host's work after a join follows whichever is last. */
-static struct tc_point join_givers(struct tc_builder *builder, uint32_t to, int64_t now)
+/* Joins the last calls of all threads that hand off to this one, which waits for the latest. */
+static struct tc_point join_hand_offs(struct tc_builder *builder, uint32_t to, int64_t now)
 {
     uint32_t from = builder->turns->most_recent;
     struct tc_point all = {0};
@@ -195,7 +191,7 @@ static struct tc_point join_givers(struct tc_builder *builder, uint32_t to, int6
 }
 
 /* A new thread follows whichever ran last, and those that have ended since the last new one. */
-static struct tc_point join_forerunners(struct tc_builder *builder, int64_t now)
+static struct tc_point join_predecessors(struct tc_builder *builder, int64_t now)
 {
     struct tc_turn_state *turns = builder->turns;
     struct tc_point all = builder->last_host;
@@ -210,13 +206,13 @@ static struct tc_point join_forerunners(struct tc_builder *builder, int64_t now)
     return all;
 }
 
-/* A thread that launches nothing works for one that does, and sleeps until that needs it. */
+/* A helper, such as a prefetcher, runs when the launching thread asks: that thread's last call. */
 static struct tc_point pace_setter(const struct tc_builder *builder, uint32_t index)
 {
     uint32_t launcher = builder->turns->latest_launcher;
 
-    if (builder->analysis->parts[index] == TC_PART_LAUNCHES || launcher == TC_NONE ||
-        leads(builder, index) ||
+    if (builder->prepared->duties[index] == TC_DUTY_LAUNCHES || launcher == TC_NONE ||
+        is_bottleneck(builder, index) ||
         builder->threads[launcher].last.node < builder->threads[index].last.node)
         return (struct tc_point){0};
     return builder->threads[launcher].last;
@@ -227,25 +223,25 @@ struct tc_point tc_add_arrival(struct tc_builder *builder, uint32_t call)
     struct tc_turn_state *turns = builder->turns;
     uint32_t index = builder->trace->calls.at[call].thread;
     int64_t now = builder->trace->calls.at[call].start_ns;
-    enum tc_part part = builder->analysis->parts[index];
+    enum tc_duty duty = builder->prepared->duties[index];
     struct tc_point last = builder->threads[index].last;
-    struct tc_point giver =
-        last.node == 0 ? join_forerunners(builder, now) : join_givers(builder, index, now);
+    struct tc_point waker =
+        last.node == 0 ? join_predecessors(builder, now) : join_hand_offs(builder, index, now);
     bool may_be_busy = false;
 
-    turns->hand_offs += giver.node != 0;
-    if (giver.node == 0) {
-        giver = pace_setter(builder, index);
-        turns->paced += giver.node != 0;
-        may_be_busy = giver.node != 0 && part == TC_PART_FEEDS;
+    builder->graph->guesses.hand_offs += waker.node != 0;
+    if (waker.node == 0) {
+        waker = pace_setter(builder, index);
+        builder->graph->guesses.paced_calls += waker.node != 0;
+        may_be_busy = waker.node != 0 && duty == TC_DUTY_FEEDS;
     }
-    if (part == TC_PART_LAUNCHES)
+    if (duty == TC_DUTY_LAUNCHES)
         turns->latest_launcher = index;
 
     struct tc_point start = tc_add_node(builder, TC_NODE_CALL_START, call, now);
-    if (giver.node != 0)
-        tc_add_edge(builder, giver, TC_EDGE_HAND_OFF);
-    tc_add_edge(builder, last, giver.node ? TC_EDGE_RESUME | TC_EDGE_NEVER_BINDS : TC_EDGE_THREAD);
+    if (waker.node != 0)
+        tc_add_edge(builder, waker, TC_EDGE_HAND_OFF);
+    tc_add_edge(builder, last, waker.node ? TC_EDGE_RESUME | TC_EDGE_NEVER_BINDS : TC_EDGE_THREAD);
     if (may_be_busy || tc_stretches_cover(&turns->loader_waits, index, last.time_ns, now))
         tc_add_outside_edge(builder);
     return start;
@@ -267,13 +263,4 @@ void tc_note_return(struct tc_builder *builder, uint32_t index)
     if (*head != TC_NONE)
         threads[*head].previous_recent = index;
     *head = index;
-}
-
-void tc_warn_of_turns(struct tc_builder *builder)
-{
-    tc_trace_tally(builder->trace, TC_NOTICE_INFERRED_HAND_OFFS, builder->turns->hand_offs,
-                   "Hand-offs between threads, inferred from their taking turns");
-    tc_trace_tally(
-        builder->trace, TC_NOTICE_INFERRED_PACING, builder->turns->paced,
-        "Calls by threads that launch nothing, inferred to keep pace with one that does");
 }

@@ -2,16 +2,6 @@
 #include <string.h>
 
 #include "analyzer/graph/builder.h"
-#include "common/format.h"
-
-/* Pageable uploads of up to 83 KB were seen to return at once, and from 19 MB to wait. */
-#define LARGEST_BUFFERED_UPLOAD (128U << 10)
-#define SLOW_CALL_NS (100 * TC_US)
-/* Ordinary allocations were seen to take up to 10 ms. */
-#define STARTUP_NS (25 * TC_MS)
-#define FIRST_USE_NS TC_MS
-#define MOST_STARTUPS_OF_A_CALL 8
-#define UNEXPLAINED_NS TC_MS
 
 enum wait_style {
     WAIT_NONE,
@@ -27,12 +17,11 @@ struct tc_wait_state {
     uint8_t *startups; /* by text: of a call's name, or whether a kernel has been launched */
     bool *seen_stacks;
     bool *first_launch; /* by thread */
-    int64_t inferred, matched, early, unexplained_ns;
 };
 
 static const struct tc_op *op_of(const struct tc_builder *builder, uint32_t call)
 {
-    uint32_t op = builder->analysis->facts[call].op;
+    uint32_t op = builder->prepared->links[call].op;
 
     return op == TC_NONE ? NULL : &builder->trace->ops.at[op];
 }
@@ -46,12 +35,13 @@ static bool do_launches_block(const struct tc_builder *builder)
         const struct tc_call *call = &builder->trace->calls.at[i];
         const struct tc_op *op = op_of(builder, i);
 
-        if (call->role == TC_ROLE_LAUNCH && op && op->end_ns - op->start_ns >= SLOW_CALL_NS) {
+        if (call->role == TC_ROLE_LAUNCH && op && op->end_ns - op->start_ns >= TC_SLOW_CALL_NS) {
             long_kernels++;
             awaited += op->end_ns <= call->end_ns + TC_CLOCK_SLACK_NS;
         }
     }
-    return awaited >= 3 && awaited * 10 >= long_kernels * 9;
+    return awaited >= TC_FEWEST_BLOCKED_LAUNCHES &&
+           awaited * 100 >= long_kernels * TC_BLOCKED_LAUNCHES_PERCENT;
 }
 
 void tc_waits_init(struct tc_builder *builder)
@@ -66,7 +56,7 @@ void tc_waits_init(struct tc_builder *builder)
 static bool ends_during(struct tc_point work, const struct tc_call *call)
 {
     return work.time_ns > call->start_ns && work.time_ns <= call->end_ns + TC_CLOCK_SLACK_NS &&
-           call->end_ns - call->start_ns > SLOW_CALL_NS;
+           call->end_ns - call->start_ns > TC_SLOW_CALL_NS;
 }
 
 static void decide_for_copy(struct tc_wait *wait, const struct tc_call *call,
@@ -80,7 +70,7 @@ static void decide_for_copy(struct tc_wait *wait, const struct tc_call *call,
     if (!op) {
         wait->style = WAIT_EARLIER_WORK;
     } else if (call->direction == TC_HOST_TO_DEVICE && memory != TC_MEMORY_PINNED) {
-        if (!is_async || op->bytes > LARGEST_BUFFERED_UPLOAD ||
+        if (!is_async || op->bytes > TC_LARGEST_BUFFERED_UPLOAD ||
             ends_during(wait->earlier_work, call))
             wait->style = WAIT_THEN_STAGE;
     } else {
@@ -91,7 +81,7 @@ static void decide_for_copy(struct tc_wait *wait, const struct tc_call *call,
 
 static bool releases(struct tc_point work, const struct tc_call *call)
 {
-    return ends_during(work, call) && work.time_ns >= call->end_ns - SLOW_CALL_NS;
+    return ends_during(work, call) && work.time_ns >= call->end_ns - TC_SLOW_CALL_NS;
 }
 
 /* Where the guess does not explain a long wait, the work that ended as the call returned does. */
@@ -100,7 +90,7 @@ static bool correct_guess(struct tc_builder *builder, struct tc_wait *wait,
 {
     struct tc_point guess = wait->earlier_work;
 
-    if (call->end_ns - call->start_ns <= SLOW_CALL_NS || releases(guess, call) ||
+    if (call->end_ns - call->start_ns <= TC_SLOW_CALL_NS || releases(guess, call) ||
         call->flags & TC_CALL_UNFINISHED)
         return false;
     struct tc_point latest = tc_latest_end(builder, call->end_ns);
@@ -124,9 +114,9 @@ static void decide_for_sync(struct tc_builder *builder, struct tc_wait *wait,
     else
         wait->earlier_work = tc_stream_work(builder, stream);
     if (!is_known && correct_guess(builder, wait, call))
-        builder->waits->matched++;
+        builder->graph->guesses.matched_streams++;
     else
-        builder->waits->inferred += !is_known && call->role != TC_ROLE_DEVICE_SYNC;
+        builder->graph->guesses.last_streams += !is_known && call->role != TC_ROLE_DEVICE_SYNC;
     wait->style = WAIT_EARLIER_WORK;
     wait->must = is_known && !(call->flags & (TC_CALL_FAILED | TC_CALL_UNFINISHED));
 }
@@ -149,24 +139,25 @@ static void decide_for_launch(struct tc_builder *builder, struct tc_wait *wait,
 
 static bool builds_a_graph(const struct tc_builder *builder, const struct tc_call *call)
 {
-    return call->role == TC_ROLE_SETUP && strstr(tc_text(builder->analysis, call->name), "Graph");
+    return call->role == TC_ROLE_SETUP &&
+           strstr(tc_trace_text(builder->trace, call->name), "Graph");
 }
 
 void tc_begin_wait(struct tc_builder *builder, uint32_t index)
 {
     const struct tc_call *call = &builder->trace->calls.at[index];
-    struct tc_call_facts *facts = &builder->analysis->facts[index];
+    uint8_t *facts = &builder->graph->facts[index];
     struct tc_builder_thread *thread = &builder->threads[call->thread];
     struct tc_wait *wait = &thread->wait;
     const struct tc_op *op = op_of(builder, index);
     uint32_t stream = call->stream != TC_NONE ? call->stream : thread->last_stream;
 
     *wait = (struct tc_wait){0};
-    if (tc_role_syncs(call->role) || facts->flags & TC_FACT_POLLS) {
+    if (tc_role_has(call->role, TC_SYNCS) || call->flags & TC_CALL_POLLS) {
         decide_for_sync(builder, wait, call, stream);
     } else if (call->flags & (TC_CALL_FAILED | TC_CALL_CAPTURED)) {
         return;
-    } else if (tc_role_copies(call->role)) {
+    } else if (tc_role_has(call->role, TC_COPIES)) {
         wait->earlier_work = tc_stream_work(builder, stream);
         decide_for_copy(wait, call, op);
     } else if (call->role == TC_ROLE_MEMSET && op && op->memory == TC_MEMORY_PINNED) {
@@ -175,14 +166,15 @@ void tc_begin_wait(struct tc_builder *builder, uint32_t index)
         decide_for_launch(builder, wait, call, op);
     } else if (call->role == TC_ROLE_FREE) {
         *wait = (struct tc_wait){tc_context_work(builder, stream), .style = WAIT_EARLIER_WORK};
-    } else if (call->role >= TC_ROLE_SETUP && !builds_a_graph(builder, call)) {
+    } else if (tc_role_has(call->role, TC_MAY_DRAIN) && !builds_a_graph(builder, call)) {
         wait->earlier_work = tc_context_work(builder, stream);
         wait->style = ends_during(wait->earlier_work, call) ? WAIT_DRAIN : WAIT_NONE;
     }
     if (wait->style == WAIT_THEN_STAGE)
-        facts->flags |= TC_FACT_STAGES;
-    if (wait->earlier_work.time_ns > call->start_ns && (wait->style || tc_role_copies(call->role)))
-        facts->flags |= TC_FACT_FOUND_BUSY;
+        *facts |= TC_FACT_STAGES;
+    if (wait->earlier_work.time_ns > call->start_ns &&
+        (wait->style || tc_role_has(call->role, TC_COPIES)))
+        *facts |= TC_FACT_FOUND_BUSY;
     if (op && call->stream != TC_NONE)
         wait->queue_head = tc_queue_head(builder, call->stream);
 }
@@ -195,7 +187,7 @@ static bool could_have_waited(struct tc_point work, const struct tc_call *call)
 /* False if its name has been start-up too often to be a one-off. */
 static bool count_startup(struct tc_wait_state *state, const struct tc_call *call)
 {
-    if (state->startups[call->name] == MOST_STARTUPS_OF_A_CALL)
+    if (state->startups[call->name] == TC_MOST_STARTUPS_OF_A_CALL)
         return false;
     state->startups[call->name]++;
     return true;
@@ -211,38 +203,37 @@ static bool is_startup(struct tc_builder *builder, const struct tc_call *call, i
         return count_startup(state, call);
     if (call->role == TC_ROLE_SETUP)
         return true;
-    if (own_ns < FIRST_USE_NS || call->flags & TC_CALL_UNFINISHED ||
-        !tc_device_covers(builder->analysis, call->end_ns))
+    if (own_ns < TC_FIRST_USE_NS || call->flags & TC_CALL_UNFINISHED ||
+        !tc_device_covers(builder->trace, call->end_ns))
         return false;
-    if (call->role == TC_ROLE_LAUNCH && tc_has_device_evidence(builder->analysis))
+    if (call->role == TC_ROLE_LAUNCH && tc_has_device_evidence(builder->prepared))
         return state->first_launch[call->thread];
     /* A line that has run before is slow for another reason. */
     if (call->stack != TC_NONE && state->seen_stacks[call->stack] &&
         builder->trace->source == TC_SOURCE_TRACECP)
         return false;
-    bool may_be_blocked = tc_role_syncs(call->role) || tc_role_queries(call->role) ||
-                          (tc_role_submits(call->role) && call->role != TC_ROLE_LAUNCH) ||
-                          call->role == TC_ROLE_EVENT_RECORD || call->role == TC_ROLE_STREAM_WAIT;
+    bool may_be_blocked = tc_role_has(call->role, TC_SYNCS | TC_QUERIES | TC_SUBMITS | TC_ORDERS) &&
+                          call->role != TC_ROLE_LAUNCH;
     if (!state->has_submitted && state->startups[call->name] == 0 && !may_be_blocked)
-        own_ns = STARTUP_NS;
-    return own_ns >= STARTUP_NS && !may_be_blocked && count_startup(state, call);
+        own_ns = TC_STARTUP_NS;
+    return own_ns >= TC_STARTUP_NS && !may_be_blocked && count_startup(state, call);
 }
 
 static void note_startup(struct tc_builder *builder, uint32_t index, int64_t free_from_ns)
 {
-    struct tc_analysis *analysis = builder->analysis;
     const struct tc_call *call = &builder->trace->calls.at[index];
     const struct tc_op *op = op_of(builder, index);
     struct tc_stretch own = {TC_MAX(call->start_ns, free_from_ns), call->end_ns, call->thread,
                              TC_CATEGORY_STARTUP};
 
     if (is_startup(builder, call, own.end_ns - own.start_ns)) {
-        analysis->facts[index].flags |= TC_FACT_STARTUP;
-        TC_APPEND(&analysis->pool, analysis->one_offs.list, own);
-    } else if (op && !builder->waits->has_submitted && op->start_ns - own.start_ns > STARTUP_NS &&
-               analysis->facts[index].op == 0) {
+        builder->graph->facts[index] |= TC_FACT_STARTUP;
+        TC_APPEND(builder->graph_pool, builder->graph->one_offs.list, own);
+    } else if (op && !builder->waits->has_submitted &&
+               op->start_ns - own.start_ns > TC_STARTUP_NS &&
+               builder->prepared->links[index].op == 0) {
         own.end_ns = TC_MIN(own.end_ns, op->start_ns);
-        TC_APPEND(&analysis->pool, analysis->one_offs.list, own);
+        TC_APPEND(builder->graph_pool, builder->graph->one_offs.list, own);
     }
     builder->waits->has_submitted |= tc_call_submits(call);
     if (call->stack != TC_NONE)
@@ -258,7 +249,7 @@ static struct tc_point awaited_work(struct tc_builder *builder, const struct tc_
         return (struct tc_point){0};
     if (could_have_waited(work, call))
         return work;
-    builder->waits->early += wait->must;
+    builder->graph->guesses.early_syncs += wait->must;
     return wait->must ? work : (struct tc_point){0};
 }
 
@@ -283,12 +274,12 @@ struct tc_point tc_add_return(struct tc_builder *builder, uint32_t index)
         could_have_waited(wait->queue_head, call) ? wait->queue_head : (struct tc_point){0};
 
     note_startup(builder, index, TC_MAX(work.time_ns, head.time_ns));
-    if (tc_role_syncs(call->role) && work.time_ns <= call->start_ns &&
-        call->end_ns - call->start_ns > UNEXPLAINED_NS &&
-        tc_device_covers(builder->analysis, call->end_ns) && !(call->flags & TC_CALL_BY_PROFILER))
-        builder->waits->unexplained_ns += call->end_ns - call->start_ns;
+    if (tc_role_has(call->role, TC_SYNCS) && work.time_ns <= call->start_ns &&
+        call->end_ns - call->start_ns > TC_UNEXPLAINED_SYNC_NS &&
+        tc_device_covers(builder->trace, call->end_ns) && !(call->flags & TC_CALL_BY_PROFILER))
+        builder->graph->guesses.unexplained_ns += call->end_ns - call->start_ns;
     if (is_blocking(wait, call, work))
-        builder->analysis->facts[index].flags |= TC_FACT_WAITS;
+        builder->graph->facts[index] |= TC_FACT_WAITS;
     if (wait->style == WAIT_THEN_STAGE)
         work = tc_join(builder, start, work, TC_EDGE_SYNC);
 
@@ -303,24 +294,4 @@ struct tc_point tc_add_return(struct tc_builder *builder, uint32_t index)
     if (head.node != 0)
         tc_add_edge(builder, head, TC_EDGE_BACK_PRESSURE);
     return end;
-}
-
-void tc_warn_of_waits(struct tc_builder *builder)
-{
-    if (!tc_has_device_evidence(builder->analysis))
-        return;
-    tc_trace_tally(builder->trace, TC_NOTICE_SYNC_STREAM_GUESSED, builder->waits->inferred,
-                   "Syncs whose stream the trace does not give, inferred to be the one that their "
-                   "thread used last");
-    tc_trace_tally(builder->trace, TC_NOTICE_SYNC_STREAM_MATCHED, builder->waits->matched,
-                   "Syncs whose stream the trace does not give, inferred from the work that ended "
-                   "as they returned");
-    tc_trace_tally(builder->trace, TC_NOTICE_EARLY_SYNCS, builder->waits->early,
-                   "Syncs that return before their work ends, by the device's clock; the "
-                   "dependency was kept");
-    if (builder->waits->unexplained_ns > builder->analysis->report->window_ns / 20)
-        tc_trace_notice(builder->trace, TC_NOTICE_UNEXPLAINED_SYNCS, 1,
-                        "Syncs took %s with no recorded work to wait for: that time counts as CUDA "
-                        "calls, and in no gain.",
-                        tc_duration(builder->waits->unexplained_ns).text);
 }

@@ -70,7 +70,7 @@ static void step(struct walk *walk, uint32_t index, const struct tc_frame_view *
         consider(walk, index, frame, owner);
 }
 
-struct tc_location tc_locate(struct tc_trace *trace, uint32_t stack)
+struct tc_location tc_locate(const struct tc_trace *trace, uint32_t stack)
 {
     struct walk walk = fresh_walk;
 
@@ -87,7 +87,7 @@ struct tc_location tc_locate(struct tc_trace *trace, uint32_t stack)
     return (struct tc_location){
         .user_frame = user != TC_NONE ? user : walk.library,
         .library_frame = walk.library,
-        .operation = tc_operation_name(trace, &walk.clues),
+        .operation = tc_operation_name(&walk.clues),
         .in_pytorch = walk.in_pytorch,
     };
 }

@@ -104,7 +104,12 @@ static void cut_overload(char *name)
         cut_end(name, overloads[i]);
 }
 
-static uint32_t aten_name(struct tc_trace *trace, const struct tc_operation_clues *clues)
+static struct tc_name name_of(const char *text)
+{
+    return tc_cut(text, sizeof(struct tc_name) - 1);
+}
+
+static struct tc_name aten_name(const struct tc_operation_clues *clues)
 {
     char name[NAME_SIZE];
     char *aten = name + strlen("aten::");
@@ -117,9 +122,9 @@ static uint32_t aten_name(struct tc_trace *trace, const struct tc_operation_clue
                        !tc_contains(clues->source, ".to(");
 
         if (strcmp(aten, idioms[i].aten) == 0 && (signed_for || written))
-            return tc_trace_intern(trace, idioms[i].name);
+            return name_of(idioms[i].name);
     }
-    return tc_trace_intern(trace, name);
+    return name_of(name);
 }
 
 /* Thrust and CUB put their version in a namespace: thrust::THRUST_300001_SM_750_NS::reduce. */
@@ -132,7 +137,7 @@ static const char *skip_version_namespace(const char *at)
     return is_version && tc_starts_with(at + length, "::") ? at + length + 2 : at;
 }
 
-static uint32_t library_name(struct tc_trace *trace, const char *function)
+static struct tc_name library_name(const char *function)
 {
     char name[NAME_SIZE];
     size_t length = 0;
@@ -153,20 +158,20 @@ static uint32_t library_name(struct tc_trace *trace, const char *function)
     }
     name[length] = '\0';
     cut_end(name, "_v2");
-    return tc_trace_intern(trace, name);
+    return name_of(name);
 }
 
-uint32_t tc_operation_name(struct tc_trace *trace, const struct tc_operation_clues *clues)
+struct tc_name tc_operation_name(const struct tc_operation_clues *clues)
 {
     if (clues->signs & PRINTING)
-        return tc_trace_intern(trace, "print(tensor)");
+        return name_of("print(tensor)");
     if (clues->aten)
-        return aten_name(trace, clues);
+        return aten_name(clues);
     if (clues->torch_cuda) {
         char name[NAME_SIZE];
 
         (void)snprintf(name, sizeof name, "torch.cuda.%s", clues->torch_cuda);
-        return tc_trace_intern(trace, name);
+        return name_of(name);
     }
-    return clues->library ? library_name(trace, clues->library) : TC_NONE;
+    return clues->library ? library_name(clues->library) : name_of("");
 }

@@ -3,6 +3,7 @@
 #define TRACECP_LOCATION_OPERATION_H
 
 #include "analyzer/location/owner.h"
+#include "common/format.h"
 
 /* Starts zeroed. */
 struct tc_operation_clues {
@@ -18,7 +19,7 @@ struct tc_operation_clues {
 void tc_operation_observe(struct tc_operation_clues *clues, const struct tc_frame_view *frame,
                           enum tc_owner owner);
 
-/* A text, or TC_NONE. */
-uint32_t tc_operation_name(struct tc_trace *trace, const struct tc_operation_clues *clues);
+/* Empty if there is none. */
+struct tc_name tc_operation_name(const struct tc_operation_clues *clues);
 
 #endif

@@ -52,34 +52,35 @@ static void lend(struct tc_call *outer, const struct tc_call *inner)
         outer->correlation = inner->correlation;
 }
 
-static void fold(struct tc_analysis *analysis, uint32_t into, struct tc_call inner)
+static void fold(const struct tc_draft *draft, tc_lent_ids *lent, uint32_t into,
+                 struct tc_call inner)
 {
-    struct tc_call *outer = &analysis->trace->calls.at[into];
+    struct tc_call *outer = &draft->trace->calls.at[into];
     struct tc_span span = {inner.start_ns, TC_MIN(inner.end_ns, outer->end_ns), inner.name,
                            inner.thread, TC_SPAN_INNER_CALL};
 
     lend(outer, &inner);
     if (inner.correlation != 0 && inner.correlation != outer->correlation)
-        TC_APPEND(&analysis->pool, analysis->lent_ids,
-                  (struct tc_lent_id){inner.correlation, into});
-    tc_trace_add_span(analysis->trace, &span);
+        TC_APPEND(draft->pool, *lent, (struct tc_lent_id){inner.correlation, into});
+    tc_trace_add_span(draft->trace, &span);
 }
 
-void tc_order_calls(struct tc_analysis *analysis)
+tc_lent_ids tc_order_calls(const struct tc_draft *draft)
 {
-    struct tc_trace *trace = analysis->trace;
+    struct tc_trace *trace = draft->trace;
     struct tc_call *calls = trace->calls.at;
-    uint32_t *latest = tc_pool_indexes(&analysis->pool, trace->threads.count);
+    uint32_t *latest = tc_pool_indexes(draft->pool, trace->threads.count);
+    tc_lent_ids lent = {0};
     uint32_t kept = 0;
     int64_t crossing = 0;
 
-    tc_sort_by_time(&analysis->pool, calls, trace->calls.count, sizeof *calls, break_tie, trace);
+    tc_sort_by_time(draft->pool, calls, trace->calls.count, sizeof *calls, break_tie, trace);
     for (uint32_t i = 0; i < trace->calls.count; i++) {
         struct tc_call call = calls[i];
         uint32_t before = latest[call.thread];
 
         if (before != TC_NONE && is_inside(&call, &calls[before])) {
-            fold(analysis, before, call);
+            fold(draft, &lent, before, call);
             continue;
         }
         if (before != TC_NONE && calls[before].end_ns > call.start_ns) {
@@ -91,7 +92,8 @@ void tc_order_calls(struct tc_analysis *analysis)
     }
     trace->calls.count = kept;
     TC_SHRINK(trace->calls);
-    tc_pool_release(&analysis->pool, latest);
-    tc_trace_tally(analysis->trace, TC_NOTICE_CROSSING_CALLS, crossing,
+    tc_pool_release(draft->pool, latest);
+    tc_trace_tally(draft->trace, TC_NOTICE_CROSSING_CALLS, crossing,
                    "Calls that cross the next one on their thread, cut short");
+    return lent;
 }

@@ -3,13 +3,10 @@
 #include "common/format.h"
 #include "common/sort.h"
 
-/* Earlier than this, the id is wrong rather than the clock. */
-#define LARGEST_DRIFT_NS (100 * TC_MS)
-
-static int64_t earliness(const struct tc_analysis *analysis, uint32_t op)
+static int64_t earliness(const struct tc_draft *draft, uint32_t op)
 {
-    const struct tc_trace *trace = analysis->trace;
-    uint32_t call = analysis->op_calls[op];
+    const struct tc_trace *trace = draft->trace;
+    uint32_t call = draft->prepared->op_calls[op];
 
     return call == TC_NONE ? 0 : trace->calls.at[call].start_ns - trace->ops.at[op].start_ns;
 }
@@ -21,16 +18,16 @@ static void delay(struct tc_op *op, int64_t by)
 }
 
 /* Where most operations are early, the whole clock is off. */
-static bool remove_offset(struct tc_analysis *analysis)
+static bool remove_offset(const struct tc_draft *draft)
 {
-    struct tc_trace *trace = analysis->trace;
+    struct tc_trace *trace = draft->trace;
     TC_ARRAY(int64_t) early = {0};
     uint32_t joined = 0;
 
     for (uint32_t i = 0; i < trace->ops.count; i++) {
-        joined += analysis->op_calls[i] != TC_NONE;
-        if (earliness(analysis, i) > 0)
-            TC_APPEND(&analysis->pool, early, earliness(analysis, i));
+        joined += draft->prepared->op_calls[i] != TC_NONE;
+        if (earliness(draft, i) > 0)
+            TC_APPEND(draft->pool, early, earliness(draft, i));
     }
     bool is_off = early.count > joined / 2;
     if (is_off) {
@@ -42,25 +39,25 @@ static bool remove_offset(struct tc_analysis *analysis)
                         "was moved by %s.",
                         tc_count(early.count).text, tc_duration(offset).text);
     }
-    tc_pool_release(&analysis->pool, early.at);
+    tc_pool_release(draft->pool, early.at);
     return is_off;
 }
 
 /* Moves each early operation to its launch, and those behind it as far as it pushes them. */
-static bool remove_drift(struct tc_analysis *analysis)
+static bool remove_drift(const struct tc_draft *draft)
 {
-    struct tc_trace *trace = analysis->trace;
+    struct tc_trace *trace = draft->trace;
     struct pushed {
         int64_t by, old_end;
-    } *streams = TC_NEW(&analysis->pool, struct pushed, trace->streams.count);
+    } *streams = TC_NEW(draft->pool, struct pushed, trace->streams.count);
     int64_t early = 0, largest = 0, disowned = 0;
 
     for (uint32_t i = 0; i < trace->ops.count; i++) {
         struct tc_op *op = &trace->ops.at[i];
         struct pushed *pushed = &streams[op->stream];
-        int64_t own = earliness(analysis, i);
+        int64_t own = earliness(draft, i);
 
-        if (own > LARGEST_DRIFT_NS) {
+        if (own > TC_LARGEST_DRIFT_NS) {
             op->correlation = 0;
             disowned++;
             own = 0;
@@ -71,27 +68,27 @@ static bool remove_drift(struct tc_analysis *analysis)
         *pushed = (struct pushed){TC_MAX(TC_MAX(own, inherited), 0), op->end_ns};
         delay(op, pushed->by);
     }
-    tc_pool_release(&analysis->pool, streams);
+    tc_pool_release(draft->pool, streams);
     tc_trace_notice(trace, TC_NOTICE_CLOCK_DRIFT, early,
                     "Device operations that start before their launch, moved to it (by at most "
                     "%s): %s.",
                     tc_duration(largest).text, tc_count(early).text);
-    tc_trace_tally(analysis->trace, TC_NOTICE_WRONG_IDS, disowned,
+    tc_trace_tally(draft->trace, TC_NOTICE_WRONG_IDS, disowned,
                    "Device operations that start long before their launch, whose id was ignored");
     return early || disowned;
 }
 
-void tc_align_and_join(struct tc_analysis *analysis)
+void tc_align_and_join(const struct tc_draft *draft, tc_lent_ids lent)
 {
-    analysis->op_calls = TC_NEW(&analysis->pool, uint32_t, analysis->trace->ops.count);
-    tc_sort_ops(analysis);
+    draft->prepared->op_calls = TC_NEW(draft->pool, uint32_t, draft->trace->ops.count);
+    tc_sort_ops(draft);
     tc_trace_tally(
-        analysis->trace, TC_NOTICE_REPEATED_IDS, tc_join_ops(analysis),
+        draft->trace, TC_NOTICE_REPEATED_IDS, tc_join_ops(draft, lent),
         "Calls with a repeated correlation id; each operation went to the latest before it");
-    if (remove_offset(analysis))
-        tc_join_ops(analysis);
-    if (remove_drift(analysis)) {
-        tc_sort_ops(analysis);
-        tc_join_ops(analysis);
+    if (remove_offset(draft))
+        tc_join_ops(draft, lent);
+    if (remove_drift(draft)) {
+        tc_sort_ops(draft);
+        tc_join_ops(draft, lent);
     }
 }

@@ -8,7 +8,8 @@
  * An entry is a call's index, or the number of calls plus the index of a lent id.
  */
 struct index {
-    const struct tc_analysis *analysis;
+    const struct tc_trace *trace;
+    tc_lent_ids lent;
     uint32_t *buckets, *next;
     uint32_t bits;
     int64_t repeated;
@@ -16,11 +17,11 @@ struct index {
 
 static struct tc_lent_id entry_at(const struct index *index, uint32_t entry)
 {
-    const struct tc_trace *trace = index->analysis->trace;
+    const struct tc_trace *trace = index->trace;
 
     if (entry < trace->calls.count)
         return (struct tc_lent_id){trace->calls.at[entry].correlation, entry};
-    return index->analysis->lent_ids.at[entry - trace->calls.count];
+    return index->lent.at[entry - trace->calls.count];
 }
 
 static uint32_t *link_to(const struct index *index, uint32_t id)
@@ -35,17 +36,17 @@ static uint32_t *link_to(const struct index *index, uint32_t id)
 
 static void insert(struct index *index, uint32_t entry)
 {
-    const struct tc_call *calls = index->analysis->trace->calls.at;
+    const struct tc_call *calls = index->trace->calls.at;
     struct tc_lent_id id = entry_at(index, entry);
     enum tc_role role = calls[id.call].role;
 
-    if (id.correlation == 0 || role == TC_ROLE_INERT || tc_role_queries(role))
+    if (id.correlation == 0 || role == TC_ROLE_INERT || tc_role_has(role, TC_QUERIES))
         return;
     uint32_t *link = link_to(index, id.correlation);
     if (*link != TC_NONE) {
         uint32_t rival = entry_at(index, *link).call;
         index->repeated += rival != id.call;
-        if (tc_role_submits(calls[rival].role) && !tc_role_submits(role))
+        if (tc_role_has(calls[rival].role, TC_SUBMITS) && !tc_role_has(role, TC_SUBMITS))
             return;
     }
     index->next[entry] = *link == TC_NONE ? TC_NONE : index->next[*link];
@@ -59,16 +60,16 @@ static uint32_t find_call(const struct index *index, uint32_t id)
     return entry == TC_NONE ? TC_NONE : entry_at(index, entry).call;
 }
 
-int64_t tc_join_ops(struct tc_analysis *analysis)
+int64_t tc_join_ops(const struct tc_draft *draft, tc_lent_ids lent)
 {
-    const struct tc_trace *trace = analysis->trace;
-    uint32_t entries = trace->calls.count + analysis->lent_ids.count, inserted = 0;
-    struct index index = {analysis, .bits = 4};
+    const struct tc_trace *trace = draft->trace;
+    uint32_t entries = trace->calls.count + lent.count, inserted = 0;
+    struct index index = {trace, lent, .bits = 4};
 
     while (UINT32_C(1) << index.bits < entries)
         index.bits++;
-    index.buckets = tc_pool_indexes(&analysis->pool, (size_t)1 << index.bits);
-    index.next = TC_NEW(&analysis->pool, uint32_t, entries);
+    index.buckets = tc_pool_indexes(draft->pool, (size_t)1 << index.bits);
+    index.next = TC_NEW(draft->pool, uint32_t, entries);
     for (uint32_t entry = trace->calls.count; entry < entries; entry++)
         insert(&index, entry);
 
@@ -77,16 +78,16 @@ int64_t tc_join_ops(struct tc_analysis *analysis)
         const struct tc_op *op = &trace->ops.at[i];
         while (inserted < trace->calls.count && trace->calls.at[inserted].start_ns <= op->start_ns)
             insert(&index, inserted++);
-        analysis->op_calls[i] = find_call(&index, op->correlation);
+        draft->prepared->op_calls[i] = find_call(&index, op->correlation);
     }
     while (inserted < trace->calls.count)
         insert(&index, inserted++);
     for (uint32_t i = 0; i < trace->ops.count; i++)
-        if (analysis->op_calls[i] == TC_NONE)
-            analysis->op_calls[i] = find_call(&index, trace->ops.at[i].correlation);
+        if (draft->prepared->op_calls[i] == TC_NONE)
+            draft->prepared->op_calls[i] = find_call(&index, trace->ops.at[i].correlation);
 
-    tc_pool_release(&analysis->pool, index.buckets);
-    tc_pool_release(&analysis->pool, index.next);
+    tc_pool_release(draft->pool, index.buckets);
+    tc_pool_release(draft->pool, index.next);
     return index.repeated;
 }
 
@@ -106,12 +107,12 @@ static int break_tie(const void *left, const void *right, void *context)
     return tc_compare_text(tc_trace_text(trace, a->name), tc_trace_text(trace, b->name));
 }
 
-void tc_sort_ops(struct tc_analysis *analysis)
+void tc_sort_ops(const struct tc_draft *draft)
 {
-    struct tc_trace *trace = analysis->trace;
+    struct tc_trace *trace = draft->trace;
 
-    tc_sort_by_time(&analysis->pool, trace->ops.at, trace->ops.count, sizeof *trace->ops.at,
-                    break_tie, trace);
+    tc_sort_by_time(draft->pool, trace->ops.at, trace->ops.count, sizeof *trace->ops.at, break_tie,
+                    trace);
 }
 
 static enum tc_role role_that_submits(enum tc_op_kind kind)
@@ -127,9 +128,9 @@ static enum tc_role role_that_submits(enum tc_op_kind kind)
     return roles[kind];
 }
 
-static void warn_of_unknown_calls(struct tc_analysis *analysis)
+static void warn_of_unknown_calls(const struct tc_draft *draft)
 {
-    const struct tc_trace *trace = analysis->trace;
+    const struct tc_trace *trace = draft->trace;
     uint32_t example = TC_NONE;
     int64_t count = 0;
 
@@ -137,62 +138,64 @@ static void warn_of_unknown_calls(struct tc_analysis *analysis)
         if (trace->calls.at[i].role == TC_ROLE_UNKNOWN && count++ == 0)
             example = trace->calls.at[i].name;
     if (count)
-        tc_trace_tally(analysis->trace, TC_NOTICE_UNKNOWN_CALLS, count,
-                       tc_pool_format(&analysis->pool,
+        tc_trace_tally(draft->trace, TC_NOTICE_UNKNOWN_CALLS, count,
+                       tc_pool_format(draft->pool,
                                       "Calls that tracecp does not know (such as %s), taken not to "
                                       "wait for the device",
-                                      tc_text(analysis, example)));
+                                      tc_trace_text(draft->trace, example)));
 }
 
 static bool has_a_record(const struct tc_call *call)
 {
     /* Profilers leave out many memsets, and a graph may be empty. */
-    return tc_call_submits(call) && (call->role == TC_ROLE_LAUNCH || tc_role_copies(call->role));
+    return tc_call_submits(call) &&
+           (call->role == TC_ROLE_LAUNCH || tc_role_has(call->role, TC_COPIES));
 }
 
-void tc_link_calls(struct tc_analysis *analysis)
+void tc_link_calls(const struct tc_draft *draft)
 {
-    struct tc_trace *trace = analysis->trace;
+    struct tc_trace *trace = draft->trace;
     int64_t without_call = 0, without_id = 0, without_op = 0;
 
-    warn_of_unknown_calls(analysis);
-    analysis->facts = TC_NEW(&analysis->pool, struct tc_call_facts, trace->calls.count);
+    warn_of_unknown_calls(draft);
+    draft->prepared->links = TC_NEW(draft->pool, struct tc_call_links, trace->calls.count);
     for (uint32_t i = 0; i < trace->calls.count; i++)
-        analysis->facts[i] = (struct tc_call_facts){TC_NONE, TC_NONE, TC_NONE, 0};
+        draft->prepared->links[i] = (struct tc_call_links){TC_NONE, TC_NONE};
     for (uint32_t i = 0; i < trace->ops.count; i++) {
         const struct tc_op *op = &trace->ops.at[i];
-        uint32_t owner = analysis->op_calls[i];
+        uint32_t owner = draft->prepared->op_calls[i];
 
         if (owner == TC_NONE) {
             *(op->correlation ? &without_call : &without_id) += 1;
-        } else if (analysis->facts[owner].op == TC_NONE) {
+        } else if (draft->prepared->links[owner].op == TC_NONE) {
             struct tc_call *call = &trace->calls.at[owner];
-            analysis->facts[owner].op = i;
+            draft->prepared->links[owner].op = i;
             if (call->role == TC_ROLE_UNKNOWN)
                 call->role = (uint8_t)role_that_submits(op->kind);
-            if (op->kind == TC_OP_MEMCPY && tc_role_copies(call->role)) {
+            if (op->kind == TC_OP_MEMCPY && tc_role_has(call->role, TC_COPIES)) {
                 call->direction = op->direction;
                 call->bytes = (uint32_t)TC_MIN(op->bytes, UINT32_MAX);
             }
         }
     }
 
-    analysis->parts = TC_NEW(&analysis->pool, uint8_t, trace->threads.count);
+    draft->prepared->duties = TC_NEW(draft->pool, uint8_t, trace->threads.count);
     for (uint32_t i = 0; i < trace->calls.count; i++) {
         const struct tc_call *call = &trace->calls.at[i];
-        bool has_op = analysis->facts[i].op != TC_NONE;
+        bool has_op = draft->prepared->links[i].op != TC_NONE;
 
-        without_op += !has_op && has_a_record(call) && tc_device_covers(analysis, call->start_ns);
-        enum tc_part part = TC_MAX(tc_part_of_role(call->role), has_op ? TC_PART_FEEDS : 0);
-        if (part > analysis->parts[call->thread])
-            analysis->parts[call->thread] = (uint8_t)part;
+        without_op +=
+            !has_op && has_a_record(call) && tc_device_covers(draft->trace, call->start_ns);
+        enum tc_duty duty = TC_MAX(tc_duty_of_role(call->role), has_op ? TC_DUTY_FEEDS : 0);
+        if (duty > draft->prepared->duties[call->thread])
+            draft->prepared->duties[call->thread] = (uint8_t)duty;
     }
-    tc_trace_tally(analysis->trace, TC_NOTICE_WORK_WITHOUT_CALL, without_call,
+    tc_trace_tally(draft->trace, TC_NOTICE_WORK_WITHOUT_CALL, without_call,
                    "Device operations whose call lies outside the window or was not recorded");
-    tc_trace_tally(analysis->trace, TC_NOTICE_ZERO_IDS, without_id,
+    tc_trace_tally(draft->trace, TC_NOTICE_ZERO_IDS, without_id,
                    "Device operations with a zero id, joined to no call");
-    if (tc_has_device_evidence(analysis))
-        tc_trace_tally(analysis->trace, TC_NOTICE_CALL_WITHOUT_WORK, without_op,
+    if (tc_has_device_evidence(draft->prepared))
+        tc_trace_tally(draft->trace, TC_NOTICE_CALL_WITHOUT_WORK, without_op,
                        "Launches and copies whose device operation lies outside the window or was "
                        "not recorded");
 }

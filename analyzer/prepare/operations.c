@@ -1,39 +1,39 @@
-/* The report's table of what ran, by name. */
+/* Totals of what ran, by name. */
 #include <string.h>
 
 #include "analyzer/prepare/prepare.h"
 
 static const struct {
     const char *type, *kind;
+    bool has_self_time;
 } descriptions[] = {
-    [TC_OPERATION_RANGE] = {"host", "range"},
-    [TC_OPERATION_ASYNC_RANGE] = {"async", "range"},
-    [TC_OPERATION_OPERATOR] = {"host", "operator"},
-    [TC_OPERATION_FUNCTION] = {"host", "function"},
-    [TC_OPERATION_INNER_CALL] = {"host", "inner_api"},
-    [TC_OPERATION_OVERHEAD] = {"host", "overhead"},
-    [TC_OPERATION_STARTUP] = {"host", "startup"},
-    [TC_OPERATION_CALL] = {"host", "api"},
-    [TC_OPERATION_DEVICE + TC_OP_KERNEL] = {"device", "kernel"},
-    [TC_OPERATION_DEVICE + TC_OP_MEMCPY] = {"device", "memcpy"},
-    [TC_OPERATION_DEVICE + TC_OP_MEMSET] = {"device", "memset"},
-    [TC_OPERATION_DEVICE + TC_OP_GRAPH] = {"device", "graph"},
-    [TC_OPERATION_DEVICE + TC_OP_HOST_FUNCTION] = {"device", "host_function"},
+    [TC_SPAN_RANGE] = {"host", "range", true},
+    [TC_SPAN_ASYNC_RANGE] = {"async", "range"},
+    [TC_SPAN_OPERATOR] = {"host", "operator", true},
+    [TC_SPAN_FUNCTION] = {"host", "function", true},
+    [TC_SPAN_INNER_CALL] = {"host", "inner_api", true},
+    [TC_SPAN_OVERHEAD] = {"host", "overhead", true},
+    [TC_SPAN_STARTUP] = {"host", "startup", true},
+    [TC_ROW_CALL] = {"host", "api", true},
+    [TC_ROW_DEVICE + TC_OP_KERNEL] = {"device", "kernel"},
+    [TC_ROW_DEVICE + TC_OP_MEMCPY] = {"device", "memcpy"},
+    [TC_ROW_DEVICE + TC_OP_MEMSET] = {"device", "memset"},
+    [TC_ROW_DEVICE + TC_OP_GRAPH] = {"device", "graph"},
+    [TC_ROW_DEVICE + TC_OP_HOST_FUNCTION] = {"device", "host_function"},
 };
 
-struct tc_operation *tc_operation_row(struct tc_analysis *analysis, uint32_t kind, uint32_t name)
+struct tc_operation *tc_row_of(const struct tc_draft *draft, uint32_t kind, uint32_t name)
 {
-    struct tc_report *report = analysis->report;
-    uint32_t row = tc_pool_number(&analysis->pool, analysis->operation_index, tc_pair(kind, name));
+    struct tc_prepared *prepared = draft->prepared;
+    uint32_t row = tc_pool_number(draft->pool, prepared->row_numbers, tc_pair(kind, name));
 
-    if (row == report->operations.count) {
-        bool has_self_time = kind < TC_OPERATION_DEVICE && kind != TC_OPERATION_ASYNC_RANGE;
-        TC_APPEND(report->pool, report->operations,
-                  (struct tc_operation){tc_keep_text(analysis, name), descriptions[kind].type,
-                                        descriptions[kind].kind,
-                                        .self_ns = has_self_time ? 0 : TC_UNKNOWN});
-    }
-    return &report->operations.at[row];
+    if (row == prepared->rows.count)
+        TC_APPEND(
+            draft->pool, prepared->rows,
+            (struct tc_operation){tc_trace_text(draft->trace, name), descriptions[kind].type,
+                                  descriptions[kind].kind,
+                                  .self_ns = descriptions[kind].has_self_time ? 0 : TC_UNKNOWN});
+    return &prepared->rows.at[row];
 }
 
 static bool names_collective(const char *name)
@@ -49,9 +49,9 @@ static bool names_collective(const char *name)
     return false;
 }
 
-enum tc_category tc_op_category(const struct tc_analysis *analysis, uint32_t op)
+enum tc_category tc_category_of_op(const struct tc_prepared *prepared, uint32_t op)
 {
-    const struct tc_op *ran = &analysis->trace->ops.at[op];
+    const struct tc_op *ran = &prepared->trace->ops.at[op];
 
     switch (ran->kind) {
     case TC_OP_MEMCPY:
@@ -61,35 +61,34 @@ enum tc_category tc_op_category(const struct tc_analysis *analysis, uint32_t op)
     case TC_OP_HOST_FUNCTION:
         return TC_CATEGORY_HOST;
     default:
-        return analysis->is_collective[ran->name] ? TC_CATEGORY_COMMUNICATION : TC_CATEGORY_KERNEL;
+        return prepared->is_collective[ran->name] ? TC_CATEGORY_COMMUNICATION : TC_CATEGORY_KERNEL;
     }
 }
 
-void tc_total_device_operations(struct tc_analysis *analysis)
+void tc_total_device_operations(const struct tc_draft *draft)
 {
-    const struct tc_trace *trace = analysis->trace;
-    struct tc_report *report = analysis->report;
+    const struct tc_trace *trace = draft->trace;
+    struct tc_prepared *prepared = draft->prepared;
     struct busy {
         int64_t ns, until_ns;
-    } *streams = TC_NEW(&analysis->pool, struct busy, trace->streams.count);
+    } *streams = TC_NEW(draft->pool, struct busy, trace->streams.count);
 
-    analysis->is_collective = TC_NEW(&analysis->pool, bool, tc_trace_text_count(trace));
+    draft->prepared->is_collective = TC_NEW(draft->pool, bool, tc_trace_text_count(trace));
     for (uint32_t i = 0; i < trace->ops.count; i++) {
         const struct tc_op *op = &trace->ops.at[i];
-        struct tc_operation *row =
-            tc_operation_row(analysis, TC_OPERATION_DEVICE + op->kind, op->name);
+        struct tc_operation *row = tc_row_of(draft, TC_ROW_DEVICE + op->kind, op->name);
         struct busy *busy = &streams[op->stream];
 
         if (row->count++ == 0)
-            analysis->is_collective[op->name] = names_collective(row->name);
+            draft->prepared->is_collective[op->name] = names_collective(row->name);
         row->total_ns += op->end_ns - op->start_ns;
-        if (tc_op_category(analysis, i) == TC_CATEGORY_COMMUNICATION)
-            report->communication_ns += op->end_ns - op->start_ns;
+        if (tc_category_of_op(prepared, i) == TC_CATEGORY_COMMUNICATION)
+            prepared->communication_ns += op->end_ns - op->start_ns;
         busy->ns += TC_MAX(op->end_ns - TC_MAX(op->start_ns, busy->until_ns), 0);
         busy->until_ns = TC_MAX(busy->until_ns, op->end_ns);
-        report->busiest_stream_ns = TC_MAX(report->busiest_stream_ns, busy->ns);
+        prepared->busiest_stream_ns = TC_MAX(prepared->busiest_stream_ns, busy->ns);
     }
-    tc_pool_release(&analysis->pool, streams);
-    if (!tc_has_device_evidence(analysis))
-        report->busiest_stream_ns = report->communication_ns = TC_UNKNOWN;
+    tc_pool_release(draft->pool, streams);
+    if (!tc_has_device_evidence(draft->prepared))
+        prepared->busiest_stream_ns = prepared->communication_ns = TC_UNKNOWN;
 }

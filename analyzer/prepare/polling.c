@@ -1,8 +1,6 @@
 /* Turns a loop of queries that ends in success into one call that waits. */
 #include "analyzer/prepare/prepare.h"
 
-#define FEWEST_MISSES 2
-
 struct loop {
     uint32_t first, latest, misses;
 };
@@ -14,51 +12,52 @@ static bool asks_the_same(const struct tc_call *a, const struct tc_call *b)
 }
 
 /* Stretches the first query of each loop over it; returns whether there was any. */
-static bool mark_loops(struct tc_analysis *analysis)
+static bool mark_loops(const struct tc_draft *draft)
 {
-    struct tc_call *calls = analysis->trace->calls.at;
-    struct loop *loops = TC_NEW(&analysis->pool, struct loop, analysis->trace->threads.count);
+    struct tc_call *calls = draft->trace->calls.at;
+    struct loop *loops = TC_NEW(draft->pool, struct loop, draft->trace->threads.count);
     bool found = false;
 
-    for (uint32_t i = 0; i < analysis->trace->calls.count; i++) {
+    for (uint32_t i = 0; i < draft->trace->calls.count; i++) {
         struct loop *loop = &loops[calls[i].thread];
-        bool queries = tc_role_queries(calls[i].role) && analysis->facts[i].op == TC_NONE;
+        bool queries =
+            tc_role_has(calls[i].role, TC_QUERIES) && draft->prepared->links[i].op == TC_NONE;
 
-        if (calls[i].role == TC_ROLE_INERT || !tc_takes_part(analysis, i))
+        if (calls[i].role == TC_ROLE_INERT || !tc_call_is_in_graph(draft->prepared, i))
             continue;
         if (queries && calls[i].flags & TC_CALL_NOT_READY) {
             *loop = (struct loop){loop->misses ? loop->first : i, i, loop->misses + 1};
             continue;
         }
-        if (queries && calls[i].flags & TC_CALL_READY && loop->misses >= FEWEST_MISSES &&
+        if (queries && calls[i].flags & TC_CALL_READY && loop->misses >= TC_FEWEST_POLLING_MISSES &&
             (asks_the_same(&calls[i], &calls[loop->first]) ||
              asks_the_same(&calls[i], &calls[loop->latest]))) {
             struct tc_call *first = &calls[loop->first], whole = calls[i];
             whole.start_ns = first->start_ns;
             whole.stack = whole.stack == TC_NONE ? first->stack : whole.stack;
             *first = whole;
-            analysis->facts[loop->first].flags |= TC_FACT_POLLS;
+            first->flags |= TC_CALL_POLLS;
             calls[i].flags |= TC_CALL_NESTED;
             found = true;
         }
         loop->misses = 0;
     }
-    tc_pool_release(&analysis->pool, loops);
+    tc_pool_release(draft->pool, loops);
     return found;
 }
 
-void tc_merge_polling(struct tc_analysis *analysis)
+void tc_merge_polling(const struct tc_draft *draft)
 {
-    struct tc_trace *trace = analysis->trace;
+    struct tc_trace *trace = draft->trace;
     uint32_t kept = 0;
 
     for (uint32_t i = 0; i < trace->calls.count; i++)
         trace->calls.at[i].flags &= (uint8_t)~TC_CALL_NESTED;
-    if (!mark_loops(analysis))
+    if (!mark_loops(draft))
         return;
 
-    uint32_t *new_index = tc_pool_indexes(&analysis->pool, trace->calls.count);
-    bool *in_loop = TC_NEW(&analysis->pool, bool, trace->threads.count);
+    uint32_t *new_index = tc_pool_indexes(draft->pool, trace->calls.count);
+    bool *in_loop = TC_NEW(draft->pool, bool, trace->threads.count);
     for (uint32_t i = 0; i < trace->calls.count; i++) {
         const struct tc_call *call = &trace->calls.at[i];
 
@@ -66,15 +65,15 @@ void tc_merge_polling(struct tc_analysis *analysis)
             in_loop[call->thread] = !(call->flags & TC_CALL_NESTED);
             continue;
         }
-        in_loop[call->thread] = analysis->facts[i].flags & TC_FACT_POLLS;
+        in_loop[call->thread] = call->flags & TC_CALL_POLLS;
         new_index[i] = kept;
-        analysis->facts[kept] = analysis->facts[i];
+        draft->prepared->links[kept] = draft->prepared->links[i];
         trace->calls.at[kept++] = *call;
     }
     trace->calls.count = kept;
     for (uint32_t i = 0; i < trace->ops.count; i++)
-        if (analysis->op_calls[i] != TC_NONE)
-            analysis->op_calls[i] = new_index[analysis->op_calls[i]];
-    tc_pool_release(&analysis->pool, new_index);
-    tc_pool_release(&analysis->pool, in_loop);
+        if (draft->prepared->op_calls[i] != TC_NONE)
+            draft->prepared->op_calls[i] = new_index[draft->prepared->op_calls[i]];
+    tc_pool_release(draft->pool, new_index);
+    tc_pool_release(draft->pool, in_loop);
 }

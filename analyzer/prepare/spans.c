@@ -18,7 +18,7 @@ struct thread {
 };
 
 struct nester {
-    struct tc_analysis *analysis;
+    const struct tc_draft *draft;
     struct thread *threads;
     bool keeps_inner_calls;
     uint32_t kept;
@@ -54,7 +54,7 @@ static void note_change(struct nester *nester, uint32_t index, int64_t time)
     uint32_t span = innermost_span(thread);
 
     if (span != TC_NONE && time > thread->since_ns)
-        TC_APPEND(&nester->analysis->pool, thread->innermost,
+        TC_APPEND(nester->draft->pool, thread->innermost,
                   (struct tc_stretch){thread->since_ns, time, index, span});
     thread->since_ns = TC_MAX(thread->since_ns, time);
 }
@@ -63,12 +63,12 @@ static void close_innermost(struct nester *nester, uint32_t index)
 {
     struct thread *thread = &nester->threads[index];
     struct open_span done = thread->open.at[thread->open.count - 1];
-    struct tc_operation *row = tc_operation_row(nester->analysis, done.kind, done.name);
+    struct tc_operation *row = tc_row_of(nester->draft, done.kind, done.name);
     int64_t length = done.end_ns - done.start_ns;
 
     if (done.span != TC_NONE) {
         note_change(nester, index, done.end_ns);
-        nester->analysis->trace->spans.at[done.span].end_ns = done.end_ns;
+        nester->draft->trace->spans.at[done.span].end_ns = done.end_ns;
     }
     row->count++;
     row->total_ns += length;
@@ -78,13 +78,13 @@ static void close_innermost(struct nester *nester, uint32_t index)
 }
 
 /* Python's functions cross the ranges that they open and close as a matter of course. */
-static bool is_worth_a_warning(const struct open_span *cut, const struct open_span *other,
-                               int64_t loss)
+static bool is_worth_a_notice(const struct open_span *cut, const struct open_span *other,
+                              int64_t loss)
 {
-    if (other->kind == TC_OPERATION_FUNCTION)
-        return cut->kind <= TC_OPERATION_OPERATOR &&
-               loss > (cut->end_ns - cut->start_ns) / 10 + TC_ROUNDING_NS;
-    return cut->kind <= TC_OPERATION_OPERATOR && loss > TC_ROUNDING_NS;
+    int64_t tolerated = other->kind == TC_SPAN_FUNCTION ? (cut->end_ns - cut->start_ns) / 10 : 0;
+
+    return (tc_span_is_range(cut->kind) || cut->kind == TC_SPAN_OPERATOR) &&
+           loss > tolerated + TC_ROUNDING_NS;
 }
 
 /*
@@ -104,8 +104,8 @@ static void make_room(struct nester *nester, uint32_t index, struct open_span *n
         if (overlap > 0) {
             bool cuts_next = overhang <= overlap || top->span == TC_NONE;
 
-            nester->crossing += cuts_next ? is_worth_a_warning(next, top, overhang)
-                                          : is_worth_a_warning(top, next, overlap);
+            nester->crossing += cuts_next ? is_worth_a_notice(next, top, overhang)
+                                          : is_worth_a_notice(top, next, overlap);
             if (cuts_next) {
                 next->end_ns = top->end_ns;
                 return;
@@ -125,20 +125,20 @@ static uint32_t enter(struct nester *nester, uint32_t index, struct open_span ne
     uint32_t parent = innermost_span(thread);
     if (next.span != TC_NONE)
         note_change(nester, index, next.start_ns);
-    TC_APPEND(&nester->analysis->pool, thread->open, next);
+    TC_APPEND(nester->draft->pool, thread->open, next);
     return parent;
 }
 
 /* Moves the span down over any that were let go. */
 static void open_span(struct nester *nester, struct tc_span span)
 {
-    struct tc_analysis *analysis = nester->analysis;
+    const struct tc_draft *draft = nester->draft;
     bool is_inner_call = span.kind == TC_SPAN_INNER_CALL;
     uint32_t parent = TC_NONE, index = nester->kept;
 
-    analysis->trace->spans.at[index] = span;
+    draft->trace->spans.at[index] = span;
     if (span.kind == TC_SPAN_ASYNC_RANGE) {
-        struct tc_operation *row = tc_operation_row(analysis, span.kind, span.name);
+        struct tc_operation *row = tc_row_of(draft, span.kind, span.name);
         row->count++;
         row->total_ns += span.end_ns - span.start_ns;
     } else {
@@ -146,39 +146,39 @@ static void open_span(struct nester *nester, struct tc_span span)
                        (struct open_span){span.start_ns, span.end_ns, 0,
                                           is_inner_call ? TC_NONE : index, span.name, span.kind});
     }
-    if (span.kind == TC_SPAN_OVERHEAD || span.kind == TC_SPAN_STARTUP)
-        TC_APPEND(&analysis->pool, analysis->one_offs.list,
+    if (tc_span_is_one_off(span.kind))
+        TC_APPEND(draft->pool, draft->prepared->one_offs.list,
                   (struct tc_stretch){span.start_ns, span.end_ns, span.thread,
                                       span.kind == TC_SPAN_OVERHEAD ? TC_CATEGORY_OVERHEAD
                                                                     : TC_CATEGORY_STARTUP});
     if (!is_inner_call || nester->keeps_inner_calls)
-        analysis->span_parents[nester->kept++] = parent;
+        draft->prepared->span_parents[nester->kept++] = parent;
 }
 
 static bool starts_first(const struct tc_span *span, const struct tc_call *call)
 {
     if (span->start_ns != call->start_ns)
         return span->start_ns < call->start_ns;
-    return span->kind < TC_SPAN_INNER_CALL || span->end_ns > call->end_ns;
+    return tc_span_is_programs(span->kind) || span->end_ns > call->end_ns;
 }
 
-void tc_nest_spans(struct tc_analysis *analysis)
+void tc_nest_spans(const struct tc_draft *draft)
 {
-    struct tc_trace *trace = analysis->trace;
-    struct nester nester = {analysis, TC_NEW(&analysis->pool, struct thread, trace->threads.count),
+    struct tc_trace *trace = draft->trace;
+    struct nester nester = {draft, TC_NEW(draft->pool, struct thread, trace->threads.count),
                             .keeps_inner_calls = trace->spans.count <= MOST_SPANS_WITH_INNER_CALLS};
     uint32_t span = 0;
 
-    tc_sort_by_time(&analysis->pool, trace->spans.at, trace->spans.count, sizeof *trace->spans.at,
+    tc_sort_by_time(draft->pool, trace->spans.at, trace->spans.count, sizeof *trace->spans.at,
                     break_tie, trace);
-    analysis->span_parents = TC_NEW(&analysis->pool, uint32_t, trace->spans.count);
+    draft->prepared->span_parents = TC_NEW(draft->pool, uint32_t, trace->spans.count);
     for (uint32_t i = 0; i < trace->calls.count; i++) {
         const struct tc_call *call = &trace->calls.at[i];
         while (span < trace->spans.count && starts_first(&trace->spans.at[span], call))
             open_span(&nester, trace->spans.at[span++]);
-        analysis->facts[i].span = enter(&nester, call->thread,
-                                        (struct open_span){call->start_ns, call->end_ns, 0, TC_NONE,
-                                                           call->name, TC_OPERATION_CALL});
+        draft->prepared->links[i].span = enter(
+            &nester, call->thread,
+            (struct open_span){call->start_ns, call->end_ns, 0, TC_NONE, call->name, TC_ROW_CALL});
     }
     while (span < trace->spans.count)
         open_span(&nester, trace->spans.at[span++]);
@@ -187,13 +187,14 @@ void tc_nest_spans(struct tc_analysis *analysis)
             close_innermost(&nester, i);
         /* Thread by thread they are already in order, and need no sealing. */
         for (uint32_t k = 0; k < nester.threads[i].innermost.count; k++)
-            TC_APPEND(&analysis->pool, analysis->innermost.list, nester.threads[i].innermost.at[k]);
-        tc_pool_release(&analysis->pool, nester.threads[i].innermost.at);
-        tc_pool_release(&analysis->pool, nester.threads[i].open.at);
+            TC_APPEND(draft->pool, draft->prepared->innermost.list,
+                      nester.threads[i].innermost.at[k]);
+        tc_pool_release(draft->pool, nester.threads[i].innermost.at);
+        tc_pool_release(draft->pool, nester.threads[i].open.at);
     }
     trace->spans.count = nester.kept;
     TC_SHRINK(trace->spans);
 
-    tc_trace_tally(analysis->trace, TC_NOTICE_CROSSING_SPANS, nester.crossing,
+    tc_trace_tally(draft->trace, TC_NOTICE_CROSSING_SPANS, nester.crossing,
                    "Spans that cross instead of nesting, cut to nest");
 }

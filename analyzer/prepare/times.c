@@ -57,7 +57,7 @@ static struct bounds find_bounds(const struct tc_trace *trace, int64_t middle)
     for (uint32_t i = 0; i < trace->spans.count; i++)
         widen(&bounds, trace->spans.at[i].start_ns);
     /* Zero is a real time in a trace that starts near it. */
-    bounds.zero_is_missing = bounds.first != INT64_MAX && bounds.first > 60000 * TC_MS &&
+    bounds.zero_is_missing = bounds.first != INT64_MAX && bounds.first > TC_FAR_FROM_ZERO_NS &&
                              bounds.first > bounds.last - bounds.first;
     if (bounds.zero_is_missing)
         bounds.low = TC_MAX(bounds.low, bounds.first / 2);
@@ -110,24 +110,24 @@ static void clamp_mark(const struct bounds *bounds, int64_t *time)
         *time = TC_MAX(bounds->low, TC_MIN(*time, bounds->high));
 }
 
-void tc_repair_times(struct tc_analysis *analysis)
+const struct tc_map *tc_repair_times(const struct tc_draft *draft)
 {
-    struct tc_trace *trace = analysis->trace;
+    struct tc_trace *trace = draft->trace;
     int64_t middle = middle_time(trace);
     struct bounds bounds = find_bounds(trace, middle);
     uint32_t calls = 0, ops = 0, spans = 0;
 
-    analysis->mistimed_ids = tc_pool_map(&analysis->pool);
+    struct tc_map *mistimed_ids = tc_pool_map(draft->pool);
     /* What is left out for want of a time still counts as having happened. */
     for (uint32_t i = 0; i < trace->ops.count; i++) {
         struct tc_op *op = &trace->ops.at[i];
         if (op->correlation != 0 && !(is_valid(&bounds, op->start_ns) &&
                                       is_valid(&bounds, op->end_ns) && op->start_ns <= op->end_ns))
-            tc_pool_put(&analysis->pool, analysis->mistimed_ids, op->correlation, 1);
+            tc_pool_put(draft->pool, mistimed_ids, op->correlation, 1);
         if (repair(&bounds, &op->start_ns, &op->end_ns))
             trace->ops.at[ops++] = *op;
         else
-            tc_count_op(analysis->report, op);
+            tc_count_op(&draft->prepared->counts, op);
     }
     tc_trace_tally(trace, TC_NOTICE_UNTIMED_WORK, bounds.untimed,
                    "Device operations with no times, left off the timeline");
@@ -137,7 +137,7 @@ void tc_repair_times(struct tc_analysis *analysis)
         if (repair(&bounds, &call->start_ns, &call->end_ns))
             trace->calls.at[calls++] = *call;
         else
-            analysis->report->counts.api_calls++;
+            draft->prepared->counts.api_calls++;
     }
     for (uint32_t i = 0; i < trace->spans.count; i++) {
         struct tc_span *span = &trace->spans.at[i];
@@ -147,15 +147,16 @@ void tc_repair_times(struct tc_analysis *analysis)
     trace->calls.count = calls;
     trace->ops.count = ops;
     trace->spans.count = spans;
-    tc_trace_tally(analysis->trace, TC_NOTICE_UNTIMED_HOST_EVENTS, bounds.untimed,
+    tc_trace_tally(draft->trace, TC_NOTICE_UNTIMED_HOST_EVENTS, bounds.untimed,
                    "Host events with no times, left off the timeline");
-    tc_trace_tally(analysis->trace, TC_NOTICE_HALF_TIMED_EVENTS, bounds.half_timed,
+    tc_trace_tally(draft->trace, TC_NOTICE_HALF_TIMED_EVENTS, bounds.half_timed,
                    "Events with a zero or missing start or end, given no length");
-    tc_trace_tally(analysis->trace, TC_NOTICE_REVERSED_TIMES, bounds.reversed,
+    tc_trace_tally(draft->trace, TC_NOTICE_REVERSED_TIMES, bounds.reversed,
                    "Events with reversed times (the end before the start), given no length");
 
     clamp_mark(&bounds, &trace->device_until_ns);
     clamp_mark(&bounds, &trace->from_ns);
     clamp_mark(&bounds, &trace->to_ns);
     tc_shift_times(trace, -middle);
+    return mistimed_ids;
 }

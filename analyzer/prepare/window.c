@@ -22,33 +22,32 @@ static struct tc_interval extent_of(const struct tc_trace *trace)
     return extent.start_ns == INT64_MAX ? (struct tc_interval){0, 0} : extent;
 }
 
-static bool select_ranges(struct tc_analysis *analysis, struct tc_interval *window,
-                          struct tc_error *error)
+static bool select_ranges(const struct tc_draft *draft, const char *pattern,
+                          struct tc_interval *window, struct tc_error *error)
 {
-    const struct tc_trace *trace = analysis->trace;
+    const struct tc_trace *trace = draft->trace;
     struct tc_interval hull = {INT64_MAX, INT64_MIN};
     const char *example = NULL;
 
     for (uint32_t i = 0; i < trace->spans.count; i++) {
         const struct tc_span *span = &trace->spans.at[i];
-        const char *name = tc_text(analysis, span->name);
+        const char *name = tc_trace_text(draft->trace, span->name);
 
-        if (span->kind > TC_SPAN_FUNCTION)
+        if (!tc_span_is_programs(span->kind))
             continue;
-        if (!example && span->kind <= TC_SPAN_ASYNC_RANGE)
+        if (!example && tc_span_is_range(span->kind))
             example = name;
-        if (tc_matches(analysis->options->range, name)) {
+        if (tc_matches(pattern, name)) {
             include(&hull, span->start_ns, span->end_ns);
-            TC_APPEND(&analysis->pool, analysis->selection.list,
+            TC_APPEND(draft->pool, draft->prepared->selection.list,
                       (struct tc_stretch){span->start_ns, span->end_ns, 0, 0});
         }
     }
     if (hull.start_ns == INT64_MAX && example)
         return tc_fail(error, "no range is named '%s' (one is named '%s'; * matches any text)",
-                       analysis->options->range, example);
+                       pattern, example);
     if (hull.start_ns == INT64_MAX)
-        return tc_fail(error, "no range is named '%s': the trace has no ranges",
-                       analysis->options->range);
+        return tc_fail(error, "no range is named '%s': the trace has no ranges", pattern);
     window->start_ns = TC_MAX(window->start_ns, hull.start_ns);
     window->end_ns = TC_MIN(window->end_ns, hull.end_ns);
     return true;
@@ -65,10 +64,10 @@ static bool clip(struct tc_interval window, int64_t *start, int64_t *end)
     return true;
 }
 
-static void cut_to(struct tc_analysis *analysis, struct tc_interval window)
+static void cut_to(const struct tc_draft *draft, struct tc_interval window)
 {
-    struct tc_trace *trace = analysis->trace;
-    uint32_t *new_index = tc_pool_indexes(&analysis->pool, trace->calls.count);
+    struct tc_trace *trace = draft->trace;
+    uint32_t *new_index = tc_pool_indexes(draft->pool, trace->calls.count);
     uint32_t calls = 0, ops = 0, spans = 0;
 
     for (uint32_t i = 0; i < trace->calls.count; i++) {
@@ -80,12 +79,12 @@ static void cut_to(struct tc_analysis *analysis, struct tc_interval window)
     }
     for (uint32_t i = 0; i < trace->ops.count; i++) {
         struct tc_op *op = &trace->ops.at[i];
-        uint32_t call = analysis->op_calls[i];
+        uint32_t call = draft->prepared->op_calls[i];
         /* What is still queued at the end stays, with no length: it fills the launch queue. */
         if (call != TC_NONE && new_index[call] != TC_NONE && op->start_ns >= window.end_ns)
             op->start_ns = op->end_ns = window.end_ns;
         if (clip(window, &op->start_ns, &op->end_ns)) {
-            analysis->op_calls[ops] = call == TC_NONE ? TC_NONE : new_index[call];
+            draft->prepared->op_calls[ops] = call == TC_NONE ? TC_NONE : new_index[call];
             trace->ops.at[ops++] = *op;
         }
     }
@@ -97,27 +96,28 @@ static void cut_to(struct tc_analysis *analysis, struct tc_interval window)
     trace->calls.count = calls;
     trace->ops.count = ops;
     trace->spans.count = spans;
-    tc_pool_release(&analysis->pool, new_index);
+    tc_pool_release(draft->pool, new_index);
 }
 
-static int64_t last_submission(const struct tc_analysis *analysis)
+static int64_t last_submission(const struct tc_draft *draft)
 {
-    const struct tc_trace *trace = analysis->trace;
+    const struct tc_trace *trace = draft->trace;
     int64_t last = -TC_TIME_LIMIT;
 
     for (uint32_t i = 0; i < trace->calls.count; i++)
         if (tc_call_submits(&trace->calls.at[i]))
             last = trace->calls.at[i].start_ns;
     for (uint32_t i = 0; i < trace->ops.count; i++)
-        if (analysis->op_calls[i] != TC_NONE)
-            last = TC_MAX(last, trace->calls.at[analysis->op_calls[i]].start_ns);
+        if (draft->prepared->op_calls[i] != TC_NONE)
+            last = TC_MAX(last, trace->calls.at[draft->prepared->op_calls[i]].start_ns);
     return last;
 }
 
-bool tc_select_window(struct tc_analysis *analysis, struct tc_error *error)
+bool tc_select_window(const struct tc_draft *draft, const struct tc_options *options,
+                      struct tc_error *error)
 {
-    struct tc_trace *trace = analysis->trace;
-    const struct tc_options *options = analysis->options;
+    struct tc_trace *trace = draft->trace;
+
     struct tc_interval extent = extent_of(trace), window = extent;
 
     if (trace->from_ns != TC_NO_TIME)
@@ -129,23 +129,22 @@ bool tc_select_window(struct tc_analysis *analysis, struct tc_error *error)
     if (options->to_ns > 0)
         window.end_ns = window.start_ns + TC_MIN(options->to_ns, length);
     window.start_ns += TC_MIN(options->from_ns, length);
-    if (options->range && !select_ranges(analysis, &window, error))
+    if (options->range && !select_ranges(draft, options->range, &window, error))
         return false;
     if (window.end_ns <= window.start_ns && (options->range || options->from_ns || options->to_ns))
         return tc_fail(error, "the chosen window is empty: the trace lasts %s",
                        tc_duration(length).text);
 
-    analysis->last_submission_ns = last_submission(analysis) - window.start_ns;
+    draft->prepared->last_submission_ns = last_submission(draft) - window.start_ns;
     if (window.start_ns > extent.start_ns || window.end_ns < extent.end_ns)
-        cut_to(analysis, window);
+        cut_to(draft, window);
     tc_shift_times(trace, -window.start_ns);
-    for (uint32_t i = 0; i < analysis->selection.list.count; i++) {
-        analysis->selection.list.at[i].start_ns -= window.start_ns;
-        analysis->selection.list.at[i].end_ns -= window.start_ns;
+    for (uint32_t i = 0; i < draft->prepared->selection.list.count; i++) {
+        draft->prepared->selection.list.at[i].start_ns -= window.start_ns;
+        draft->prepared->selection.list.at[i].end_ns -= window.start_ns;
     }
-    tc_stretches_seal(&analysis->selection);
-    analysis->report->window_ns = window.end_ns - window.start_ns;
-    if (!tc_device_covers(analysis, analysis->report->window_ns))
-        analysis->report->device_until_ns = TC_MAX(trace->device_until_ns, 0);
+    tc_stretches_seal(&draft->prepared->selection);
+    draft->prepared->window_ns = window.end_ns - window.start_ns;
+
     return true;
 }

@@ -8,6 +8,7 @@
 
 #include "common/map.h"
 #include "tracecp/recording.h"
+#include "tracecp/trace.h"
 
 struct tc_handles {
     struct tc_trace *trace;

@@ -23,13 +23,6 @@ static uint8_t flags_of(const struct tc_call_record *record, enum tc_role role)
     return (uint8_t)flags;
 }
 
-static bool has_size(enum tc_role role)
-{
-    return role == TC_ROLE_COPY || role == TC_ROLE_COPY_ASYNC || role == TC_ROLE_PREFETCH ||
-           role == TC_ROLE_MEMSET || role == TC_ROLE_MEMSET_ASYNC || role == TC_ROLE_ALLOC ||
-           role == TC_ROLE_ALLOC_ASYNC;
-}
-
 static struct tc_call_kind kind_of(struct tc_reader *reader, const struct tc_call_record *record)
 {
     uint32_t kind = tc_map_get(&reader->call_kind_ids, record->call);
@@ -78,7 +71,7 @@ static void read_call(struct tc_reader *reader, const struct tc_call_record *rec
         .flags = flags_of(record, kind.role),
     };
 
-    if (has_size(kind.role)) {
+    if (tc_role_has(kind.role, TC_SIZED)) {
         call.bytes = record->transfer.bytes;
         call.direction = up_to(record->transfer.direction, TC_HOST_TO_HOST);
     }

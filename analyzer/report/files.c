@@ -1,4 +1,4 @@
-#include "analyzer/report/files.h"
+#include "tracecp/report_files.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* report.json. Its fields are a promise: add to them, but never change or remove one. */
-#include "analyzer/report/parts.h"
 #include "common/array.h"
+#include "tracecp/report_parts.h"
 
 #define MOST_STEP_DURATIONS 10000
 
@@ -11,6 +11,12 @@ static void write_line(struct tc_json *json, const char *key, uint32_t line)
 
 static void write_place_fields(struct tc_json *json, const struct tc_place *place)
 {
+    if (json->is_for_display && tc_is_place(place)) {
+        tc_json_string(json, "name", tc_place_name(place, 150).text);
+        tc_json_string(json, "caller",
+                       place->function ? tc_short_name(place->function, 100).text : NULL);
+        tc_json_bool(json, "own", place->is_users);
+    }
     tc_json_string(json, "file", place->file);
     write_line(json, "line", place->line);
     tc_json_string(json, "function", place->function);
@@ -50,13 +56,20 @@ void tc_json_site_fields(struct tc_json *json, const struct tc_finding *finding)
     tc_json_open_array(json, "waited_for");
     for (uint32_t i = 0; i < finding->waited_for_count; i++) {
         tc_json_open_object(json, NULL);
-        tc_json_string(json, "name", finding->waited_for[i].name);
+        const char *name = finding->waited_for[i].name;
+        tc_json_string(json, "name", json->is_for_display ? tc_short_name(name, 60).text : name);
         tc_json_integer(json, "waited_ns", finding->waited_for[i].ns);
         tc_json_close_object(json);
     }
     tc_json_close_array(json);
     snprintf(advice, sizeof advice, "%s %s", finding->remedy, finding->experiment);
     tc_json_string(json, "advice", advice);
+    if (json->is_for_display) {
+        tc_json_string(json, "where", tc_where(finding, 60).text);
+        tc_json_string(json, "what", tc_what(finding).text);
+        tc_json_string(json, "remedy", finding->remedy);
+        tc_json_string(json, "experiment", finding->experiment);
+    }
 }
 
 static void write_worth(struct tc_json *json, const struct tc_fix *fix)
@@ -103,14 +116,14 @@ static void write_finding(struct tc_json *json, const struct tc_report *report, 
     tc_json_close_object(json);
 }
 
-static void write_findings(struct tc_json *json, const struct tc_report *report)
+void tc_json_findings(struct tc_json *json, const struct tc_report *report, uint32_t most)
 {
     tc_json_open_array(json, "findings");
-    for (uint32_t i = 0; i < report->findings.count; i++)
+    for (uint32_t i = 0; i < TC_MIN(report->findings.count, most); i++)
         write_finding(json, report, i);
     tc_json_close_array(json);
     tc_json_open_array(json, "fixes");
-    for (uint32_t i = 0; i < report->fixes.count; i++) {
+    for (uint32_t i = 0; i < report->fixes.count && report->fixes.at[i].first < most; i++) {
         const struct tc_fix *fix = &report->fixes.at[i];
         tc_json_open_object(json, NULL);
         write_members(json, "findings", fix, TC_NONE);
@@ -122,8 +135,6 @@ static void write_findings(struct tc_json *json, const struct tc_report *report)
         tc_json_close_object(json);
     }
     tc_json_close_array(json);
-    tc_json_integer(json, "joint_gain_ns", report->joint_gain_ns);
-    tc_json_integer(json, "joint_gain_low_ns", report->joint_gain_low_ns);
 }
 
 static void write_texts(struct tc_json *json, const char *key, const char *const *texts,
@@ -172,7 +183,7 @@ static void write_verdict(struct tc_json *json, const struct tc_verdict *verdict
     tc_json_string(json, "bound", tc_bound_name(bound));
     tc_json_string(json, "side",
                    bound == TC_BOUND_UNKNOWN    ? NULL
-                   : bound < TC_BOUND_HOST_CODE ? "device"
+                   : tc_bound_is_devices(bound) ? "device"
                                                 : "host");
     tc_json_raw(json, "share", bound == TC_BOUND_UNKNOWN ? "null" : tc_decimal(share).text);
     tc_json_string(json, "text", verdict->text);
@@ -203,7 +214,7 @@ static void write_steps(struct tc_json *json, const struct tc_steps *steps)
     tc_json_integer(json, "step_ns", steps->step_ns);
     tc_json_integer(json, "floor_ns", steps->floor_ns);
     write_categories(json, steps->by_category);
-    if (steps->stand_apart)
+    if (steps->have_own_verdict)
         write_verdict(json, &steps->verdict, steps->net_ns);
     else
         tc_json_raw(json, "verdict", "null");
@@ -319,7 +330,9 @@ void tc_json_report_fields(struct tc_json *json, const struct tc_report *report)
     tc_json_integer(json, "call_cost_ns", report->call_cost_ns);
     tc_json_integer(json, "device_until_ns", report->device_until_ns);
     write_steps(json, &report->steps);
-    write_findings(json, report);
+    tc_json_findings(json, report, UINT32_MAX);
+    tc_json_integer(json, "joint_gain_ns", report->joint_gain_ns);
+    tc_json_integer(json, "joint_gain_low_ns", report->joint_gain_low_ns);
     tc_json_what_ifs(json, "what_if", report);
     write_path(json, report);
     write_operations(json, report);

@@ -1,4 +1,4 @@
-#include "analyzer/report/parts.h"
+#include "tracecp/report_parts.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -72,7 +72,7 @@ struct tc_name tc_fix_gain_text(const struct tc_report *report, const struct tc_
 
 const struct tc_verdict *tc_main_verdict(const struct tc_report *report)
 {
-    return report->steps.stand_apart ? &report->steps.verdict : &report->verdict;
+    return report->steps.have_own_verdict ? &report->steps.verdict : &report->verdict;
 }
 
 static uint32_t accepted_count(const struct tc_report *report)
@@ -135,10 +135,10 @@ static void print_steady_verdict(struct tc_page page, const struct tc_report *re
 
     if (after > report->window_ns / 20)
         snprintf(rest, sizeof rest, ", and what follows the steps %s", tc_duration(after).text);
-    tc_paragraph(page, TC_PLAIN, "", "Set-up and warm-up take %s%s. The %s steady steps %s%s%s",
+    tc_paragraph(page, TC_PLAIN, "", "Set-up and warm-up take %s%s. The %s steady steps %s %s.%s",
                  tc_duration(steps->steady_from_ns).text, rest,
-                 tc_count(tc_steady_count(steps)).text, is_bound ? "are b" : "get n",
-                 steps->verdict.text + 1, floor);
+                 tc_count(tc_steady_count(steps)).text,
+                 is_bound ? "are bound by" : "get no verdict:", steps->verdict.reason, floor);
 }
 
 void tc_print_verdict(struct tc_page page, const struct tc_report *report)
@@ -149,11 +149,11 @@ void tc_print_verdict(struct tc_page page, const struct tc_report *report)
 
     /* The usual step says little of a run that is mostly stalls, or mostly outside its steps. */
     if (steps->count > 1 && steps->floor_ns != TC_UNKNOWN &&
-        steps->step_ns >=
-            (steps->stand_apart ? steps->net_ns : tc_report_net_ns(report)) / 5 * 3 / steps->count)
+        steps->step_ns >= (steps->have_own_verdict ? steps->net_ns : tc_report_net_ns(report)) / 5 *
+                              3 / steps->count)
         snprintf(floor, sizeof floor, " A step takes %s; if the host cost nothing, %s.",
                  tc_duration(steps->step_ns).text, tc_duration(steps->floor_ns).text);
-    else if (report->floor_ns != TC_UNKNOWN && !steps->stand_apart &&
+    else if (report->floor_ns != TC_UNKNOWN && !steps->have_own_verdict &&
              report->floor_ns <= tc_report_net_ns(report))
         snprintf(floor, sizeof floor, " If the host cost nothing it would take %s.",
                  tc_duration(report->floor_ns).text);
@@ -161,14 +161,14 @@ void tc_print_verdict(struct tc_page page, const struct tc_report *report)
         snprintf(aside, sizeof aside, " Shares leave out %s of start-up and overhead.",
                  tc_duration(one_off).text);
     tc_paragraph(page, TC_PLAIN, "", "%s%s%s", report->verdict.text,
-                 steps->stand_apart ? "" : floor, aside);
-    if (steps->stand_apart)
+                 steps->have_own_verdict ? "" : floor, aside);
+    if (steps->have_own_verdict)
         print_steady_verdict(page, report, floor);
 }
 
-static void order_categories(const int64_t *times, enum tc_category order[TC_CATEGORY_STARTUP])
+static void order_categories(const int64_t *times, enum tc_category order[TC_CATEGORY_COUNT])
 {
-    for (int i = 0; i < TC_CATEGORY_STARTUP; i++) {
+    for (int i = 0; i < TC_CATEGORY_COUNT; i++) {
         int place = i;
         for (; place > 0 && times[order[place - 1]] < times[i]; place--)
             order[place] = order[place - 1];
@@ -178,19 +178,20 @@ static void order_categories(const int64_t *times, enum tc_category order[TC_CAT
 
 void tc_print_bar(struct tc_page page, const struct tc_report *report)
 {
-    enum tc_category order[TC_CATEGORY_STARTUP];
-    const int64_t *times =
-        report->steps.stand_apart ? report->steps.by_category : report->by_category;
+    enum tc_category order[TC_CATEGORY_COUNT];
+    const int64_t *all =
+        report->steps.have_own_verdict ? report->steps.by_category : report->by_category;
+    int64_t times[TC_CATEGORY_COUNT];
     int64_t net = 0, so_far = 0;
     size_t drawn = 0, column = 0;
 
-    for (int i = 0; i < TC_CATEGORY_STARTUP; i++)
-        net += times[i];
+    for (int i = 0; i < TC_CATEGORY_COUNT; i++)
+        net += times[i] = tc_category_is_one_off(i) ? 0 : all[i];
     if (net <= 0)
         return;
     order_categories(times, order);
     tc_put(page, TC_PLAIN, "[");
-    for (int i = 0; i < TC_CATEGORY_STARTUP; i++) {
+    for (int i = 0; i < TC_CATEGORY_COUNT; i++) {
         char marks[BAR_WIDTH + 1] = "";
         so_far += times[order[i]];
         size_t end = (size_t)((so_far * BAR_WIDTH + net / 2) / net);
@@ -200,7 +201,7 @@ void tc_print_bar(struct tc_page page, const struct tc_report *report)
         drawn = end;
     }
     tc_line(page, TC_PLAIN, "]");
-    for (int i = 0; i < TC_CATEGORY_STARTUP && times[order[i]] >= TC_MAX(net / 100, 1); i++) {
+    for (int i = 0; i < TC_CATEGORY_COUNT && times[order[i]] >= TC_MAX(net / 100, 1); i++) {
         struct tc_number share = tc_percent(times[order[i]], net);
         size_t length = strlen(categories[order[i]].label) + strlen(share.text) + 5;
 

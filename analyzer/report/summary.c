@@ -1,8 +1,8 @@
 /* The one screen that a run ends with. */
 #include <inttypes.h>
 
-#include "analyzer/report/parts.h"
 #include "common/array.h"
+#include "tracecp/report_parts.h"
 
 #define MOST_SITES 3
 
@@ -38,7 +38,8 @@ static uint32_t print_fix(struct tc_page page, const struct tc_report *report, u
 static void print_fixes(struct tc_page page, const struct tc_report *report)
 {
     bool has_gains = tc_report_has_gains(report);
-    uint32_t shown = 0, most = MOST_SITES - report->steps.stand_apart; /* to stay on one screen */
+    uint32_t shown = 0,
+             most = MOST_SITES - report->steps.have_own_verdict; /* to stay on one screen */
 
     for (uint32_t i = 0; i < report->fixes.count && shown < most; i++)
         if (report->fixes.at[i].worth_fixing || !has_gains)

@@ -77,7 +77,7 @@ static void print_categories(struct tc_page page, const struct tc_report *report
     for (int i = 0; i < TC_CATEGORY_COUNT; i++)
         if (report->by_category[i] > 0)
             tc_line(page, TC_PLAIN, "%9s %6s %*s%s%s", tc_duration(report->by_category[i]).text,
-                    i < TC_CATEGORY_STARTUP
+                    !tc_category_is_one_off(i)
                         ? tc_percent(report->by_category[i], tc_report_net_ns(report)).text
                         : "",
                     by_step ? 9 : 0, by_step ? tc_duration(report->steps.by_category[i]).text : "",
@@ -222,7 +222,7 @@ void tc_report_write_text(const struct tc_report *report, FILE *out, struct tc_t
         print_steps(page, report);
         print_categories(page, report);
         print_top(page, "Critical path by name", report->top.at, report->top.count);
-        if (report->steps.stand_apart)
+        if (report->steps.have_own_verdict)
             print_top(page, "The same, for the path in the steady steps", report->steps.top.at,
                       report->steps.top.count);
         print_legs(page, report);

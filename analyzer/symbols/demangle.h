@@ -3,6 +3,7 @@
 #define TRACECP_SYMBOLS_DEMANGLE_H
 
 #include "common/map.h"
+#include "tracecp/trace.h"
 
 /* Starts zeroed, but for the trace. */
 struct tc_demangler {

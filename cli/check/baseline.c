@@ -6,11 +6,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "analyzer/report/places.h"
 #include "cli/check/check.h"
 #include "cli/check/repository.h"
-#include "cli/suppress/pairing.h"
+#include "cli/sites/pairing.h"
 #include "common/sort.h"
+#include "tracecp/places.h"
 
 #define TOLERATED_GROWTH 1.1
 

@@ -2,8 +2,8 @@
 #ifndef TRACECP_CLI_CHECK_H
 #define TRACECP_CLI_CHECK_H
 
-#include "cli/suppress/sites.h"
-#include "cli/suppress/suppress.h"
+#include "cli/sites/sites.h"
+#include "cli/suppress.h"
 
 enum tc_limit_kind {
     TC_LIMIT_SYNCS_PER_STEP,

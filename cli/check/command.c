@@ -2,14 +2,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/report/page.h"
 #include "cli/arguments.h"
 #include "cli/check/check.h"
 #include "cli/check/repository.h"
 #include "cli/commands.h"
-#include "cli/pipes.h"
-#include "cli/report/format_option.h"
+#include "cli/format_option.h"
 #include "common/format.h"
+#include "common/page.h"
 
 #define LARGEST_LIMIT 1e12
 
@@ -124,24 +123,27 @@ static const struct option table[] = {
     TC_COMMON_OPTIONS,
     {0}};
 
-static bool analyze(struct tc_check *check, struct tc_error *error)
+/* What a baseline accepts depends on all the sites, and the gains depend on what it accepts. */
+static bool analyze(struct tc_check *check, bool has_baseline, struct tc_error *error)
 {
+    struct tc_job_request request = {check->paths, check->path_count, &check->options,
+                                     .keeps_analyses = has_baseline};
+
     check->options.accept = tc_check_accepts;
     check->options.context = check;
-    tc_job_free(&check->job);
-    if (!tc_job_analyze(&check->job, check->paths, check->path_count, &check->options, error))
+    if (!tc_job_analyze(&check->job, request, error))
         return false;
     check->sites = tc_sites_of(check->pool, &check->job);
-    return true;
-}
-
-/* What a baseline accepts depends on all the sites, and the gains depend on what it accepts. */
-static bool analyze_with_baseline(struct tc_check *check, struct tc_error *error)
-{
-    if (!analyze(check, error))
-        return false;
     tc_baseline_match(check);
-    return check->accepted_sites.count == 0 || analyze(check, error);
+    if (check->accepted_sites.count == 0)
+        return true;
+
+    struct tc_job first = check->job;
+    bool is_revised = tc_job_revise(&check->job, &first, &check->options, error);
+    tc_job_free(&first);
+    if (is_revised)
+        check->sites = tc_sites_of(check->pool, &check->job);
+    return is_revised;
 }
 
 static FILE *open_output(const struct tc_check *check, const char *path)
@@ -213,11 +215,9 @@ static int serve(struct request *request)
                          "--format or --output");
     check->paths = request->given.paths;
     check->path_count = request->given.path_count;
-    if (request->has_baseline &&
-        tc_keep_pipes(request->given.paths, check->path_count) != TC_EXIT_DONE)
-        return TC_EXIT_BAD_INPUT;
+
     check->root = tc_find_root(check->pool, request->root, &error);
-    if (!check->root || !analyze_with_baseline(check, &error))
+    if (!check->root || !analyze(check, request->has_baseline, &error))
         return tc_refuse("%s", error.message);
     tc_check_evidence(check);
     if (request->baseline_output)

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analyzer/report/parts.h"
 #include "cli/check/check.h"
+#include "tracecp/report_parts.h"
 
 #define UNKNOWN (-1.0)
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "cli/suppress/sites.h"
+#include "cli/sites/sites.h"
 
 /* 0 if there is no such entry. */
 static mode_t mode_of(const char *folder, const char *name)

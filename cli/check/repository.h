@@ -2,8 +2,8 @@
 #ifndef TRACECP_CLI_REPOSITORY_H
 #define TRACECP_CLI_REPOSITORY_H
 
+#include "common/error.h"
 #include "common/pool.h"
-#include "tracecp/error.h"
 #include "tracecp/report.h"
 
 /* The folder given, or else the nearest with a .git from here upwards, or else the current one. */

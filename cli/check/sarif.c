@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analyzer/report/parts.h"
 #include "cli/check/check.h"
 #include "cli/check/repository.h"
+#include "tracecp/report_parts.h"
 #include "tracecp/version.h"
 
 #define SCHEMA                                                            \

@@ -1,8 +1,8 @@
 /* The check for a terminal or a CI log. */
 #include <string.h>
 
-#include "analyzer/report/parts.h"
 #include "cli/check/check.h"
+#include "tracecp/report_parts.h"
 
 #define MOST_SITES 20
 

@@ -2,9 +2,8 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/diff/diff.h"
-#include "cli/pipes.h"
-#include "cli/report/format_option.h"
-#include "cli/suppress/suppress.h"
+#include "cli/format_option.h"
+#include "cli/suppress.h"
 
 enum {
     FORMAT_TEXT,
@@ -34,8 +33,12 @@ static bool work_out(struct tc_diff *diff, const struct tc_options *options, str
 {
     jmp_buf on_failure;
 
-    if (!tc_job_analyze(&diff->before.job, &diff->before.path, 1, options, error) ||
-        !tc_job_analyze(&diff->after.job, &diff->after.path, 1, options, error))
+    if (!tc_job_analyze(
+            &diff->before.job,
+            (struct tc_job_request){&diff->before.path, 1, options, .keeps_analyses = true},
+            error) ||
+        !tc_job_analyze(&diff->after.job,
+                        (struct tc_job_request){&diff->after.path, 1, .options = options}, error))
         return false;
     if (setjmp(on_failure) != 0)
         return tc_fail(error, "not enough memory");
@@ -76,8 +79,7 @@ static int serve(struct request *request)
     if (request->given.path_count != 2)
         return tc_refuse("give two inputs, BEFORE and AFTER, not %zu; see 'tracecp diff --help'",
                          request->given.path_count);
-    if (tc_keep_pipes(paths, 2) != TC_EXIT_DONE)
-        return TC_EXIT_BAD_INPUT;
+
     struct tc_diff diff = {.pool = &pool, .before.path = paths[0], .after.path = paths[1]};
     request->options.accept = tc_is_suppressed;
     request->options.context = &request->suppressions;

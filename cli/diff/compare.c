@@ -1,9 +1,9 @@
 /* Measures both runs, and says what became of each site. */
 #include <stdlib.h>
 
-#include "analyzer/report/parts.h"
 #include "cli/diff/diff.h"
 #include "common/sort.h"
+#include "tracecp/report_parts.h"
 
 #define NOTABLE_SHARE 50 /* one part in */
 #define NOTABLE_CALL_RATIO 1.1
@@ -15,7 +15,7 @@ static void add_process(struct tc_side *side, const struct tc_report *report)
 
     if (tc_report_net_ns(report) >= side->run_ns)
         side->bound = tc_main_verdict(report)->bound;
-    side->steps_stand_apart |= steps->stand_apart;
+    side->steps_stand_apart |= steps->have_own_verdict;
     side->run_ns = TC_MAX(side->run_ns, tc_report_net_ns(report));
     side->joint_gain_ns = TC_MAX(side->joint_gain_ns, report->joint_gain_ns);
     if (steps->count > 0 && steady_steps > 0) {

@@ -2,7 +2,7 @@
 #ifndef TRACECP_CLI_DIFF_H
 #define TRACECP_CLI_DIFF_H
 
-#include "cli/suppress/sites.h"
+#include "cli/sites/sites.h"
 
 /* A job is as slow as its slowest process. Unknown is TC_UNKNOWN. */
 struct tc_side {

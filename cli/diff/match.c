@@ -1,10 +1,10 @@
 /* Recognizes the sites of one run in another, whose lines, files and checkout may have moved. */
 #include <string.h>
 
-#include "analyzer/report/places.h"
 #include "cli/diff/diff.h"
-#include "cli/suppress/pairing.h"
+#include "cli/sites/pairing.h"
 #include "common/sort.h"
+#include "tracecp/places.h"
 
 enum trait {
     PATH = 1 << 0,

@@ -86,7 +86,7 @@ static bool replay(struct removal removal, struct tc_options options, struct gai
         return true;
     options.accept = stays;
     options.context = &removal;
-    bool analyzed = tc_job_analyze(&job, &before->path, 1, &options, error);
+    bool analyzed = tc_job_revise(&job, &before->job, &options, error);
     if (analyzed)
         *gain = joint_gain(&job, before->run_ns);
     tc_job_free(&job);

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/report/parts.h"
 #include "cli/diff/diff.h"
 #include "common/sort.h"
+#include "tracecp/report_parts.h"
 
 #define MOST_OF_A_SECTION 10
 #define INDENT "  "

@@ -1,9 +1,9 @@
 /* The reasons for which two runs may not be comparable. */
 #include <string.h>
 
-#include "analyzer/report/parts.h"
 #include "cli/diff/diff.h"
 #include "common/sort.h"
+#include "tracecp/report_parts.h"
 
 #define NOTABLE_WORK_RATIO 1.25
 

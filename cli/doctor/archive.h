@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "tracecp/error.h"
+#include "common/error.h"
 
 /* If this fails, so does the last; those between then do nothing. */
 void tc_archive_begin(void);

@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "tracecp/error.h"
+#include "common/error.h"
 
 #define TC_DRIVER_SONAME "libcuda.so.1"
 #define TC_DRIVER_IS_STUB 34

@@ -4,9 +4,9 @@
 
 #include <stdio.h>
 
-#include "cli/import/decimal.h"
+#include "common/error.h"
 #include "common/interner.h"
-#include "tracecp/error.h"
+#include "inputs/decimal.h"
 
 /* Times are milliseconds times 10^21, which holds what a program prints of any usual double. */
 #define TC_MS_PLACES 21

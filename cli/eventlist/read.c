@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "cli/eventlist/event_list.h"
-#include "cli/import/json_stream.h"
 #include "common/array.h"
+#include "inputs/json_stream.h"
 
 enum field {
     FIELD_ID,

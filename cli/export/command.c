@@ -1,9 +1,9 @@
 /* tracecp export */
-#include "analyzer/report/progress.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/export/trace_events.h"
-#include "cli/job.h"
+#include "common/progress.h"
+#include "tracecp/job.h"
 
 static const char help[] =
     "Usage: tracecp export INPUT... -o FILE.json [options]\n"
@@ -34,18 +34,16 @@ static int export_input(struct tc_export *export, const struct tc_input *input,
                         const struct request *request)
 {
     struct tc_error error;
-    struct tc_trace *trace;
-    struct tc_analysis *analysis = tc_analyze_input(input, &request->options, &trace, &error);
+    struct tc_loaded loaded;
     int status = TC_EXIT_DONE;
 
-    if (!analysis)
+    if (!tc_load(&loaded, input, &request->options, &error))
         return tc_refuse("%s", error.message);
     if (!export->json.out && !begin_file(export, request->given.output))
         status = TC_EXIT_BAD_INPUT;
-    else if (!tc_export_process(export, trace, analysis))
+    else if (!tc_export_process(export, loaded.trace, loaded.analysis))
         status = tc_refuse("%s: not enough memory to export it", input->path);
-    tc_report_free(tc_analysis_finish(analysis));
-    tc_trace_free(trace);
+    tc_report_free(tc_unload(&loaded));
     return status;
 }
 

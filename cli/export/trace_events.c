@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyzer/report/parts.h"
 #include "cli/export/lanes.h"
 #include "common/escape.h"
+#include "tracecp/report_parts.h"
 
 #define NAME_BYTES 120
 
@@ -214,7 +214,7 @@ static bool comes_first(const struct tc_span *span, const struct tc_call *call)
     if (span->start_ns != call->start_ns)
         return span->start_ns < call->start_ns;
     return span->end_ns != call->end_ns ? span->end_ns > call->end_ns
-                                        : span->kind < TC_SPAN_INNER_CALL;
+                                        : tc_span_is_programs(span->kind);
 }
 
 static void write_threads(struct writer *writer)

@@ -2,85 +2,16 @@
 
 #include <string.h>
 
-#include "analyzer/report/parts.h"
 #include "common/sort.h"
+#include "tracecp/report_parts.h"
 #include "tracecp/version.h"
 
 #define MOST_FINDINGS 200
-#define MOST_FRAMES 80
 #define MOST_OPERATIONS 3000
-#define PLACE_BYTES 60
 
 static void write_name(struct tc_json *json, const char *key, const char *name, size_t width)
 {
     tc_json_string(json, key, name ? tc_short_name(name, width).text : NULL);
-}
-
-static void write_place(struct tc_json *json, const char *key, const struct tc_place *place)
-{
-    if (!tc_is_place(place)) {
-        tc_json_raw(json, key, "null");
-        return;
-    }
-    tc_json_open_object(json, key);
-    tc_json_string(json, "name", tc_place_name(place, 150).text);
-    write_name(json, "function", place->file && place->line ? place->function : NULL, 100);
-    tc_json_string(json, "source", place->source);
-    tc_json_integer(json, "line", place->line);
-    tc_json_integer(json, "defined_at", place->line ? 0 : place->definition_line);
-    tc_json_bool(json, "own", place->is_users);
-    tc_json_close_object(json);
-}
-
-static void write_site(struct tc_json *json, const struct tc_finding *finding)
-{
-    tc_json_string(json, "site", finding->site);
-    tc_json_string(json, "where", tc_where(finding, PLACE_BYTES).text);
-    tc_json_string(json, "what", tc_what(finding).text);
-}
-
-static void write_finding(struct tc_json *json, const struct tc_report *report,
-                          const struct tc_finding *finding)
-{
-    const struct tc_fix *fix = &report->fixes.at[finding->fix];
-
-    tc_json_open_object(json, NULL);
-    write_site(json, finding);
-    write_name(json, "range", finding->range, 120);
-    write_place(json, "place", &finding->place);
-    write_place(json, "library", &finding->library);
-    tc_json_open_array(json, "stack");
-    for (uint32_t i = 0; i < TC_MIN(finding->stack_depth, MOST_FRAMES); i++)
-        if (tc_is_place(&finding->stack[i]))
-            write_place(json, NULL, &finding->stack[i]);
-    tc_json_close_array(json);
-    tc_json_integer(json, "frames_left_out",
-                    finding->stack_depth - TC_MIN(finding->stack_depth, MOST_FRAMES));
-    tc_json_open_array(json, "waited_for");
-    for (uint32_t i = 0; i < finding->waited_for_count; i++)
-        write_name(json, NULL, finding->waited_for[i].name, 60);
-    tc_json_close_array(json);
-    tc_json_string(json, "remedy", finding->remedy);
-    tc_json_string(json, "experiment", finding->experiment);
-    tc_json_integer(json, "count", finding->count);
-    tc_json_integer(json, "blocked_ns", finding->blocked_ns);
-    tc_json_integer(json, "gain_ns", finding->gain_ns);
-    tc_json_integer(json, "potential_ns", finding->potential_ns);
-    tc_json_integer(json, "worst_start_ns", finding->worst_start_ns);
-    tc_json_integer(json, "worst_end_ns", finding->worst_end_ns);
-    tc_json_bool(json, "final", finding->final_count == finding->count);
-    tc_json_bool(json, "unfinished", finding->unfinished);
-    tc_json_bool(json, "accepted", finding->accepted);
-    tc_json_open_object(json, "fix");
-    tc_json_integer(json, "first", fix->first);
-    tc_json_integer(json, "count", fix->count);
-    tc_json_integer(json, "gain_ns", fix->gain_ns);
-    tc_json_integer(json, "gain_low_ns", fix->gain_low_ns);
-    tc_json_integer(json, "step_gain_ns", fix->step_gain_ns);
-    tc_json_integer(json, "step_gain_low_ns", fix->step_gain_low_ns);
-    tc_json_bool(json, "worth", fix->worth_fixing);
-    tc_json_close_object(json);
-    tc_json_close_object(json);
 }
 
 static void write_operation(struct tc_json *json, const struct tc_operation *operation)
@@ -126,10 +57,7 @@ void tc_write_findings_and_operations(struct tc_json *json, const struct tc_repo
 {
     uint32_t findings = TC_MIN(report->findings.count, MOST_FINDINGS);
 
-    tc_json_open_array(json, "findings");
-    for (uint32_t i = 0; i < findings; i++)
-        write_finding(json, report, &report->findings.at[i]);
-    tc_json_close_array(json);
+    tc_json_findings(json, report, findings);
     tc_json_integer(json, "findings_left_out", report->findings.count - findings);
     write_operations(json, report);
 }
@@ -144,7 +72,7 @@ static void write_categories(struct tc_json *json, const int64_t *times)
 
 static void write_steady_steps(struct tc_json *json, const struct tc_steps *steps)
 {
-    if (!steps->stand_apart) {
+    if (!steps->have_own_verdict) {
         tc_json_raw(json, "steady", "null");
         return;
     }
@@ -210,7 +138,7 @@ static void write_spread(struct tc_json *json, const char *key, struct tc_spread
 static void write_merged(struct tc_json *json, const struct tc_merged_finding *merged)
 {
     tc_json_open_object(json, NULL);
-    write_site(json, merged->finding);
+    tc_json_site_fields(json, merged->finding);
     tc_json_integer(json, "processes", merged->process_count);
     tc_json_integer(json, "count", merged->count);
     write_spread(json, "blocked_ns", merged->blocked_ns);
@@ -230,7 +158,7 @@ void tc_write_job_facts(struct tc_json *json, const struct tc_job *job)
         tc_json_open_object(json, NULL);
         tc_json_string(json, "name", tc_category_name((enum tc_category)i));
         tc_json_string(json, "label", tc_category_label((enum tc_category)i));
-        tc_json_bool(json, "one_off", i >= TC_CATEGORY_STARTUP);
+        tc_json_bool(json, "one_off", tc_category_is_one_off(i));
         tc_json_close_object(json);
     }
     tc_json_close_array(json);

@@ -2,8 +2,8 @@
 #ifndef TRACECP_HTML_FACTS_H
 #define TRACECP_HTML_FACTS_H
 
-#include "cli/job.h"
 #include "common/json_writer.h"
+#include "tracecp/job.h"
 
 /* These write fields into an object that the caller has opened. */
 void tc_write_job_facts(struct tc_json *json, const struct tc_job *job);

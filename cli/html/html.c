@@ -3,10 +3,10 @@
 
 #include <string.h>
 
-#include "analyzer/report/progress.h"
 #include "cli/html/facts.h"
 #include "cli/html/timeline.h"
 #include "common/array.h"
+#include "common/progress.h"
 
 /* What keeps the file to some tens of megabytes, whatever the job. */
 #define MOST_EVENTS 1200000
@@ -34,19 +34,19 @@ struct writer {
     size_t timelines_left;
 };
 
-/* The job has kept only reports, so this analyzes the process again. */
-static bool write_in_full(struct writer *writer, const struct tc_input *input, int64_t budget)
+static bool write_in_full(struct writer *writer, size_t index, int64_t budget)
 {
-    struct tc_trace *trace;
-    struct tc_analysis *analysis = tc_analyze_input(input, writer->options, &trace, writer->error);
+    const struct tc_input *input = &writer->job->inputs.at[index];
+    struct tc_loaded loaded = writer->job->kept[index];
+    bool was_kept = loaded.analysis;
 
-    if (!analysis)
+    if (!was_kept && !tc_load(&loaded, input, writer->options, writer->error))
         return false;
-    tc_write_overview(&writer->json, tc_analysis_report(analysis));
-    tc_write_findings_and_operations(&writer->json, tc_analysis_report(analysis));
-    int64_t used = tc_write_timeline(&writer->json, trace, analysis, budget);
-    tc_report_free(tc_analysis_finish(analysis));
-    tc_trace_free(trace);
+    tc_write_overview(&writer->json, tc_analysis_report(loaded.analysis));
+    tc_write_findings_and_operations(&writer->json, tc_analysis_report(loaded.analysis));
+    int64_t used = tc_write_timeline(&writer->json, loaded.trace, loaded.analysis, budget);
+    if (!was_kept)
+        tc_report_free(tc_unload(&loaded));
     writer->events_left -= used;
     writer->timelines_left--;
     return used >= 0 ||
@@ -69,7 +69,7 @@ static bool write_process(struct writer *writer, size_t index, bool leads)
     } else {
         snprintf(stage, sizeof stage, "drawing the timeline of process %zu", index + 1);
         tc_progress_stage(stage, &writer->progress);
-        if (!write_in_full(writer, input, writer->events_left / (int64_t)shares))
+        if (!write_in_full(writer, index, writer->events_left / (int64_t)shares))
             return false;
     }
     tc_json_close_object(&writer->json);
@@ -105,7 +105,7 @@ static const char *copy_until(FILE *out, const char *markup, const char *mark)
 bool tc_job_write_html(const struct tc_job *job, const struct tc_options *options, FILE *out,
                        struct tc_error *error)
 {
-    struct writer writer = {{.out = out},
+    struct writer writer = {{.out = out, .is_for_display = true},
                             job,
                             options,
                             error,

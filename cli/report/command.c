@@ -4,10 +4,9 @@
 
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/format_option.h"
 #include "cli/html/html.h"
-#include "cli/pipes.h"
-#include "cli/report/format_option.h"
-#include "cli/suppress/suppress.h"
+#include "cli/suppress.h"
 
 #define MOST_WHAT_IFS 32
 #define LARGEST_FACTOR 1000
@@ -91,18 +90,19 @@ static int write_job(const struct tc_job *job, enum format format, const struct 
 
 static int serve(struct request *request)
 {
-    char **paths = request->given.paths;
-    size_t path_count = request->given.path_count;
+
     int format =
         tc_choose_format(format_names, request->given.format, request->given.output, "report");
     struct tc_error error;
     struct tc_job job;
 
-    if (format < 0 || (format == FORMAT_HTML && tc_keep_pipes(paths, path_count) != TC_EXIT_DONE))
+    if (format < 0)
         return TC_EXIT_BAD_INPUT;
     request->options.accept = tc_is_suppressed;
     request->options.context = &request->suppressions;
-    int status = tc_job_analyze(&job, paths, path_count, &request->options, &error)
+    struct tc_job_request wanted = {request->given.paths, request->given.path_count,
+                                    &request->options, .keeps_analyses = format == FORMAT_HTML};
+    int status = tc_job_analyze(&job, wanted, &error)
                      ? write_job(&job, (enum format)format, request)
                      : tc_refuse("%s", error.message);
     tc_job_free(&job);

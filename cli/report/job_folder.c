@@ -3,9 +3,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyzer/report/files.h"
 #include "cli/commands.h"
-#include "cli/job.h"
+#include "cli/report/job_folder.h"
+#include "tracecp/report_files.h"
 
 struct summary {
     const struct tc_job *job;
@@ -51,8 +51,10 @@ int tc_report_job(const char *folder, struct tc_known_reports *known, bool quiet
     struct tc_job job;
     struct tc_error error;
     char path[PATH_MAX];
-    bool analyzed = tc_job_analyze_rest(&job, (char *[]){(char *)folder}, 1,
-                                        &(struct tc_options){0}, known, &error);
+    bool analyzed = tc_job_analyze(&job,
+                                   (struct tc_job_request){(char *[]){(char *)folder}, 1,
+                                                           &(struct tc_options){0}, .known = known},
+                                   &error);
     bool written = analyzed &&
                    tc_write_private_file(folder, "report.txt", write_text, &job, &error) &&
                    tc_write_private_file(folder, "report.json", write_json, &job, &error) &&

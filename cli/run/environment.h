@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "tracecp/error.h"
+#include "common/error.h"
 
 #define TC_CUDA_INJECTION "CUDA_INJECTION64_PATH"
 #define TC_NVTX_INJECTION "NVTX_INJECTION64_PATH"

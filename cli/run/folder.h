@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "tracecp/error.h"
+#include "common/error.h"
 
 struct tc_run_folder {
     char path[PATH_MAX]; /* absolute, since the program may change directory */

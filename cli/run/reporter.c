@@ -9,14 +9,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "analyzer/report/files.h"
 #include "cli/commands.h"
-#include "cli/job.h"
+#include "cli/report/job_folder.h"
 #include "cli/run/child.h"
 #include "cli/run/folder.h"
 #include "common/array.h"
 #include "tracecp/exit_report.h"
 #include "tracecp/recording_reader.h"
+#include "tracecp/report_files.h"
 
 #define LOOK_EVERY_MS 200
 
@@ -53,17 +53,15 @@ static struct tc_report *analyze_beside_program(const struct recording *recordin
 {
     struct tc_input input = {(char *)recording->path, TC_SOURCE_TRACECP, 0};
     struct tc_error error;
-    struct tc_trace *trace;
+    struct tc_loaded loaded;
 
     if (!tc_may_analyze_beside_program(recording->folder, false)) {
         tc_refuse(TC_ANALYSIS_DEFERRED "%s", recording->folder);
         return NULL;
     }
-    struct tc_analysis *analysis =
-        tc_analyze_input(&input, &(struct tc_options){0}, &trace, &error);
-    struct tc_report *report = analysis ? tc_analysis_finish(analysis) : NULL;
+    struct tc_report *report =
+        tc_load(&loaded, &input, &(struct tc_options){0}, &error) ? tc_unload(&loaded) : NULL;
 
-    tc_trace_free(trace);
     if (!report || !tc_write_report_files(recording->folder, report, &error))
         tc_refuse("%s", error.message);
     else if (!quiet)

@@ -2,7 +2,7 @@
 #ifndef TRACECP_ANALYSIS_H
 #define TRACECP_ANALYSIS_H
 
-#include "tracecp/error.h"
+#include "common/error.h"
 #include "tracecp/report.h"
 
 /* All zero asks for the whole trace. */
@@ -21,11 +21,14 @@ struct tc_analysis;
 
 /*
  * Leaves the trace repaired, cut to the window, sorted by start, and with times from the window's
- * start; so a trace can be analyzed once. It must outlive the analysis. NULL on error.
+ * start. Nothing changes it after that, and it must outlive the analysis. NULL on error.
  */
 struct tc_analysis *tc_analyze(struct tc_trace *trace, const struct tc_options *options,
                                struct tc_error *error);
-const struct tc_report *tc_analysis_report(const struct tc_analysis *analysis);
+struct tc_report *tc_analysis_report(const struct tc_analysis *analysis);
+/* Another report on the same window, with other findings accepted or other what-ifs. */
+struct tc_report *tc_report_anew(const struct tc_analysis *analysis,
+                                 const struct tc_options *options, struct tc_error *error);
 /* Frees the analysis, and hands its report to the caller. */
 struct tc_report *tc_analysis_finish(struct tc_analysis *analysis);
 
@@ -54,7 +57,7 @@ struct tc_interval {
 /*
  * Replays with the findings for which `fixed` is true not waiting (NULL fixes none), and returns
  * the new window, or TC_UNKNOWN if memory is short. `calls` and `ops` may be NULL; otherwise they
- * get the new times of each. Calls of threads that take no part keep theirs.
+ * get the new times of each. Calls that are not in the graph keep theirs.
  */
 int64_t tc_replay(const struct tc_analysis *analysis, const bool *fixed, struct tc_interval *calls,
                   struct tc_interval *ops);

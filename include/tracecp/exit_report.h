@@ -3,7 +3,7 @@
 #ifndef TRACECP_EXIT_REPORT_H
 #define TRACECP_EXIT_REPORT_H
 
-#include "tracecp/error.h"
+#include "common/error.h"
 
 /*
  * Analyzes the recording, and writes report.txt and report.json beside it. Prints progress and the

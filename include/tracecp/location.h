@@ -2,6 +2,7 @@
 #ifndef TRACECP_LOCATION_H
 #define TRACECP_LOCATION_H
 
+#include "common/format.h"
 #include "tracecp/trace.h"
 
 /*
@@ -11,11 +12,11 @@
 struct tc_location {
     uint32_t user_frame;    /* the innermost that is the user's own; failing that, library_frame */
     uint32_t library_frame; /* the innermost outside CUDA, Thrust and PyTorch; often the same */
-    uint32_t operation;     /* text: what was called there, if a library made the CUDA call */
+    struct tc_name operation; /* what was called there, if a library made the CUDA call */
     bool in_pytorch;
 };
 
-/* Indexes are TC_NONE where the stack does not tell. May intern text. Ask once for each stack. */
-struct tc_location tc_locate(struct tc_trace *trace, uint32_t stack);
+/* Indexes are TC_NONE where the stack does not tell. Ask once for each stack. */
+struct tc_location tc_locate(const struct tc_trace *trace, uint32_t stack);
 
 #endif

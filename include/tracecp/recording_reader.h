@@ -1,7 +1,7 @@
 #ifndef TRACECP_RECORDING_READER_H
 #define TRACECP_RECORDING_READER_H
 
-#include "tracecp/error.h"
+#include "common/error.h"
 #include "tracecp/trace.h"
 
 /* The recording's name in a process's output folder. */

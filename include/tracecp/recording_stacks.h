@@ -9,7 +9,7 @@ enum tc_stack_blob_type {
     TC_BLOB_STACK                             /* frames, innermost first; calls refer to its id */
 };
 
-#define TC_BUILD_ID_SIZE 32
+#include "common/build_id.h"
 
 /* One load of an executable or library, written when a stack first runs through it. */
 struct tc_module_blob {

@@ -7,6 +7,7 @@
 
 #include <stdio.h>
 
+#include "common/page.h"
 #include "tracecp/trace.h"
 
 #define TC_UNKNOWN INT64_MIN
@@ -34,6 +35,19 @@ enum tc_category {
     TC_CATEGORY_COUNT
 };
 
+/* Left out of every share. */
+static inline bool tc_category_is_one_off(int category)
+{
+    return category == TC_CATEGORY_STARTUP || category == TC_CATEGORY_OVERHEAD;
+}
+
+static inline bool tc_category_is_devices(int category)
+{
+    return category == TC_CATEGORY_KERNEL || category == TC_CATEGORY_COMMUNICATION ||
+           category == TC_CATEGORY_MEMCPY || category == TC_CATEGORY_MEMSET ||
+           category == TC_CATEGORY_DEVICE_GAP;
+}
+
 enum tc_finding_kind {
     TC_SCALAR_READBACK,
     TC_BLOCKING_COPY,
@@ -44,6 +58,11 @@ enum tc_finding_kind {
     TC_FINDING_KIND_COUNT
 };
 
+static inline bool tc_finding_is_copy(enum tc_finding_kind kind)
+{
+    return kind == TC_SCALAR_READBACK || kind == TC_BLOCKING_COPY || kind == TC_PAGEABLE_COPY;
+}
+
 enum tc_bound {
     TC_BOUND_UNKNOWN,
     TC_BOUND_GPU,
@@ -53,6 +72,11 @@ enum tc_bound {
     TC_BOUND_SYNCS,
     TC_BOUND_LAUNCHES
 };
+
+static inline bool tc_bound_is_devices(enum tc_bound bound)
+{
+    return bound == TC_BOUND_GPU || bound == TC_BOUND_COPIES || bound == TC_BOUND_COMMUNICATION;
+}
 
 /* The names that report.json uses. */
 const char *tc_source_name(enum tc_source source);
@@ -120,6 +144,7 @@ struct tc_finding {
     uint32_t fix;     /* index in the report's fixes */
     bool needs_group; /* it pays only when the others of its fix go too */
     bool in_pytorch, pageable;
+    enum tc_role role;               /* of the call */
     bool unfinished;                 /* one of its calls never returned */
     bool accepted;                   /* by the options: it stays in every replay */
     const char *remedy, *experiment; /* the advice: what to do, and how to confirm the gain */
@@ -139,6 +164,7 @@ struct tc_verdict {
     int64_t
         evidence_ns; /* the time that shows it, out of tc_report_net_ns() or the steps' net_ns */
     const char *culprit; /* which host code */
+    const char *reason;  /* what follows "Bound by" or "No verdict:" in the text */
     const char *text;
     const char *next_step; /* what to try beyond the findings; may be empty */
 };
@@ -157,7 +183,7 @@ struct tc_steps {
     int64_t by_category[TC_CATEGORY_COUNT]; /* the path of a mean steady step */
 
     /* The steady steps are so little of the run that they get answers of their own, as follows. */
-    bool stand_apart;
+    bool have_own_verdict;
     int64_t net_ns; /* their time, less start-up and overhead */
     int64_t joint_step_gain_ns;
     struct tc_verdict verdict;
@@ -181,6 +207,10 @@ struct tc_notice {
     const char *text;
 };
 
+struct tc_counts {
+    int64_t api_calls, kernels, memcpys, memsets, threads, streams, dropped;
+};
+
 struct tc_report {
     enum tc_evidence evidence;
     enum tc_source source;
@@ -194,9 +224,7 @@ struct tc_report {
     } run;
     int64_t window_ns;
     int64_t device_until_ns; /* known only if device records end before the window does */
-    struct {
-        int64_t api_calls, kernels, memcpys, memsets, threads, streams, dropped;
-    } counts;
+    struct tc_counts counts;
 
     struct tc_verdict verdict;
     int64_t floor_ns; /* the window if the host cost nothing */
@@ -226,6 +254,11 @@ struct tc_report {
 };
 
 void tc_report_free(struct tc_report *report);
+/* As tc_trace_notice(), with text that lives as long as the report. */
+void tc_report_notice(struct tc_report *report, enum tc_notice_code code, int64_t count,
+                      const char *text);
+void tc_report_tally(struct tc_report *report, enum tc_notice_code code, int64_t count,
+                     const char *what);
 
 static inline bool tc_report_has_gains(const struct tc_report *report)
 {
@@ -239,9 +272,6 @@ struct tc_text_style {
     bool colour;
     const char *full_report; /* where the summary says that the rest is; may be NULL */
 };
-
-/* Whether a descriptor is a terminal that wants colour. */
-bool tc_wants_colour(int descriptor);
 
 void tc_report_write_json(const struct tc_report *report, FILE *out);
 void tc_report_write_text(const struct tc_report *report, FILE *out, struct tc_text_style style);

@@ -8,14 +8,10 @@
 #ifndef TRACECP_TRACE_H
 #define TRACECP_TRACE_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
+#include "common/array.h"
 #include "tracecp/calls.h"
 #include "tracecp/notices.h"
 
-#define TC_NONE UINT32_MAX
 #define TC_NO_TIME INT64_MIN
 /* Times beyond this, either way, are treated as missing, so that no sum can overflow. */
 #define TC_TIME_LIMIT (INT64_C(1) << 62)
@@ -44,13 +40,14 @@ enum tc_memory {
 };
 
 enum tc_call_flag {
-    TC_CALL_NESTED = 1 << 0,     /* known to be inside another call; times also tell */
-    TC_CALL_FAILED = 1 << 1,     /* returned an error other than "not ready" */
-    TC_CALL_READY = 1 << 2,      /* a query that found the work done */
-    TC_CALL_NOT_READY = 1 << 3,  /* a query that did not; with neither flag it is unknown */
-    TC_CALL_CAPTURED = 1 << 4,   /* went into a graph under capture, and ran nothing */
-    TC_CALL_UNFINISHED = 1 << 5, /* never returned; end_ns is the last moment known */
-    TC_CALL_BY_PROFILER = 1 << 6 /* the profiler's own call, not the user's */
+    TC_CALL_NESTED = 1 << 0,      /* known to be inside another call; times also tell */
+    TC_CALL_FAILED = 1 << 1,      /* returned an error other than "not ready" */
+    TC_CALL_READY = 1 << 2,       /* a query that found the work done */
+    TC_CALL_NOT_READY = 1 << 3,   /* a query that did not; with neither flag it is unknown */
+    TC_CALL_CAPTURED = 1 << 4,    /* went into a graph under capture, and ran nothing */
+    TC_CALL_UNFINISHED = 1 << 5,  /* never returned; end_ns is the last moment known */
+    TC_CALL_BY_PROFILER = 1 << 6, /* the profiler's own call, not the user's */
+    TC_CALL_POLLS = 1 << 7        /* stands for a loop of queries; only the analyzer sets this */
 };
 
 /* A call of the CUDA runtime or driver. */
@@ -95,8 +92,25 @@ enum tc_span_kind {
     TC_SPAN_FUNCTION,    /* a Python function */
     TC_SPAN_INNER_CALL,  /* a call inside a call; the analyzer makes these from nested calls */
     TC_SPAN_OVERHEAD,    /* the tracer's or CUPTI's own time on this thread */
-    TC_SPAN_STARTUP      /* context creation, module loading */
+    TC_SPAN_STARTUP,     /* context creation, module loading */
+    TC_SPAN_KIND_COUNT
 };
+
+static inline bool tc_span_is_range(unsigned kind)
+{
+    return kind == TC_SPAN_RANGE || kind == TC_SPAN_ASYNC_RANGE;
+}
+
+/* The program's own code, not CUDA's or the tracer's. */
+static inline bool tc_span_is_programs(unsigned kind)
+{
+    return tc_span_is_range(kind) || kind == TC_SPAN_OPERATOR || kind == TC_SPAN_FUNCTION;
+}
+
+static inline bool tc_span_is_one_off(unsigned kind)
+{
+    return kind == TC_SPAN_OVERHEAD || kind == TC_SPAN_STARTUP;
+}
 
 /* Host time other than a CUDA call. */
 struct tc_span {
@@ -172,12 +186,6 @@ struct tc_run {
     int64_t pid, rank;
     int64_t cuda_version, driver_version, cupti_version; /* as NVIDIA numbers them: 13000 */
 };
-
-#define TC_ARRAY(type)            \
-    struct {                      \
-        type *at;                 \
-        uint32_t count, capacity; \
-    }
 
 struct tc_trace {
     enum tc_source source;

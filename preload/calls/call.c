@@ -16,32 +16,8 @@
 #include "preload/session/session.h"
 #include "preload/stack/stack.h"
 
-#define ROLE(name) (UINT64_C(1) << TC_ROLE_##name)
-#define TRANSFERS                                                                         \
-    (ROLE(COPY) | ROLE(COPY_ASYNC) | ROLE(MEMSET) | ROLE(MEMSET_ASYNC) | ROLE(PREFETCH) | \
-     ROLE(ALLOC) | ROLE(ALLOC_ASYNC))
-#define SUBMITS_WORK                                                                    \
-    (ROLE(LAUNCH) | ROLE(GRAPH_LAUNCH) | ROLE(COPY) | ROLE(COPY_ASYNC) | ROLE(MEMSET) | \
-     ROLE(MEMSET_ASYNC))
-#define SYNCS (ROLE(DEVICE_SYNC) | ROLE(STREAM_SYNC) | ROLE(EVENT_SYNC))
-#define QUERIES (ROLE(STREAM_QUERY) | ROLE(EVENT_QUERY))
-#define MAY_BLOCK                                                                  \
-    (SYNCS | QUERIES | ROLE(COPY) | ROLE(COPY_ASYNC) | ROLE(MEMSET) | ROLE(FREE) | \
-     ROLE(DEVICE_RESET))
-/* Without these, the streams of a capture range could not be told apart. */
-#define NEEDED_BEFORE_RANGE \
-    (ROLE(STREAM_CREATE) | ROLE(STREAM_DESTROY) | ROLE(CAPTURE_BEGIN) | ROLE(CAPTURE_END))
-#define CONTROLS (ROLE(PROFILER_START) | ROLE(PROFILER_STOP) | ROLE(DEVICE_RESET))
-/* Loading a module or asking about the device is not yet using it. */
-#define NOT_YET_USE (ROLE(SETUP) | ROLE(DEVICE_RESET) | ROLE(PROFILER_STOP))
-
 /* Several times what a launch takes: it waited for the queue, or loaded its kernel. */
 #define SLOW_CALL_NS 50000
-
-static bool is(const struct tc_row *row, uint64_t roles)
-{
-    return roles >> row->role & 1;
-}
 
 static void control(const struct tc_row *row)
 {
@@ -59,14 +35,14 @@ static __attribute__((noinline)) bool is_wanted(const struct tc_row *row)
     if (tc_session_is_over())
         return false;
     int saved_errno = errno;
-    if (!is(row, NOT_YET_USE))
+    if (!tc_role_has(row->role, TC_NOT_YET_USE))
         tc_session_open(&tc_call_hooks);
-    if (is(row, CONTROLS))
+    if (tc_role_has(row->role, TC_CONTROLS))
         control(row);
     errno = saved_errno;
     enum tc_session_state state = tc_session_state();
     if (state == TC_SESSION_WAITING)
-        return is(row, NEEDED_BEFORE_RANGE) || !TC_LOAD(tc_session_has_returned);
+        return tc_role_has(row->role, TC_DEFINES) || !TC_LOAD(tc_session_has_returned);
     return state == TC_SESSION_RECORDING;
 }
 
@@ -85,7 +61,7 @@ static inline void take_arguments(struct tc_call_record *record, const struct tc
         record->stream = arguments->stream;
         record->flags |= TC_RECORDED_STREAM | (row->flags & TC_RECORDED_PER_THREAD);
     }
-    if (is(row, TRANSFERS)) {
+    if (tc_role_has(row->role, TC_SIZED)) {
         if (!record->transfer.bytes)
             record->transfer.bytes = (uint32_t)TC_MIN(arguments->bytes, UINT32_MAX);
         if (!record->transfer.direction)
@@ -114,12 +90,12 @@ static struct tc_call_record *new_record(struct tc_thread_state *thread, const s
     }
     if (tc_has_early_ranges)
         tc_record_early_ranges();
-    uint32_t stack = is(row, MAY_BLOCK) ? capture_stack() : 0;
+    uint32_t stack = tc_role_has(row->role, TC_MAY_BLOCK) ? capture_stack() : 0;
     struct tc_call_record *replaced =
-        is(row, QUERIES)
+        tc_role_has(row->role, TC_QUERIES)
             ? tc_polling_begin(thread, arguments->stream | arguments->handle_or_flags, stack)
             : NULL;
-    if (is(row, SUBMITS_WORK))
+    if (tc_role_has(row->role, TC_TIMED))
         tc_expect_work(&thread->pending);
     union tc_record *place =
         replaced ? (union tc_record *)replaced : tc_log_next(thread, &thread->own);
@@ -172,7 +148,8 @@ struct tc_open_call *tc_call_enter(const struct tc_row *row, const struct tc_arg
     if (tc_busy)
         return NULL;
     tc_busy = true;
-    bool is_ordinary = tc_session_state() == TC_SESSION_RECORDING && !is(row, CONTROLS);
+    bool is_ordinary =
+        tc_session_state() == TC_SESSION_RECORDING && !tc_role_has(row->role, TC_CONTROLS);
     struct tc_open_call *call =
         TC_LIKELY(is_ordinary) || is_wanted(row) ? open_call(row, arguments, by_wrapper) : NULL;
     tc_busy = false;
@@ -199,9 +176,9 @@ static void note_effect(struct tc_thread_state *thread, const struct tc_open_cal
         tc_follow_graph_capture(call->record, row->role);
     if (call->record->flags & TC_RECORDED_CAPTURED)
         return;
-    if (is(row, SUBMITS_WORK))
+    if (tc_role_has(row->role, TC_TIMED))
         tc_note_work(&thread->pending, call->record, row->role);
-    else if (is(row, SYNCS))
+    else if (tc_role_has(row->role, TC_SYNCS))
         tc_note_sync(&thread->pending, call->record, row->role);
 }
 
@@ -210,10 +187,10 @@ static void close_outermost(struct tc_thread_state *thread, const struct tc_open
 {
     struct tc_call_record *record = call->record;
     note_effect(thread, call);
-    if (record->result == TC_RESULT_NOT_READY && is(call->row, QUERIES))
+    if (record->result == TC_RESULT_NOT_READY && tc_role_has(call->row->role, TC_QUERIES))
         tc_polling_missed(thread, record);
     TC_STORE(record->end_ns, end_ns);
-    if (end_ns - record->start_ns > SLOW_CALL_NS && !is(call->row, MAY_BLOCK))
+    if (end_ns - record->start_ns > SLOW_CALL_NS && !tc_role_has(call->row->role, TC_MAY_BLOCK))
         record->stack = capture_stack();
     if (!TC_LIKELY(TC_LOAD(tc_session_is_settled))) {
         /* It may have begun before device records were switched on. */
@@ -236,7 +213,7 @@ static void leave_at(struct tc_open_call *call, int result, int64_t end_ns)
     thread->depth = (uint32_t)(call - thread->calls);
     if (thread->depth == 0) {
         close_outermost(thread, call, end_ns);
-    } else if (!is(thread->calls[0].row, QUERIES) || !thread->polling.is_repeat) {
+    } else if (!tc_role_has(thread->calls[0].row->role, TC_QUERIES) || !thread->polling.is_repeat) {
         record->end_ns = end_ns;
         tc_append_own(&(union tc_record){.call = *record});
     }

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "tracecp/error.h"
+#include "common/error.h"
 #include "tracecp/recording.h"
 
 /* With its header, and a first chunk of this size for blobs. */

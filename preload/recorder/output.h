@@ -2,7 +2,7 @@
 #ifndef TRACECP_PRELOAD_RECORDER_OUTPUT_H
 #define TRACECP_PRELOAD_RECORDER_OUTPUT_H
 
-#include "tracecp/error.h"
+#include "common/error.h"
 
 /* Makes a new folder and an empty recording in it. Returns its descriptor, or -1. */
 int tc_output_create(struct tc_error *error);

@@ -10,8 +10,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/error.h"
 #include "preload/system/system.h"
-#include "tracecp/error.h"
 #include "tracecp/notices.h"
 #include "tracecp/recording.h"
 

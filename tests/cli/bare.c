@@ -9,7 +9,7 @@
 
 #include "cli/commands.h"
 #include "cli/html/html.h"
-#include "cli/input.h"
+#include "tracecp/input.h"
 #include "tracecp/recording_reader.h"
 
 bool tc_inputs_find(struct tc_inputs *inputs, const char *path, struct tc_error *error)

@@ -7,16 +7,16 @@ FUZZ_CC ?= clang
 FUZZ_CXX ?= clang++
 FUZZ_DIR := $(BUILD)/tests/fuzz
 
-FUZZ_SOURCES := tests/fuzz/harness.c $(wildcard cli/import/*.c) \
+FUZZ_SOURCES := tests/fuzz/harness.c $(IMPORT_SOURCES) \
 	$(filter-out %/command.c,$(wildcard cli/eventlist/*.c))
-FUZZ_BATCH := $(if $(IMPORT_BATCH_OBJECT),cli/import/kineto_batch.c)
+FUZZ_BATCH := $(if $(IMPORT_BATCH_OBJECT),inputs/kineto_batch.c)
 FUZZ_FLAGS := -O1 -g $(SANITIZERS) -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 fuzz_objects = $(patsubst %.c,$(BUILD)/obj/fuzz/%.o,$(1))
 
 FUZZ_REPLAYS := $(FUZZ_TARGETS:%=$(FUZZ_DIR)/replay_%)
 TEST_BUILDS += $(FUZZ_REPLAYS)
 
-$(BUILD)/obj/sanitized/cli/import/%.o: cli/import/%.cc
+$(BUILD)/obj/sanitized/inputs/%.o: inputs/%.cc
 	@mkdir -p $(@D)
 	@$(call say,CXX,$< (sanitized))
 	$(CXX) $(IMPORT_CXXFLAGS) $(CPPFLAGS) -O0 -g1 $(SANITIZERS) -MMD -MP -c $< -o $@

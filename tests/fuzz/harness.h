@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "tracecp/error.h"
+#include "common/error.h"
 #include "tracecp/trace.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

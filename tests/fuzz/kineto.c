@@ -1,4 +1,4 @@
-#include "cli/import/kineto.h"
+#include "inputs/kineto.h"
 #include "tests/fuzz/harness.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "cli/import/nsys.h"
+#include "inputs/nsys.h"
 #include "tests/fuzz/harness.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

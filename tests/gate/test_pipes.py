@@ -1,4 +1,4 @@
-"""A pipe gives what a file gives, also to the commands that read their input twice."""
+"""A pipe gives what a file gives, also to the commands that report on their input twice."""
 
 import os
 
@@ -33,9 +33,3 @@ class Pipes(TestCase):
         self.shell('"$0" check "$2" --write-baseline old.txt')
         self.shell('"$0" check <(cat "$2") --baseline old.txt --max-syncs 0')
         self.shell('"$0" check <(cat "$1") --baseline old.txt --max-syncs 0', status=1)
-
-    def test_no_room_for_the_copy(self):
-        done = self.shell('TMPDIR=/no/such "$0" diff <(cat "$1") "$2"', status=2)
-        self.assertRegex(
-            done.stderr, r"\Atracecp: /dev/fd/\d+: .* /no/such \(TMPDIR\): No such.*\n\Z"
-        )

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "cli/input.h"
 #include "common/json_writer.h"
+#include "tracecp/input.h"
 
 static struct tc_json json;
 static const struct tc_trace *trace;

@@ -33,7 +33,7 @@ static void put_stack(struct tc_json *json, struct tc_trace *trace, const struct
     tc_json_string(json, "call", tc_trace_text(trace, call->name));
     tc_json_integer(json, "count", count);
     tc_json_bool(json, "unfinished", call->flags & TC_CALL_UNFINISHED);
-    tc_json_string(json, "operation", tc_trace_text(trace, location.operation));
+    tc_json_string(json, "operation", *location.operation.text ? location.operation.text : NULL);
     put_frame(json, "user", trace, location.user_frame);
     put_frame(json, "library", trace, location.library_frame);
     tc_json_open_array(json, "frames");

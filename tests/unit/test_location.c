@@ -59,7 +59,7 @@ static void check(struct answer expected, const struct frame *frames, size_t cou
     struct tc_location found = tc_locate(trace, stack);
     assert_string_equal(function_of(trace, found.user_frame), expected.user);
     assert_string_equal(function_of(trace, found.library_frame), expected.library);
-    assert_string_equal(text_or_dash(trace, found.operation), expected.operation);
+    assert_string_equal(*found.operation.text ? found.operation.text : "-", expected.operation);
     assert_int_equal(found.in_pytorch, expected.in_pytorch);
     tc_trace_free(trace);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/sort.h"
+#include "tracecp/trace.h"
 
 #include <cmocka.h>
 

@@ -53,7 +53,7 @@ static void a_range_that_holds_the_calls_is_the_step(void **state)
     struct tc_report *report = *state = model_report(&model, NULL);
 
     assert_string_equal(report->steps.marker, "iteration");
-    assert_true(report->steps.stand_apart);
+    assert_true(report->steps.have_own_verdict);
 }
 
 static void a_burst_of_small_kernels_is_not_the_work(void **state)

@@ -4,6 +4,17 @@ import { counted, duration, gainShare, gainText, times } from "./format.js";
 
 const FRAMES_AT_FIRST = 4;
 
+// Gives each finding its fix, as the page wants them.
+export function linkFixes({ findings = [], fixes = [] }) {
+  for (const fix of fixes) {
+    Object.assign(fix, { first: fix.findings[0], count: fix.findings.length });
+    for (const finding of findings.slice(fix.first, fix.first + fix.count)) {
+      Object.assign(finding, { fix, final: finding.final_count === finding.count,
+        stack: finding.stack.filter((place) => place.name) });
+    }
+  }
+}
+
 // Two lines, each with words on the left and a figure on the right.
 export function siteButton(site, figure, aside, onclick) {
   const what = `${site.what}, ${times(site.count)}`;
@@ -25,7 +36,7 @@ function fixShare(process, fix) {
 
 function findingButton(process, finding, onclick) {
   const { fix } = finding;
-  if (fix.worth && fix.count === 1) {
+  if (fix.worth_fixing && fix.count === 1) {
     return siteButton(finding, make("b.good", fixGain(fix)), fixShare(process, fix), onclick);
   }
   const gain = finding.gain_ns === null ? "gain unknown"
@@ -38,7 +49,7 @@ function captionBefore(process, index) {
   const { fix } = process.findings[index];
   const earlier = index > 0 && process.findings[index - 1].fix;
   if (fix.first !== index || process.joint_gain_ns === null) return null;
-  if (!fix.worth) return (!earlier || earlier.worth) && make("p.faint", "Waits that give back little");
+  if (!fix.worth_fixing) return (!earlier || earlier.worth_fixing) && make("p.faint", "Waits that give back little");
   if (fix.count === 1) return earlier && earlier.count > 1 && make("p.faint", "On their own");
   return make("p", `${fix.count} sites that pay only together: `,
     make("b.good", fixGain(fix)));
@@ -51,7 +62,7 @@ function introduction(process) {
       : `The host never waits for a result from the GPU. ${next}`;
   }
   if (process.joint_gain_ns === null) return "With no device activity no gains are claimed.";
-  if (!process.findings.some(({ fix }) => fix.worth)) return `No wait is worth fixing. ${next}`;
+  if (!process.findings.some(({ fix }) => fix.worth_fixing)) return `No wait is worth fixing. ${next}`;
   return `Gains assume that the program can go on without waiting for the value. ${next}`;
 }
 
@@ -78,8 +89,8 @@ export function showFindings(process, onChoose) {
 }
 
 function placeText(place) {
-  if (place.defined_at) return `${place.name} (defined at line ${place.defined_at})`;
-  return place.function ? `${place.name} in ${place.function}` : place.name;
+  if (place.definition_line) return `${place.name} (defined at line ${place.definition_line})`;
+  return place.caller && place.line ? `${place.name} in ${place.caller}` : place.name;
 }
 
 // The user's own frames come first, and the libraries' on request.
@@ -90,21 +101,20 @@ function stackOf(process, finding) {
     return make("p.faint", "The trace has no stack for this call.",
       process.source === "kineto" && " PyTorch's profiler records one with with_stack=True.");
   }
-  const depth = finding.stack.length + finding.frames_left_out;
+  const depth = finding.stack.length;
   return [
     own.length > 0 && make("ol.stack", own.map(frame)),
     own.length < depth && make("details",
       make("summary.faint", `Whole stack, ${counted(depth, "frame")}`),
-      make("ol.stack", finding.stack.map(frame),
-        finding.frames_left_out > 0 && make("li", `and ${counted(finding.frames_left_out, "outer frame")}`))),
+      make("ol.stack", finding.stack.map(frame))),
   ];
 }
 
 function costOf(finding) {
   return [
     `Blocked ${duration(finding.blocked_ns)} in all`,
-    finding.waited_for.length > 0 && `, mostly for ${finding.waited_for[0]}`,
-    finding.place && finding.range && `, in range ${finding.range}`,
+    finding.waited_for.length > 0 && `, mostly for ${finding.waited_for[0].name}`,
+    finding.name && finding.range && `, in range ${finding.range}`,
     finding.library && `, through ${finding.library.name}`,
     ".",
     finding.gain_ns !== null &&
@@ -118,7 +128,7 @@ function costOf(finding) {
 
 export function showFinding(process, index) {
   const finding = process.findings[index];
-  const { place } = finding;
+  const place = finding.name && finding;
   const list = byId("findings");
   const sites = list.querySelectorAll(".site");
   const { offsetTop, offsetHeight } = sites[index];

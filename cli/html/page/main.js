@@ -1,6 +1,6 @@
 // Puts the page together, for one process at a time.
 import { byId, fill } from "./dom.js";
-import { showFinding, showFindings } from "./findings.js";
+import { linkFixes, showFinding, showFindings } from "./findings.js";
 import { processName, visible } from "./format.js";
 import { listen } from "./gestures.js";
 import { showJob } from "./job.js";
@@ -35,6 +35,7 @@ async function showProcess(job, process, site) {
   byId("fixes").hidden = byId("operations-section").hidden = !process.findings;
   byId("timeline").hidden = !process.timeline;
   if (!process.findings) return;
+  linkFixes(process);
   const chosen = Math.max(process.findings.findIndex((finding) => finding.site === site), 0);
   showFindings(process, goToFinding);
   if (process.findings.length > 0) showFinding(process, chosen);

@@ -1,0 +1,79 @@
+/*
+ * Every number that can change an answer, with its reason and its evidence: "real" if it was
+ * measured in traces from real GPUs, "model" if only the tests' model bears on it, and "choice" if
+ * it is a judgement. The golden reports pin their effect. A _PART is "one part in".
+ */
+#ifndef TRACECP_MODEL_THRESHOLDS_H
+#define TRACECP_MODEL_THRESHOLDS_H
+
+#include <stdint.h>
+
+#define TC_US INT64_C(1000)
+#define TC_MS INT64_C(1000000)
+
+// clang-format off
+/* Clocks and lost records. */
+#define TC_ROUNDING_NS TC_US              /* real: whole-microsecond traces overlap by this much */
+#define TC_CLOCK_SLACK_NS (20 * TC_US)    /* real: host and device times disagree by less */
+#define TC_LARGEST_DRIFT_NS (100 * TC_MS) /* choice: work earlier than this has a wrong id */
+#define TC_FAR_FROM_ZERO_NS (60000 * TC_MS) /* choice: in a trace that starts later, 0 is no time */
+#define TC_MOST_LOST_PERCENT 2            /* choice: more lost work could hide a gain's worth */
+
+/* What CUDA does. */
+#define TC_QUEUE_DEPTH 1022               /* real (V100, A100): submissions before a launch blocks */
+#define TC_LARGEST_BUFFERED_UPLOAD (128U << 10) /* real: 83 KB returned at once, 19 MB waited */
+#define TC_LARGEST_SCALAR 16              /* choice: bytes of a complex double */
+#define TC_SLOW_CALL_NS (100 * TC_US)     /* real: calls that do not wait take under a fifth of it */
+#define TC_LONGEST_QUEUED_GAP_NS (50 * TC_US) /* real: queued work follows within microseconds */
+#define TC_SHORTEST_NAMED_GAP_NS (20 * TC_US) /* real: launch latency is about 8 us */
+#define TC_STARTUP_NS (25 * TC_MS)        /* real: ordinary allocations took up to 10 ms */
+#define TC_FIRST_USE_NS TC_MS             /* real: loading a kernel lazily takes longer */
+#define TC_MOST_STARTUPS_OF_A_CALL 8      /* choice: once for each GPU of a host */
+#define TC_FEWEST_BLOCKED_LAUNCHES 3      /* model: to infer CUDA_LAUNCH_BLOCKING, at least these, */
+#define TC_BLOCKED_LAUNCHES_PERCENT 90    /* model: and this share of the long kernels */
+#define TC_FEWEST_POLLING_MISSES 2        /* choice: one miss is a look, not a loop */
+#define TC_UNEXPLAINED_SYNC_NS TC_MS      /* choice: a longer sync waited for something, */
+#define TC_UNEXPLAINED_SYNCS_PART 20      /* choice: and so much of that is worth a notice */
+#define TC_GRAPH_TRACING_PERCENT 10       /* choice; on an H200, tracing adds 1 us for each node */
+
+/* Typical delays, learnt from the trace. */
+#define TC_FEWEST_DELAY_SAMPLES 5         /* choice: with fewer, those of real GPUs stand */
+#define TC_LARGEST_DELAY_RATIO 10         /* choice: a median so far above those is of start-up */
+
+/* Hand-offs between threads. Halving or doubling these changes no real trace's answer. */
+#define TC_TURNS_PER_OVERLAP 50           /* model: threads that overlap more often are independent */
+#define TC_PROMPT_PART 8                  /* model: a thread that resumes within this part of its */
+#define TC_SHORTEST_SLEEP_NS (200 * TC_US) /* model: silence, of at least this, was woken */
+#define TC_FEWEST_WAKES 3                 /* model: fewer may be chance */
+#define TC_MOST_UNUSUAL_SILENCES 3        /* model: a silence that is commoner is no join */
+#define TC_SHORTEST_LOADER_WAIT_NS TC_MS  /* real: fetching a ready batch is quicker */
+
+/* Which fixes are worth it. */
+#define TC_WORTHWHILE_PART 50             /* choice: 2%, about the error of a prediction */
+#define TC_SHORTEST_WORTHWHILE_NS (50 * TC_US) /* choice: less cannot be confirmed by a run */
+#define TC_MINOR_WAITS_PART 20            /* choice: many edits must give more than one, 5% */
+#define TC_FEWEST_TO_BATCH 8              /* choice: copies worth batching are this many, */
+#define TC_LONGEST_TO_BATCH_NS (100 * TC_US) /* real: and each this short */
+#define TC_FEWEST_DEFAULT_STREAM_TURNS 4  /* choice: twice each way is a pattern */
+#define TC_MANAGING_CALL_PART 4           /* choice: advice names a call with so much of the path */
+#define TC_STRAGGLER_PART 100             /* choice: peers that wait less do not wait for it */
+
+/* Steps. */
+#define TC_FEWEST_STEPS 3                 /* choice: the fewest with a median */
+#define TC_MANY_STEPS 10                  /* choice: so many repeats are a loop, whatever its share */
+#define TC_ALIKE_STEPS_PERCENT 80         /* real: so many steps hold the same number of */
+#define TC_STEP_SIZE_TOLERANCE_PERCENT 10 /* real: operations, within this */
+#define TC_STEPS_PART 3                   /* real: a loop holds this much of the time or the work */
+#define TC_WARM_UP_PERCENT 150            /* real: first steps this much of the median are warm-up */
+#define TC_OWN_VERDICT_PERCENT 80         /* choice: steps with less of the run get a verdict too */
+
+/* The verdict. The shares were fitted to nine real traces. */
+#define TC_DEVICE_PERCENT 50              /* real: at 40, two of them change */
+#define TC_HOST_CODE_PERCENT 40           /* real */
+#define TC_SYNCS_PERCENT 20               /* real: at 25, two of them change */
+#define TC_UNEXPLAINED_PERCENT 25         /* choice: with more, there is no verdict */
+#define TC_LONG_GAP_NS (5 * TC_MS)        /* real: host code, and not the cost of launching */
+#define TC_SLOWEST_LAUNCH_NS TC_MS        /* real: no framework takes this long for an operation */
+// clang-format on
+
+#endif

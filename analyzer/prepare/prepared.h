@@ -1,0 +1,101 @@
+/* A trace that the graph can rely on: repaired, sorted, joined and cut to the window. */
+#ifndef TRACECP_PREPARE_PREPARED_H
+#define TRACECP_PREPARE_PREPARED_H
+
+#include "analyzer/model/stretches.h"
+#include "analyzer/model/thresholds.h"
+#include "tracecp/analysis.h"
+
+struct tc_call_links {
+    uint32_t op;   /* its first */
+    uint32_t span; /* the innermost around it */
+};
+
+/* The kind of a row of totals: an enum tc_span_kind, or one of these. */
+enum {
+    TC_ROW_CALL = TC_SPAN_KIND_COUNT,
+    TC_ROW_DEVICE /* plus enum tc_op_kind */
+};
+
+/* The most that a thread does for the device, from least to most. */
+enum tc_duty {
+    TC_DUTY_WATCHES, /* it only queries, as a watchdog does: nothing waits for it */
+    TC_DUTY_MANAGES, /* it allocates, frees or creates */
+    TC_DUTY_FEEDS,   /* it copies, orders or waits */
+    TC_DUTY_LAUNCHES
+};
+
+struct tc_prepared {
+    const struct tc_trace *trace;
+    int64_t window_ns;
+    int64_t last_submission_ns; /* in the whole trace, not just the window */
+    enum tc_evidence evidence;
+    bool has_lost_much;
+    bool lacks_only_its_end; /* it was cut off, but every recorded call has its device work */
+
+    struct tc_call_links *links; /* by call */
+    uint32_t *op_calls;          /* by operation */
+    uint32_t *span_parents;
+    uint8_t *duties;     /* by thread: enum tc_duty */
+    bool *is_collective; /* by text */
+    const char **thread_labels, **stream_labels;
+
+    struct tc_stretches selection; /* the ranges that the options name, if any, all on thread 0 */
+    struct tc_stretches innermost; /* tagged with the span */
+    struct tc_stretches
+        one_offs; /* start-up and overhead that spans mark, tagged with the category */
+    struct tc_stretches lost_work; /* when lost operations may have run, all on thread 0 */
+
+    struct tc_counts counts;
+    int64_t busiest_stream_ns, communication_ns;
+    TC_ARRAY(struct tc_operation) rows; /* totals by name; the names are the trace's */
+    struct tc_map *row_numbers;         /* by tc_pair(kind, name) */
+};
+
+/* Changes the trace, for the last time. NULL on error. */
+const struct tc_prepared *tc_prepare(struct tc_trace *trace, const struct tc_options *window,
+                                     struct tc_pool *pool, struct tc_error *error);
+
+enum tc_category tc_category_of_op(const struct tc_prepared *prepared, uint32_t op);
+
+static inline enum tc_duty tc_duty_of_role(enum tc_role role)
+{
+    if (tc_role_has(role, TC_LAUNCHES))
+        return TC_DUTY_LAUNCHES;
+    if (tc_role_has(role, TC_SUBMITS | TC_SYNCS | TC_ORDERS))
+        return TC_DUTY_FEEDS;
+    return tc_role_has(role, TC_MANAGES) ? TC_DUTY_MANAGES : TC_DUTY_WATCHES;
+}
+
+/* A watchdog's queries are not, even if it once allocated. */
+static inline bool tc_call_is_in_graph(const struct tc_prepared *prepared, uint32_t index)
+{
+    const struct tc_call *call = &prepared->trace->calls.at[index];
+
+    return prepared->duties[call->thread] >= TC_DUTY_FEEDS ||
+           tc_duty_of_role(call->role) != TC_DUTY_WATCHES;
+}
+
+static inline bool tc_call_submits(const struct tc_call *call)
+{
+    return tc_role_has(call->role, TC_SUBMITS) &&
+           !(call->flags & (TC_CALL_FAILED | TC_CALL_CAPTURED));
+}
+
+static inline bool tc_has_device_evidence(const struct tc_prepared *prepared)
+{
+    return prepared->evidence != TC_EVIDENCE_HOST_ONLY;
+}
+
+static inline bool tc_can_predict(const struct tc_prepared *prepared)
+{
+    return tc_has_device_evidence(prepared) && !prepared->has_lost_much;
+}
+
+/* Whether the device's records are known to be whole up to this time. */
+static inline bool tc_device_covers(const struct tc_trace *trace, int64_t time)
+{
+    return trace->device_until_ns == TC_NO_TIME || time <= trace->device_until_ns;
+}
+
+#endif

@@ -1,0 +1,187 @@
+/* The summary and the text report of several processes. */
+#include <inttypes.h>
+
+#include "common/array.h"
+#include "tracecp/job.h"
+#include "tracecp/report_parts.h"
+
+#define SITES_IN_SUMMARY 3
+#define SITES_IN_REPORT 10
+
+static struct tc_number name_of(const struct tc_report *report)
+{
+    struct tc_number name = {"a process"};
+
+    if (report->run.rank != TC_UNKNOWN)
+        snprintf(name.text, sizeof name.text, "rank %" PRId64, report->run.rank);
+    else if (report->run.pid != TC_UNKNOWN)
+        snprintf(name.text, sizeof name.text, "pid %" PRId64, report->run.pid);
+    return name;
+}
+
+size_t tc_job_leader(const struct tc_job *job)
+{
+    size_t leader = 0;
+
+    for (size_t i = 0; i < job->count; i++) {
+        const struct tc_report *report = job->reports[i], *longest = job->reports[leader];
+        int by_verdict = (report->verdict.bound != TC_BOUND_UNKNOWN) -
+                         (longest->verdict.bound != TC_BOUND_UNKNOWN);
+        if (report == job->straggler)
+            return i;
+        if (by_verdict > 0 || (by_verdict == 0 && report->window_ns > longest->window_ns))
+            leader = i;
+    }
+    return leader;
+}
+
+static void print_overview(struct tc_page page, const struct tc_job *job)
+{
+    const struct tc_report *leader = job->reports[tc_job_leader(job)];
+    size_t incomplete = 0;
+    int64_t longest = 0;
+
+    for (size_t i = 0; i < job->count; i++) {
+        incomplete += !job->reports[i]->complete;
+        longest = TC_MAX(longest, job->reports[i]->window_ns);
+    }
+    tc_line(page, TC_BOLD, "tracecp: %zu processes, up to %s (%s)", job->count,
+            tc_duration(longest).text, tc_cut(tc_evidence_label(leader), 30).text);
+    if (incomplete)
+        tc_line(page, TC_YELLOW, "! The recordings of %zu of them are INCOMPLETE.", incomplete);
+    if (job->straggler)
+        tc_paragraph(page, TC_PLAIN, "",
+                     "The others wait for %s: they are %s longer in collectives. There:",
+                     name_of(leader).text, tc_duration(job->peers_wait_ns).text);
+    else
+        tc_line(page, TC_PLAIN, "In %s, which ran for %s:", name_of(leader).text,
+                tc_duration(leader->window_ns).text);
+    tc_print_verdict(page, leader);
+    tc_print_bar(page, leader);
+}
+
+static void print_finding(struct tc_page page, const struct tc_job *job, size_t index, bool in_full)
+{
+    const struct tc_merged_finding *merged = &job->findings[index];
+    const struct tc_finding *finding = merged->finding;
+    bool has_gain = merged->fix_gain_ns.median != TC_UNKNOWN;
+    struct tc_spread time = has_gain ? merged->fix_gain_ns : merged->blocked_ns;
+    const struct tc_fix *fix = &merged->report->fixes.at[finding->fix];
+    char lead[32], low[100] = "";
+
+    if (has_gain && fix->gain_ns - fix->gain_low_ns > tc_report_net_ns(merged->report) / 200)
+        snprintf(low, sizeof low, "; %s if peers and data loaders get no faster",
+                 tc_duration(fix->gain_low_ns).text);
+    snprintf(lead, sizeof lead, "%zu. ", index + 1);
+    tc_print_site(page, lead, finding, merged->count);
+    tc_paragraph(page, TC_GREEN, "   ", "In %" PRIu32 " of %zu: %s %s (median; %s to %s)%s%s.",
+                 merged->process_count, job->count, has_gain ? "gives back up to" : "blocked for",
+                 tc_duration(time.median).text, tc_duration(time.least).text,
+                 tc_duration(time.most).text,
+                 fix->count > 1 ? ", if fixed together with others" : "", low);
+    if (index == 0 || in_full)
+        tc_paragraph(page, TC_PLAIN, "   ", "%s %s", finding->remedy,
+                     in_full ? finding->experiment : "");
+}
+
+static void print_findings(struct tc_page page, const struct tc_job *job, size_t most, bool in_full)
+{
+    size_t shown = 0;
+    bool has_accepted = false;
+
+    while (shown < TC_MIN(most, job->finding_count) &&
+           (job->findings[shown].worth_fixing || !tc_report_has_gains(job->findings[shown].report)))
+        print_finding(page, job, shown++, in_full);
+    for (size_t i = 0; i < job->finding_count; i++)
+        has_accepted |= job->findings[i].finding->accepted;
+    if (job->finding_count == 0)
+        tc_line(page, TC_PLAIN, "No waits were recorded in any process.");
+    else if (shown == 0)
+        tc_line(page, TC_PLAIN, "No wait is worth fixing in any process%s.",
+                has_accepted ? ", apart from accepted findings" : "");
+    else
+        tc_line(page, TC_FAINT,
+                "Gains assume that the program can go on without waiting for the value.");
+}
+
+static const struct tc_notice *notice_in(const struct tc_report *report, enum tc_notice_code code)
+{
+    for (uint32_t i = 0; i < report->notices.count; i++)
+        if (report->notices.at[i].code == code)
+            return &report->notices.at[i];
+    return NULL;
+}
+
+/* Of each kind that affects the answer, the first process's. */
+static void print_vital_notices(struct tc_page page, const struct tc_job *job)
+{
+    for (enum tc_notice_code code = 0; code < TC_NOTICE_COUNT; code++) {
+        const struct tc_report *first = NULL;
+        size_t count = 0;
+        char others[48] = "";
+
+        for (size_t i = 0; i < job->count && tc_notice_affects_answer(code); i++)
+            if (notice_in(job->reports[i], code) && count++ == 0)
+                first = job->reports[i];
+        if (count > 1)
+            snprintf(others, sizeof others, " and %zu more", count - 1);
+        if (count == job->count)
+            tc_paragraph(page, TC_YELLOW, "! ", "%s", notice_in(first, code)->text);
+        else if (first)
+            tc_paragraph(page, TC_YELLOW, "! ", "%s%s: %s", name_of(first).text, others,
+                         notice_in(first, code)->text);
+    }
+}
+
+static void print_processes(struct tc_page page, const struct tc_job *job)
+{
+    tc_heading(page, "Processes");
+    tc_line(page, TC_FAINT, "%-12s %9s %9s %11s %10s  %s", "", "window", "step", "collectives",
+            "joint gain", "bound by");
+    for (size_t i = 0; i < job->count; i++) {
+        const struct tc_report *report = job->reports[i];
+        const char *bound = tc_bound_name(report->verdict.bound);
+
+        tc_line(page, TC_PLAIN, "%-12s %9s %9s %11s %10s  %s%s", name_of(report).text,
+                tc_duration(report->window_ns).text,
+                tc_duration(report->steps.count ? report->steps.step_ns : TC_UNKNOWN).text,
+                tc_duration(report->communication_ns).text, tc_duration(report->joint_gain_ns).text,
+                bound ? bound : "-", report->complete ? "" : ", incomplete");
+    }
+}
+
+void tc_job_write_summary(const struct tc_job *job, FILE *out, struct tc_text_style style)
+{
+    struct tc_page page = {out, style.colour};
+
+    if (job->count == 1) {
+        tc_report_write_summary(job->reports[0], out, style);
+        return;
+    }
+    print_overview(page, job);
+    tc_end_line(page);
+    print_findings(page, job, SITES_IN_SUMMARY, false);
+    print_vital_notices(page, job);
+    if (style.full_report)
+        tc_line(page, TC_PLAIN, "Full report: %s", style.full_report);
+}
+
+void tc_job_write_text(const struct tc_job *job, FILE *out, struct tc_text_style style)
+{
+    struct tc_page page = {out, style.colour};
+    const struct tc_report *leader = job->reports[tc_job_leader(job)];
+
+    if (job->count > 1) {
+        print_overview(page, job);
+        print_vital_notices(page, job);
+        tc_heading(page, "What to fix");
+        print_findings(page, job, SITES_IN_REPORT, true);
+        print_processes(page, job);
+        tc_end_line(page);
+        tc_paragraph(page, TC_FAINT, "",
+                     "The report of %s follows. The JSON report has every process's.",
+                     name_of(leader).text);
+        tc_end_line(page);
+    }
+    tc_report_write_text(leader, out, style);
+}

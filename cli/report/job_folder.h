@@ -1,0 +1,12 @@
+#ifndef TRACECP_CLI_REPORT_JOB_FOLDER_H
+#define TRACECP_CLI_REPORT_JOB_FOLDER_H
+
+#include "tracecp/job.h"
+
+/*
+ * Writes report.txt and report.json for each process under a folder and for all together, and
+ * unless quiet the summary to stderr. Returns the exit status.
+ */
+int tc_report_job(const char *folder, struct tc_known_reports *known, bool quiet);
+
+#endif

@@ -1,0 +1,41 @@
+/* A job's findings as call sites, with what is needed to recognize them in another run. */
+#ifndef TRACECP_CLI_SITES_SITES_H
+#define TRACECP_CLI_SITES_SITES_H
+
+#include "common/json_writer.h"
+#include "common/pool.h"
+#include "tracecp/job.h"
+
+struct tc_site {
+    const struct tc_merged_finding *merged;
+    const struct tc_finding *finding;
+    int64_t waits;      /* in all processes, final ones aside */
+    int64_t step_waits; /* those of them that lie in a step */
+    int64_t blocked_ns; /* the mean over all processes */
+    int64_t most_count; /* in any one process */
+};
+
+/* One for each of the job's findings, in their order. */
+struct tc_site *tc_sites_of(struct tc_pool *pool, const struct tc_job *job);
+
+/* The most steps that any process made; 0 if none were found. */
+int64_t tc_job_steps(const struct tc_job *job);
+/* The weakest in the job. */
+const struct tc_report *tc_job_weakest_evidence(const struct tc_job *job);
+bool tc_job_is_complete(const struct tc_job *job);
+
+/* The fields of a finding in a report, and its figures, into an open object. */
+void tc_json_site(struct tc_json *json, const struct tc_site *site);
+
+const char *tc_base_name(const char *path); /* NULL stays NULL */
+/* The file's own name, or the module's where no file is known. */
+const char *tc_home_of(const struct tc_place *place);
+/* Orders the sites of one function. */
+int64_t tc_position_of(const struct tc_place *place);
+
+static inline const char *tc_operation_of(const struct tc_finding *finding)
+{
+    return finding->operation ? finding->operation : finding->api;
+}
+
+#endif

@@ -1,0 +1,17 @@
+/* Tells stderr what long work is at. Short work prints nothing. */
+#ifndef TRACECP_COMMON_PROGRESS_H
+#define TRACECP_COMMON_PROGRESS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct tc_progress {
+    int64_t speaks_from_ns;
+};
+
+/* `expect_long` speaks from the first stage, since one stage alone could pass the delay. */
+struct tc_progress tc_progress_start(bool expect_long);
+/* Fits tc_options.progress; the context is a struct tc_progress. Safe from several threads. */
+void tc_progress_stage(const char *stage, void *progress);
+
+#endif

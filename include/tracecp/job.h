@@ -1,0 +1,88 @@
+/* The reports of all the processes in some inputs, with their findings merged by site. */
+#ifndef TRACECP_JOB_H
+#define TRACECP_JOB_H
+
+#include "tracecp/analysis.h"
+#include "tracecp/input.h"
+
+/* Processes run side by side, so their times have a spread and no sum. */
+struct tc_spread {
+    int64_t least, median, most;
+};
+
+struct tc_merged_finding {
+    const struct tc_finding *finding; /* in the process whose gain is the median */
+    const struct tc_report *report;   /* of that process */
+    uint32_t process_count;
+    int64_t count; /* in all of them */
+    struct tc_spread blocked_ns, gain_ns, gain_low_ns, potential_ns;
+    struct tc_spread fix_gain_ns;     /* together with the sites that it needs */
+    bool worth_fixing, pays_in_steps; /* in any of them */
+};
+
+/* One process in memory, for those who need more than its report. */
+struct tc_loaded {
+    struct tc_trace *trace;
+    struct tc_analysis *analysis;
+};
+
+bool tc_load(struct tc_loaded *loaded, const struct tc_input *input,
+             const struct tc_options *options, struct tc_error *error);
+/* Frees all but the report, which it returns. */
+struct tc_report *tc_unload(struct tc_loaded *loaded);
+
+struct tc_job {
+    struct tc_inputs inputs;
+    struct tc_report **reports; /* one for each input, by rank */
+    struct tc_loaded *kept;     /* likewise; zero where only the report was kept */
+    size_t count;
+    struct tc_merged_finding *findings; /* most valuable first */
+    size_t finding_count;
+    /* The process that the others wait for, as its collectives are the shortest; or NULL. */
+    const struct tc_report *straggler;
+    int64_t peers_wait_ns; /* how much longer the median process is in collectives */
+};
+
+/* Reports that were made earlier, by the path of their input. */
+struct tc_known_report {
+    char *path;
+    struct tc_report *report;
+};
+
+struct tc_known_reports {
+    struct tc_known_report *at;
+    uint32_t count, capacity;
+};
+
+/* NULL if there is none. */
+struct tc_known_report *tc_known_report(const struct tc_known_reports *known, const char *path);
+
+struct tc_job_request {
+    char *const *paths;
+    size_t path_count;
+    const struct tc_options *options;
+    struct tc_known_reports *known; /* taken over instead of being made again; may be NULL */
+    bool keeps_analyses; /* as far as memory allows; else each worker holds one at a time */
+};
+
+/*
+ * Analyzes in parallel, so `options->accept` must be safe from several threads. Long work shows
+ * progress. Free the job whether or not this succeeds.
+ */
+bool tc_job_analyze(struct tc_job *job, struct tc_job_request request, struct tc_error *error);
+/* Likewise, for the same inputs and window as `earlier`, whose kept analyses it uses. */
+bool tc_job_revise(struct tc_job *job, const struct tc_job *earlier,
+                   const struct tc_options *options, struct tc_error *error);
+void tc_job_free(struct tc_job *job);
+
+/* Fills in the findings and the straggler from the reports; false if memory is short. */
+bool tc_job_merge(struct tc_job *job);
+/* The one that holds up the job: the straggler, or else the longest that has a verdict. */
+size_t tc_job_leader(const struct tc_job *job);
+
+/* With one process, each of these writes just its report. */
+void tc_job_write_json(const struct tc_job *job, FILE *out);
+void tc_job_write_text(const struct tc_job *job, FILE *out, struct tc_text_style style);
+void tc_job_write_summary(const struct tc_job *job, FILE *out, struct tc_text_style style);
+
+#endif

@@ -1,0 +1,102 @@
+/* The part that we use of one element of "traceEvents". Both JSON readers fill it by these rules.
+ */
+#ifndef TRACECP_INPUTS_KINETO_EVENT_H
+#define TRACECP_INPUTS_KINETO_EVENT_H
+
+#include <stdint.h>
+
+#include "inputs/decimal.h"
+#include "inputs/text.h"
+
+#define TC_ABSENT INT64_MIN
+
+enum tc_text_field {
+    TC_FIELD_PHASE,
+    TC_FIELD_CATEGORY,
+    TC_FIELD_NAME,
+    TC_FIELD_PID,
+    TC_FIELD_TID,
+    TC_FIELD_GIVEN_NAME, /* of a thread or process */
+    TC_FIELD_CALL_STACK,
+    TC_TEXT_FIELDS
+};
+
+/* Numbered on from the text fields. */
+enum tc_number_field {
+    TC_FIELD_START = TC_TEXT_FIELDS,
+    TC_FIELD_DURATION,
+    TC_FIELD_CORRELATION,
+    TC_FIELD_DEVICE,
+    TC_FIELD_CONTEXT,
+    TC_FIELD_STREAM,
+    TC_FIELD_ORIGINAL_STREAM, /* where PyTorch has moved a graph's operation to a display lane */
+    TC_FIELD_BYTES,
+    TC_FIELD_EVENT_STREAM,
+    TC_FIELD_EVENT_RECORD,
+    TC_FIELDS,
+    TC_FIELD_ARGUMENTS,
+    TC_FIELD_UNUSED
+};
+
+struct tc_kineto_event {
+    struct tc_text texts[TC_TEXT_FIELDS];
+    int64_t numbers[TC_FIELDS - TC_FIELD_START]; /* times in nanoseconds */
+};
+
+static inline int64_t tc_event_number(const struct tc_kineto_event *event,
+                                      enum tc_number_field field)
+{
+    return event->numbers[field - TC_FIELD_START];
+}
+
+static inline void tc_event_clear(struct tc_kineto_event *event)
+{
+    for (int i = 0; i < TC_TEXT_FIELDS; i++)
+        event->texts[i] = tc_text_of("");
+    for (int i = 0; i < TC_FIELDS - TC_FIELD_START; i++)
+        event->numbers[i] = TC_ABSENT;
+}
+
+/* A value is taken alike from a string and from a number. */
+static inline void tc_event_set(struct tc_kineto_event *event, int field, struct tc_text value)
+{
+    if (field < TC_TEXT_FIELDS)
+        event->texts[field] = value;
+    else if (field < TC_FIELDS)
+        tc_decimal_parse_int64(value.at, value.length, field <= TC_FIELD_DURATION ? 3 : 0,
+                               &event->numbers[field - TC_FIELD_START]);
+}
+
+#define TC_FIELD_IF(word, field) \
+    if (tc_text_is(key, word))   \
+    return field
+
+static inline int tc_event_field(struct tc_text key)
+{
+    TC_FIELD_IF("ph", TC_FIELD_PHASE);
+    TC_FIELD_IF("ts", TC_FIELD_START);
+    TC_FIELD_IF("cat", TC_FIELD_CATEGORY);
+    TC_FIELD_IF("pid", TC_FIELD_PID);
+    TC_FIELD_IF("tid", TC_FIELD_TID);
+    TC_FIELD_IF("dur", TC_FIELD_DURATION);
+    TC_FIELD_IF("name", TC_FIELD_NAME);
+    TC_FIELD_IF("args", TC_FIELD_ARGUMENTS);
+    return TC_FIELD_UNUSED;
+}
+
+static inline int tc_argument_field(struct tc_text key)
+{
+    TC_FIELD_IF("correlation", TC_FIELD_CORRELATION);
+    TC_FIELD_IF("device", TC_FIELD_DEVICE);
+    TC_FIELD_IF("context", TC_FIELD_CONTEXT);
+    TC_FIELD_IF("stream", TC_FIELD_STREAM);
+    TC_FIELD_IF("original_stream", TC_FIELD_ORIGINAL_STREAM);
+    TC_FIELD_IF("bytes", TC_FIELD_BYTES);
+    TC_FIELD_IF("name", TC_FIELD_GIVEN_NAME);
+    TC_FIELD_IF("Call stack", TC_FIELD_CALL_STACK);
+    TC_FIELD_IF("wait_on_stream", TC_FIELD_EVENT_STREAM);
+    TC_FIELD_IF("wait_on_cuda_event_record_corr_id", TC_FIELD_EVENT_RECORD);
+    return TC_FIELD_UNUSED;
+}
+
+#endif

@@ -1,0 +1,127 @@
+#include "inputs/source.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <isa-l/igzip_lib.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/array.h"
+
+#define GZIP_MAGIC "\x1f\x8b"
+
+struct tc_byte_source {
+    const char *path;
+    FILE *file;
+    bool gzipped;
+    uint64_t bytes_read;
+    struct inflate_state inflater; /* its next_in and avail_in track `input` for plain files too */
+    uint8_t input[1 << 16];
+};
+
+static bool refill(struct tc_byte_source *source)
+{
+    size_t length = fread(source->input, 1, sizeof source->input, source->file);
+
+    source->inflater.next_in = source->input;
+    source->inflater.avail_in = (uint32_t)length;
+    source->bytes_read += length;
+    return length > 0;
+}
+
+static bool check_file(const struct tc_byte_source *source, struct tc_error *error)
+{
+    return !ferror(source->file) || tc_fail(error, "%s: %s", source->path, strerror(errno));
+}
+
+struct tc_byte_source *tc_source_open(const char *path, struct tc_error *error)
+{
+    struct tc_byte_source *source = calloc(1, sizeof *source);
+
+    if (!source || !(source->file = fopen(path, "rbe"))) {
+        tc_fail(error, "%s: %s", path, strerror(errno));
+        free(source);
+        return NULL;
+    }
+    source->path = path;
+    isal_inflate_init(&source->inflater);
+    source->inflater.crc_flag = ISAL_GZIP;
+    refill(source);
+    source->gzipped = memcmp(source->input, GZIP_MAGIC, 2) == 0;
+    if (check_file(source, error))
+        return source;
+    tc_source_close(source);
+    return NULL;
+}
+
+void tc_source_close(struct tc_byte_source *source)
+{
+    if (source)
+        fclose(source->file);
+    free(source);
+}
+
+bool tc_source_is_gzipped(const struct tc_byte_source *source)
+{
+    return source->gzipped;
+}
+
+static size_t read_plain(struct tc_byte_source *source, char *buffer, size_t capacity)
+{
+    struct inflate_state *held = &source->inflater;
+    size_t length = TC_MIN(capacity, held->avail_in);
+
+    memcpy(buffer, held->next_in, length);
+    held->next_in += length;
+    held->avail_in -= (uint32_t)length;
+    return length + fread(buffer + length, 1, capacity - length, source->file);
+}
+
+/* A gzip file may hold several members, and end in padding. False if no member follows. */
+static bool start_next_member(struct tc_byte_source *source)
+{
+    struct inflate_state *inflater = &source->inflater;
+
+    if (!inflater->avail_in || *inflater->next_in != (uint8_t)GZIP_MAGIC[0])
+        return false;
+    isal_inflate_reset(inflater);
+    inflater->crc_flag = ISAL_GZIP;
+    return true;
+}
+
+static bool read_gzipped(struct tc_byte_source *source, char *buffer, size_t capacity,
+                         size_t *length, struct tc_error *error)
+{
+    struct inflate_state *inflater = &source->inflater;
+
+    inflater->next_out = (uint8_t *)buffer;
+    inflater->avail_out = (uint32_t)capacity;
+    while (inflater->avail_out) {
+        bool has_input = inflater->avail_in || refill(source);
+        uint32_t room = inflater->avail_out;
+
+        if (inflater->block_state == ISAL_BLOCK_FINISH && !start_next_member(source))
+            break;
+        int status = isal_inflate(inflater);
+        if (status != ISAL_DECOMP_OK)
+            return tc_fail(error, "%s: the gzip data is damaged (%s) before byte %" PRIu64,
+                           source->path,
+                           status == ISAL_INCORRECT_CHECKSUM ? "wrong checksum" : "invalid block",
+                           source->bytes_read - inflater->avail_in);
+        if (!has_input && inflater->avail_out == room)
+            break;
+    }
+    *length = capacity - inflater->avail_out;
+    return true;
+}
+
+bool tc_source_read(struct tc_byte_source *source, char *buffer, size_t capacity, size_t *length,
+                    struct tc_error *error)
+{
+    if (!source->gzipped)
+        *length = read_plain(source, buffer, capacity);
+    else if (!read_gzipped(source, buffer, capacity, length, error))
+        return false;
+    return check_file(source, error);
+}
