@@ -22,6 +22,8 @@
 /* What CUDA does. */
 #define TC_QUEUE_DEPTH 1022               /* real (V100, A100): submissions before a launch blocks */
 #define TC_LARGEST_BUFFERED_UPLOAD (128U << 10) /* real: 83 KB returned at once, 19 MB waited */
+#define TC_MULTIPROCESSOR_THREADS 2048    /* real: the most that one holds, from V100 to B200 */
+#define TC_MOST_MULTIPROCESSORS 304       /* real: an MI300X; NVIDIA's have at most 192 */
 #define TC_LARGEST_SCALAR 16              /* choice: bytes of a complex double */
 #define TC_SLOW_CALL_NS (100 * TC_US)     /* real: calls that do not wait take under a fifth of it */
 #define TC_LONGEST_QUEUED_GAP_NS (50 * TC_US) /* real: queued work follows within microseconds */

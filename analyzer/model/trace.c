@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/model/thresholds.h"
 #include "common/array.h"
 #include "common/format.h"
 #include "common/interner.h"
@@ -184,4 +185,14 @@ bool tc_trace_has_notice(const struct tc_trace *trace, enum tc_notice_code code)
         if (trace->notices.at[i].code == code)
             return true;
     return false;
+}
+
+enum tc_fill tc_fill_of(uint64_t blocks, uint64_t block_threads, uint32_t multiprocessors)
+{
+    double most = multiprocessors ? multiprocessors : TC_MOST_MULTIPROCESSORS;
+
+    if ((double)blocks * (double)block_threads >= most * TC_MULTIPROCESSOR_THREADS)
+        return TC_FILL_WHOLE;
+    /* In between, registers and shared memory decide. */
+    return blocks > 0 && blocks <= multiprocessors / 2 ? TC_FILL_PART : TC_FILL_UNKNOWN;
 }

@@ -73,6 +73,16 @@ enum tc_op_kind {
     TC_OP_HOST_FUNCTION /* a host callback, which holds up its stream */
 };
 
+/* How much of its device a kernel takes, which says whether others can run beside it. */
+enum tc_fill {
+    TC_FILL_UNKNOWN,
+    TC_FILL_PART,
+    TC_FILL_WHOLE
+};
+
+/* From a kernel's grid and block, and its device's multiprocessors; each 0 if unknown. */
+enum tc_fill tc_fill_of(uint64_t blocks, uint64_t block_threads, uint32_t multiprocessors);
+
 /* An operation on a stream. Both times are TC_NO_TIME if it never finished. */
 struct tc_op {
     int64_t start_ns, end_ns;
@@ -83,6 +93,7 @@ struct tc_op {
     uint8_t kind;      /* enum tc_op_kind */
     uint8_t direction; /* enum tc_direction */
     uint8_t memory;    /* enum tc_memory */
+    uint8_t fill;      /* enum tc_fill */
 };
 
 enum tc_span_kind {
