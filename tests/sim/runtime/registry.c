@@ -22,12 +22,13 @@ struct symbol {
     size_t size; /* 0 for a kernel */
     void **managed;
     _Atomic(void *) on_device;
-    struct symbol *next_in_bucket, *next_in_binary;
+    _Atomic(struct symbol *) next_in_bucket;
+    struct symbol *next_in_binary;
 };
 
-static struct symbol *buckets[BUCKETS];
-/* Recursive, since a signal handler may call exit(), and so unregister, inside a launch. */
-static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static _Atomic(struct symbol *) buckets[BUCKETS];
+/* For changes only: a signal handler may call exit(), and so unregister, inside a look-up. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void take_lock(void)
 {
@@ -45,9 +46,9 @@ __attribute__((constructor)) static void survive_fork(void)
     pthread_atfork(take_lock, drop_lock, drop_lock);
 }
 
-static struct symbol **link_to(const void *host)
+static _Atomic(struct symbol *) *link_to(const void *host)
 {
-    struct symbol **link = &buckets[(uintptr_t)host % BUCKETS];
+    _Atomic(struct symbol *) *link = &buckets[(uintptr_t)host % BUCKETS];
     while (*link && (*link)->host != host)
         link = &(*link)->next_in_bucket;
     return link;
@@ -55,9 +56,9 @@ static struct symbol **link_to(const void *host)
 
 static struct symbol *find(const void *host)
 {
-    take_lock();
-    struct symbol *symbol = *link_to(host);
-    drop_lock();
+    struct symbol *symbol = buckets[(uintptr_t)host % BUCKETS];
+    while (symbol && symbol->host != host)
+        symbol = symbol->next_in_bucket;
     return symbol;
 }
 
@@ -65,11 +66,10 @@ static void add(void **handle, const void *host, const char *name, size_t size, 
 {
     struct binary *binary = (struct binary *)handle;
     take_lock();
-    struct symbol **link = link_to(host);
-    if (!*link) {
-        *link = sim_allocate(sizeof **link);
-        **link = (struct symbol){host, name, binary, size, managed, NULL, NULL, binary->symbols};
-        binary->symbols = *link;
+    if (!find(host)) {
+        struct symbol *symbol = sim_allocate(sizeof *symbol);
+        *symbol = (struct symbol){host, name, binary, size, managed, NULL, NULL, binary->symbols};
+        *link_to(host) = binary->symbols = symbol;
     }
     drop_lock();
 }
