@@ -1,5 +1,6 @@
 """From a call in C or C++ to its source line, however the program was built."""
 
+import os
 import re
 import shutil
 import sys
@@ -71,6 +72,15 @@ class Lines(StackTest):
         run = self.trace(PROGRAMS / "awkward", "watch_children", env=env)
         self.assertEqual(run.status, 0)
         self.assertIn(b"awkward.c", Path(f"{self.recording_of(run)}.symbols").read_bytes())
+
+    def test_addr2line_that_hangs_does_not_hold_the_exit(self):
+        tool = self.scratch() / "addr2line"
+        tool.write_text(f"#!/bin/sh\nexec {shutil.which('sleep')} 100\n")
+        tool.chmod(0o755)
+        env = {**self.bare_machine("libdw.so.1"), "PATH": f"{tool.parent}:{os.environ['PATH']}"}
+        run = self.trace(PROGRAMS / "sites-optimized", env=env, timeout=60)
+        self.assertEqual((run.status, len(run.reports)), (0, 1))
+        self.check_lines(self.dump(self.recording_of(run)))
 
     def test_lines_that_nothing_could_read_are_added_later(self):
         env = {**self.bare_machine("libdw.so.1"), "PATH": "/nowhere"}
