@@ -40,8 +40,10 @@ const struct tc_cupti_defect_row tc_cupti_defects[TC_DEFECT_COUNT] = {
          "tracecp registers none.", true},
     [TC_DEFECT_UNSAFE_TO_FLUSH_OR_DISABLE] =
         {CUDA_13_0, CUDA_13_0, "can crash in a flush, and deadlock when kernels are switched off",
-         "tracecp flushes only at the end and switches nothing off, so a killed program loses its "
-         "latest device records. Use the CUPTI of CUDA 13.0 Update 1 or later.",
+         "tracecp leaves kernels on, and flushes only at the end of the run or the capture range "
+         "and "
+         "before a device's reset, so a killed program loses its latest device records. Use the "
+         "CUPTI of CUDA 13.0 Update 1 or later.",
          false},
     [TC_DEFECT_NEEDS_TURING] = {CUDA_13_0, LATEST, "does not support GPUs before Turing",
                                 "For those, tracecp prefers the CUPTI of CUDA 12.", true},
