@@ -15,7 +15,7 @@
 typedef int setenv_call(const char *name, const char *value, int replace);
 typedef void exit_call(int status);
 
-static exit_call *next_exit;
+static exit_call *next_exit, *next_quick_exit;
 
 /* Loads nothing: most processes that inherit LD_PRELOAD never use CUDA. */
 __attribute__((constructor)) static void announce(void)
@@ -26,6 +26,7 @@ __attribute__((constructor)) static void announce(void)
 
     /* Looked up now, since a signal handler or a child of vfork() must not. */
     next_exit = (exit_call *)dlsym(RTLD_NEXT, "_exit");
+    next_quick_exit = (exit_call *)dlsym(RTLD_NEXT, "quick_exit");
     /* bash has a setenv() of its own, which must not run before its main(). */
     setenv_call *set = (setenv_call *)dlsym(RTLD_NEXT, "setenv");
     Dl_info self;
@@ -61,5 +62,13 @@ TC_EXPORT void _exit(int status) // NOLINT(bugprone-reserved-identifier)
 
 TC_EXPORT void _Exit(int status) // NOLINT(bugprone-reserved-identifier)
 {
+    _exit(status);
+}
+
+/* libc's own ends with an inner _exit(), which does not reach ours. */
+TC_EXPORT void quick_exit(int status)
+{
+    tc_seal_for_exit(status);
+    (next_quick_exit ? next_quick_exit : (exit_call *)dlsym(RTLD_NEXT, "quick_exit"))(status);
     _exit(status);
 }

@@ -225,6 +225,7 @@ static bool read_contents(struct tc_reader *reader, int file)
     tc_close_ranges(reader);
     tc_handles_settle(&reader->handles);
     tc_join_loose_ops(reader);
+    tc_settle_last_launches(reader);
     if (!trace->out_of_memory)
         tc_build_stacks(reader);
     return !trace->out_of_memory;

@@ -96,6 +96,7 @@ void tc_read_blob(struct tc_reader *reader, const struct tc_blob *blob, const ch
 /* records.c */
 void tc_read_record(struct tc_reader *reader, const union tc_record *record);
 void tc_join_loose_ops(struct tc_reader *reader);
+void tc_settle_last_launches(struct tc_reader *reader);
 
 /* ranges.c */
 void tc_read_range(struct tc_reader *reader, const struct tc_range_record *record);

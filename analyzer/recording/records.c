@@ -231,10 +231,29 @@ static void read_rarer_record(struct tc_reader *reader, const union tc_record *r
     }
 }
 
+/*
+ * A call that is open as the recording is sealed still writes its end. It counts as unfinished, as
+ * it would have then: the work that it waited for ended after the last flush, and has no times.
+ */
+static void read_call_as_sealed(struct tc_reader *reader, const struct tc_call_record *record)
+{
+    int64_t sealed_ns = reader->header.alive_ns;
+
+    if (!(reader->header.flags & TC_RECORDING_ENDED) || sealed_ns <= 0 ||
+        TC_MAX(record->start_ns, record->end_ns) <= sealed_ns) {
+        read_call(reader, record);
+    } else if (record->start_ns <= sealed_ns && !(record->flags & TC_RECORDED_NESTED)) {
+        struct tc_call_record open = *record;
+
+        open.end_ns = 0;
+        read_call(reader, &open);
+    }
+}
+
 void tc_read_record(struct tc_reader *reader, const union tc_record *record)
 {
     if (record->type == TC_RECORD_CALL)
-        read_call(reader, &record->call);
+        read_call_as_sealed(reader, &record->call);
     else if (record->type == TC_RECORD_OP)
         read_op(reader, &record->op);
     else
@@ -279,4 +298,33 @@ void tc_join_loose_ops(struct tc_reader *reader)
             op->stream = tc_handles_device_stream(&reader->handles, 0, TC_RECORDED_NO_STREAM);
     }
     tc_map_free(&calls);
+}
+
+/*
+ * A launch that was under way as recording stopped may have come too late for its kernel to be
+ * traced. That is no loss of records, so it counts as a launch only if its kernel is there.
+ */
+void tc_settle_last_launches(struct tc_reader *reader)
+{
+    struct tc_trace *trace = reader->trace;
+    struct tc_map launches = {0};
+    bool has_any = false;
+
+    for (uint32_t i = 0; reader->header.flags & TC_RECORDING_ENDED && i < trace->calls.count; i++) {
+        struct tc_call *call = &trace->calls.at[i];
+
+        if (call->role != TC_ROLE_LAUNCH || call->flags & TC_CALL_NESTED ||
+            !(call->flags & TC_CALL_UNFINISHED ||
+              (trace->to_ns != TC_NO_TIME && call->end_ns > trace->to_ns)))
+            continue;
+        call->role = TC_ROLE_INERT;
+        has_any |= tc_reader_got(reader, tc_map_put(&launches, call->correlation, i));
+    }
+    for (uint32_t i = 0; has_any && i < trace->ops.count; i++) {
+        uint32_t call = tc_map_get(&launches, trace->ops.at[i].correlation);
+
+        if (call != TC_NONE && trace->ops.at[i].end_ns != TC_NO_TIME)
+            trace->calls.at[call].role = TC_ROLE_LAUNCH;
+    }
+    tc_map_free(&launches);
 }

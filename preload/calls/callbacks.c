@@ -145,10 +145,12 @@ static void leave(const struct tc_row *row, const struct tc_CUpti_CallbackData *
 static void on_call(const struct tc_row *row, const struct tc_CUpti_CallbackData *data)
 {
     if (data->callbackSite == TC_CUPTI_API_ENTER) {
-        if (tc_session_is_over() && depth() == 0)
-            tc_activity_discard_from(data->correlationId);
         if (!enter(row, data) && row->role == TC_ROLE_SETUP && !unrecorded_setup_ns)
             unrecorded_setup_ns = tc_now();
+        if (depth() > 0)
+            tc_activity_note_recorded_call(data->correlationId);
+        else if (tc_session_is_over())
+            tc_activity_note_late_call(data->correlationId);
     } else {
         leave(row, data);
         if (row->role == TC_ROLE_SETUP && unrecorded_setup_ns) {

@@ -13,7 +13,8 @@ static bool was_lost;
 static bool has_seen_kernel;
 static bool overhead_names_pthread;
 static int64_t wanted_from_ns = TC_NEVER;
-static uint32_t first_unwanted_id;
+static uint32_t last_recorded_id, first_late_id;
+static uint64_t untimed_count;
 static char device_name[64];
 
 void tc_activity_start(bool names_pthread)
@@ -26,10 +27,15 @@ void tc_activity_keep_work_from(int64_t time_ns)
     TC_STORE(wanted_from_ns, time_ns);
 }
 
-void tc_activity_discard_from(uint32_t correlation)
+void tc_activity_note_recorded_call(uint32_t correlation)
 {
-    if (!TC_LOAD(first_unwanted_id))
-        TC_SWITCH(first_unwanted_id, 0, correlation);
+    tc_keep_later_id(&last_recorded_id, correlation);
+}
+
+void tc_activity_note_late_call(uint32_t correlation)
+{
+    if (!TC_LOAD(first_late_id))
+        TC_SWITCH(first_late_id, 0, correlation);
 }
 
 static uint8_t direction_of(uint8_t kind)
@@ -235,9 +241,10 @@ static void convert(const void *record, union tc_record *to)
 static bool is_wanted(const union tc_record *record)
 {
     int64_t from_ns = TC_LOAD(wanted_from_ns);
-    uint32_t unwanted = TC_LOAD(first_unwanted_id);
-    if (record->type == TC_RECORD_OP && unwanted &&
-        (int32_t)(record->op.correlation - unwanted) >= 0)
+    uint32_t late_id = TC_LOAD(first_late_id);
+    if (record->type == TC_RECORD_OP && late_id &&
+        !tc_is_later_id(late_id, record->op.correlation) &&
+        tc_is_later_id(record->op.correlation, TC_LOAD(last_recorded_id)))
         return false;
     if (record->type == TC_RECORD_OP)
         return record->op.end_ns ? record->op.end_ns >= from_ns : from_ns != TC_NEVER;
@@ -256,12 +263,21 @@ void tc_activity_read(const struct tc_cupti_functions *cupti, uint8_t *buffer, s
         convert(record, &converted);
         if (converted.type == TC_RECORD_OP)
             tc_note_delivery(converted.op.correlation);
-        if (is_wanted(&converted) && !tc_append_side(&converted))
+        if (!is_wanted(&converted))
+            continue;
+        if (converted.type == TC_RECORD_OP && !converted.op.end_ns)
+            TC_ADD(untimed_count, 1);
+        if (!tc_append_side(&converted))
             TC_STORE(was_lost, true);
     }
     /* A record that was still being written hides the rest of its buffer, however many that is. */
     if (result != TC_CUPTI_ERROR_MAX_LIMIT_REACHED)
         TC_ADD(tc_file_header()->dropped_device, 1);
+}
+
+uint64_t tc_activity_untimed_count(void)
+{
+    return TC_LOAD(untimed_count);
 }
 
 bool tc_activity_was_lost(void)

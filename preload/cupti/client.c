@@ -229,6 +229,11 @@ bool tc_cupti_holds_records(void)
     return tc_cupti_is_tracing() && tc_buffers_are_lent();
 }
 
+bool tc_cupti_can_see_work_end(void)
+{
+    return may_flush() && TC_LOAD(tc_threads_with_work) > 0;
+}
+
 void tc_cupti_check_records(void)
 {
     struct tc_expected_record expected = tc_expect_record();
@@ -269,9 +274,14 @@ void tc_cupti_finish(void)
     if (!begin_ending())
         return;
     struct tc_expected_record expected = tc_expect_record();
+    uint64_t untimed_before = tc_activity_untimed_count();
     flush(TC_CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     if (!tc_record_has_come(expected))
         tc_explain_host_only(tc_describe_silence(&library).text);
+    else if (TC_LOAD(tc_file_header()->to_ns) && tc_activity_untimed_count() > untimed_before)
+        tc_record_notice(TC_NOTICE_DEVICE_ACTIVITY_ENDED,
+                         "Work that was launched in the capture range had not finished when the "
+                         "recording ended, and is missing from this report.");
     else if (!tc_activity_was_lost())
         tc_file_set_flag(TC_RECORDING_DEVICE_COMPLETE);
     end();

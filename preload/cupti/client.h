@@ -33,6 +33,8 @@ void tc_cupti_flush(void);
 /* The same, where this CUPTI makes that safe and no graph is being captured. */
 void tc_cupti_flush_if_safe(void);
 bool tc_cupti_holds_records(void);
+/* Whether recorded work may still be running, and a safe flush would show when it has ended. */
+bool tc_cupti_can_see_work_end(void);
 
 /* Flushes as above, and makes sure that CUPTI still serves us. About once a second. */
 void tc_cupti_check_records(void);

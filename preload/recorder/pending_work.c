@@ -15,12 +15,6 @@ static int64_t last_orphaned_ns;
 static uint32_t last_synced;
 static uint32_t last_delivered;
 
-/* Correlation ids count up, and wrap. */
-static bool is_later(uint32_t correlation, uint32_t other)
-{
-    return other == 0 || (int32_t)(correlation - other) > 0;
-}
-
 static bool waits_for(const struct tc_call_record *sync, enum tc_role role, uint32_t context,
                       uint64_t stream)
 {
@@ -79,11 +73,7 @@ void tc_note_sync(struct tc_pending_work *work, const struct tc_call_record *rec
 
 void tc_note_delivery(uint32_t correlation)
 {
-    for (;;) {
-        uint32_t before = TC_LOAD(last_delivered);
-        if (!is_later(correlation, before) || TC_SWITCH(last_delivered, before, correlation))
-            return;
-    }
+    tc_keep_later_id(&last_delivered, correlation);
 }
 
 struct tc_expected_record tc_expect_record(void)
@@ -95,7 +85,7 @@ struct tc_expected_record tc_expect_record(void)
 bool tc_record_has_come(struct tc_expected_record expected)
 {
     return !expected.correlation || TC_LOAD(tc_file_header()->dropped_device) > 0 ||
-           !is_later(expected.correlation, TC_LOAD(last_delivered));
+           !tc_is_later_id(expected.correlation, TC_LOAD(last_delivered));
 }
 
 bool tc_record_is_overdue(struct tc_expected_record expected)

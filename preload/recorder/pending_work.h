@@ -27,6 +27,18 @@ struct tc_pending_work {
 extern int tc_threads_with_work;
 extern bool tc_has_new_work; /* set by each submission, and cleared by the tracer's thread */
 
+/* Correlation ids count up, and wrap. Any is later than 0, which is none. */
+static inline bool tc_is_later_id(uint32_t id, uint32_t other)
+{
+    return other == 0 || (int32_t)(id - other) > 0;
+}
+
+static inline void tc_keep_later_id(uint32_t *latest, uint32_t id) // NOLINT(*-non-const-parameter)
+{
+    for (uint32_t before; id && tc_is_later_id(id, before = TC_LOAD(*latest));)
+        TC_SWITCH(*latest, before, id);
+}
+
 /* A call's stream as one number, in which each thread's own default stream is distinct. */
 static inline uint64_t tc_stream_key(const struct tc_call_record *record)
 {

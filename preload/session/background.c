@@ -15,6 +15,7 @@ enum {
 
 static void (*thread_work)(void);
 static pthread_t thread;
+static uint32_t thread_id;
 static bool is_running;
 static int is_woken;
 static sigset_t programs_signals;
@@ -31,7 +32,7 @@ static void exit_for_program(void)
 static void *run(void *unused)
 {
     pthread_setname_np(pthread_self(), "tracecp");
-
+    TC_STORE(thread_id, tc_thread_id());
     thread_work();
     return unused;
 }
@@ -57,6 +58,11 @@ bool tc_background_start(void (*work)(void), const sigset_t *blocked)
 bool tc_background_is_running(void)
 {
     return TC_LOAD(is_running);
+}
+
+uint32_t tc_background_thread_id(void)
+{
+    return TC_LOAD(thread_id);
 }
 
 int64_t tc_background_time_used(void)

@@ -9,6 +9,7 @@
 /* `blocked` is the mask of one of the program's threads, for its exit handlers. */
 bool tc_background_start(void (*work)(void), const sigset_t *blocked);
 bool tc_background_is_running(void);
+uint32_t tc_background_thread_id(void);
 
 /* The processor time that it has used, which tells long work from a stall. */
 int64_t tc_background_time_used(void);

@@ -11,10 +11,10 @@
 #include "preload/recorder/thread.h"
 #include "preload/session/background.h"
 #include "preload/session/state.h"
+#include "preload/session/streams.h"
 #include "preload/session/upkeep.h"
 #include "preload/system/backstop.h"
 #include "preload/system/settings.h"
-#include "preload/system/streams.h"
 #include "tracecp/exit_report.h"
 
 #define LONGEST_STALL_NS (2 * TC_SECOND)
@@ -23,7 +23,13 @@
 #define LEAST_PROGRESS_NS (5 * TC_MILLISECOND)
 
 static pid_t owner; /* 0 until there is something to end */
-static bool has_given_up, has_asked_for_report;
+static bool has_exited, has_given_up, has_asked_for_report;
+
+/* A child of vfork() runs no fork handler; one in a new pid namespace may have its parent's pid. */
+static bool owns_recording(void)
+{
+    return TC_LOAD(owner) == getpid() && tc_file_header();
+}
 
 static bool is_analysis_advancing(int64_t *time_used_ns)
 {
@@ -35,7 +41,7 @@ static bool is_analysis_advancing(int64_t *time_used_ns)
     return true;
 }
 
-/* Asks until the session is in the state, and gives false if it stalls before. */
+/* Keeps asking the tracer's thread until the session reaches the state. False if it stalls. */
 static bool await(enum tc_session_state state, void (*ask)(void))
 {
     int64_t time_used_ns = 0;
@@ -61,12 +67,12 @@ static void give_up(int status)
     tc_cupti_disown();
     tc_say("the work at exit stalled and was given up; for the report, run: tracecp report %s",
            tc_output_folder());
-    tc_exit_if_deadlocked(status);
+    tc_exit_if_deadlocked(status, tc_background_thread_id());
 }
 
-/* Takes neither a lock nor memory where the tracer's thread runs, and so is safe anywhere. */
-static void have_done(enum tc_session_state state, void (*ask)(void), void (*work)(void),
-                      int status)
+/* If the tracer's thread runs, it does the work, and this one takes no lock and no memory. */
+static void run_or_await(enum tc_session_state state, void (*ask)(void), void (*work)(void),
+                         int status)
 {
     if (TC_LOAD(has_given_up) || tc_session_state() >= state)
         return;
@@ -83,13 +89,17 @@ static void have_done(enum tc_session_state state, void (*ask)(void), void (*wor
 
 void tc_seal_for_exit(int status)
 {
-    /* A child of vfork() or clone() runs no fork handler. */
-    if (TC_LOAD(owner) != getpid())
+    if (!owns_recording())
         return;
     int saved_errno = errno;
     TC_STORE(tc_file_header()->exit_status, status & 0xff);
     tc_file_set_flag(TC_RECORDING_EXITED);
-    have_done(TC_SESSION_SEALED, tc_ask_to_seal, tc_seal, status);
+    if (!TC_EXCHANGE(has_exited, true) && status & 0xff &&
+        tc_session_state() >= TC_SESSION_REPORTING)
+        tc_say("the program failed after its range was analyzed: it exited with status %d; for a "
+               "report that says so, run: tracecp report %s",
+               status & 0xff, tc_output_folder());
+    run_or_await(TC_SESSION_SEALED, tc_ask_to_seal, tc_seal, status);
     errno = saved_errno;
 }
 
@@ -97,11 +107,12 @@ static void at_exit(int status, void *unused)
 {
     (void)unused;
     tc_seal_for_exit(status);
-    if (TC_LOAD(owner) != getpid() || tc_settings()->only_seals ||
+    /* After a stall the backstop may end the process, which would skip stdio's own flush. */
+    if (!owns_recording() || (tc_settings()->only_seals && !TC_LOAD(has_given_up)) ||
         tc_session_state() == TC_SESSION_DONE || TC_EXCHANGE(has_asked_for_report, true))
         return;
     tc_flush_streams();
-    have_done(TC_SESSION_DONE, tc_ask_to_report, tc_report, status);
+    run_or_await(TC_SESSION_DONE, tc_ask_to_report, tc_report, status);
 }
 
 void tc_register_exit_handler(void)

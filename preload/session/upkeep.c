@@ -16,7 +16,9 @@
 /* Records are fetched after one whole tick without a submission, so within two of the last. */
 #define TICK_NS (25 * TC_MILLISECOND)
 #define CHECK_EVERY_NS TC_SECOND
-#define LONGEST_WAIT_FOR_WORK_NS (2 * TC_SECOND)
+#define LONGEST_WAIT_FOR_BUFFERS_NS (2 * TC_SECOND)
+/* A kernel may never end, and the report must still come. */
+#define LONGEST_WAIT_FOR_WORK_NS (60 * TC_SECOND)
 
 static bool is_exiting;
 static bool is_report_wanted;
@@ -38,10 +40,11 @@ void tc_seal(void)
 {
     if (!tc_session_move(TC_SESSION_SEALING))
         return;
+    /* Before the last flush: the reader takes a call that ends after this time as unfinished. */
+    TC_STORE(tc_file_header()->alive_ns, tc_now());
     tc_cupti_finish();
     tc_cupti_warn_of_substitution();
     tc_capture_explain_absence();
-    TC_STORE(tc_file_header()->alive_ns, tc_now());
     tc_file_set_flag(TC_RECORDING_ENDED);
     tc_session_move(TC_SESSION_SEALED);
 }
@@ -103,14 +106,15 @@ static void follow_the_recording(void)
     }
 }
 
-/* Work that was launched in the capture range may still be running, and a flush does not wait for
- * it. */
+/* The capture range's work may still be running, and a flush does not wait for it. */
 static void wind_down(void)
 {
-    int64_t deadline_ns = tc_now() + LONGEST_WAIT_FOR_WORK_NS;
+    int64_t start_ns = tc_now();
     tc_cupti_pause();
     tc_cupti_flush_if_safe();
-    while (tc_cupti_holds_records() && tc_now() < deadline_ns && !TC_LOAD(is_exiting)) {
+    while (tc_cupti_holds_records() && !TC_LOAD(is_exiting) &&
+           tc_now() - start_ns < (tc_cupti_can_see_work_end() ? LONGEST_WAIT_FOR_WORK_NS
+                                                              : LONGEST_WAIT_FOR_BUFFERS_NS)) {
         tc_background_sleep(tc_now() + TICK_NS);
         tc_cupti_flush_if_safe();
     }

@@ -11,61 +11,71 @@
 #include "preload/system/system.h"
 
 enum {
-    LOOKS = 10,
-    CONTENDED = 2 /* the value of a mutex that a thread waits for */
+    LOOKS = 40,
+    BLIND_LOOKS = 1200, /* where /proc cannot be read */
+    CONTENDED = 2       /* the value of a mutex that a thread waits for */
 };
 
 #define LOOK_EVERY_NS (50 * TC_MILLISECOND)
 
+/* /proc gives a blocked thread's system call as its number, then its arguments in hexadecimal. */
+static struct watched_thread {
+    char file[64];
+    char call[200]; /* empty if the file cannot be read */
+} exiting, tracer;
+static char futex_call[16], mutex_arguments[32];
 static int exit_status;
-static char system_call_file[64];
-static char mutex_call[16], mutex_arguments[32];
 
-struct system_call {
-    char text[200];
-};
-
-/* Its number and arguments, as the kernel prints them; empty where /proc does not tell. */
-static struct system_call call_of_exiting_thread(void)
+static bool is_in_same_call(struct watched_thread *thread)
 {
-    struct system_call call = {""};
-    long file = syscall(SYS_openat, AT_FDCWD, system_call_file, O_RDONLY | O_CLOEXEC);
+    char call[sizeof thread->call] = "";
+    long file = syscall(SYS_openat, AT_FDCWD, thread->file, O_RDONLY | O_CLOEXEC);
     if (file >= 0) {
-        syscall(SYS_read, file, call.text, sizeof call.text - 1);
+        syscall(SYS_read, file, call, sizeof call - 1);
         syscall(SYS_close, file);
     }
-    return call;
+    bool is_same = strcmp(call, thread->call) == 0;
+    memcpy(thread->call, call, sizeof call);
+    return is_same;
 }
 
-static bool may_wait_for_mutex(const char *call)
+/* A futex with no timeout, which is the fourth argument. The tracer's own sleep has one. */
+static bool waits_without_limit(const char *call)
 {
-    return !call[0] ||
-           (strncmp(call, mutex_call, strlen(mutex_call)) == 0 && strstr(call, mutex_arguments));
+    const char *timeout = call;
+    for (int i = 0; i < 4 && timeout; i++)
+        timeout = strchr(timeout + 1, ' ');
+    return strncmp(call, futex_call, strlen(futex_call)) == 0 && timeout &&
+           strncmp(timeout, " 0x0 ", 5) == 0;
+}
+
+static bool may_be_deadlocked(void)
+{
+    return is_in_same_call(&exiting) && is_in_same_call(&tracer) &&
+           (!exiting.call[0] ||
+            (waits_without_limit(exiting.call) && strstr(exiting.call, mutex_arguments))) &&
+           (!tracer.call[0] || waits_without_limit(tracer.call));
 }
 
 /* This thread has no thread-local storage of its own, so it makes only plain system calls. */
 static int watch(void *unused)
 {
     (void)unused;
-    struct system_call before = {""};
-    for (int looks = 0; looks < LOOKS;) {
+    for (int looks = 0; looks < (exiting.call[0] && tracer.call[0] ? LOOKS : BLIND_LOOKS);) {
         syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = LOOK_EVERY_NS}, NULL);
-        struct system_call now = call_of_exiting_thread();
-        looks = may_wait_for_mutex(now.text) && strcmp(now.text, before.text) == 0 ? looks + 1 : 0;
-        before = now;
+        looks = may_be_deadlocked() ? looks + 1 : 0;
     }
     return (int)syscall(SYS_exit_group, exit_status);
 }
 
-void tc_exit_if_deadlocked(int status)
+void tc_exit_if_deadlocked(int status, uint32_t tracers_thread)
 {
     static _Alignas(16) char stack[1 << 15];
     exit_status = status;
-    snprintf(system_call_file, sizeof system_call_file, "/proc/self/task/%u/syscall",
-             tc_thread_id());
-    snprintf(mutex_call, sizeof mutex_call, "%d ", SYS_futex);
-    snprintf(mutex_arguments, sizeof mutex_arguments, " 0x%x 0x%x 0x0 ", FUTEX_WAIT_PRIVATE,
-             CONTENDED);
+    snprintf(exiting.file, sizeof exiting.file, "/proc/self/task/%u/syscall", tc_thread_id());
+    snprintf(tracer.file, sizeof tracer.file, "/proc/self/task/%u/syscall", tracers_thread);
+    snprintf(futex_call, sizeof futex_call, "%d ", SYS_futex);
+    snprintf(mutex_arguments, sizeof mutex_arguments, " 0x%x 0x%x ", FUTEX_WAIT_PRIVATE, CONTENDED);
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);

@@ -31,7 +31,7 @@ $(CAPTURE)/stalls: $(call capture_object,stalls) $(CAPTURE_KERNELS) $(CAPTURE_RU
 	$(call capture_link,-rdynamic)
 $(CAPTURE)/own_libunwind: $(call capture_object,own_libunwind) $(CAPTURE_RUNTIME)
 	$(call capture_link,-lunwind)
-$(CAPTURE)/buffered: $(CAPTURE_SOURCES)/buffered.cc $(CAPTURE_RUNTIME)
+$(CAPTURE)/buffered $(CAPTURE)/redirected: $(CAPTURE)/%: $(CAPTURE_SOURCES)/%.cc $(CAPTURE_RUNTIME)
 	$(call capture_link,-Wall -Wextra -isystem $(CUDA_HOME)/include)
 $(CAPTURE)/awkward-asan: $(CAPTURE_AWKWARD) $(CAPTURE_KERNELS) $(CAPTURE_RUNTIME)
 	$(call capture_link,-fsanitize=address)
@@ -57,6 +57,6 @@ cuda-releases:
 
 capture-programs: $(PRELOAD_LIB) $(SIM_TARGETS) $(addprefix $(CAPTURE)/,awkward awkward-static \
 	awkward-tsan libtracecp-tsan.so awkward-asan rival own_malloc stalls own_libunwind buffered \
-	plugin-12.so plugin-13.so plugin_host)
+	redirected plugin-12.so plugin-13.so plugin_host)
 .SECONDARY: $(call capture_object,plugin)
 TEST_BUILDS += capture-programs cuda-releases

@@ -174,6 +174,7 @@ class Declarations(TestCase):
                 "cuptiSubscribe",
                 "cuptiSubscribe_v2",
                 "dlclose",
+                "quick_exit",
             },
         )
 

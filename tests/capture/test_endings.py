@@ -1,6 +1,7 @@
 """However the program ends, it ends as it would have, and the report says how."""
 
 import contextlib
+import itertools
 import os
 import signal
 import subprocess
@@ -35,13 +36,15 @@ def full_pipe():
 
 class Stalls(TestCase):
     def test_exit_from_a_signal_handler(self):
-        def end(scenario):
-            run = self.trace(AWKWARD, scenario, env={"SIM_LOG": ""}, timeout=60)
-            return run.status, len(self.recording(run).launches) >= 3
+        def end(scenario, analyze):
+            variables = {"SIM_LOG": "", "SIM_FAST": "1", "TRACECP_ANALYZE": analyze}
+            run = self.trace(AWKWARD, scenario, env=variables, timeout=60)
+            return run.status, run.stdout, len(self.recording(run).launches) >= 3
 
         for scenario in ("signal_while_allocating", "signal_while_launching"):
             with self.subTest(scenario), ThreadPoolExecutor(4) as pool:
-                self.assertEqual(set(pool.map(end, [scenario] * SIGNALS)), {(7, True)})
+                endings = pool.map(end, [scenario] * SIGNALS, itertools.cycle("01"))
+                self.assertEqual(set(endings), {(7, "worked\n", True)})
 
     def test_exit_from_a_handler_that_interrupts_a_wait_gives_the_report(self):
         run = self.trace(AWKWARD, "signal_while_waiting")
@@ -58,6 +61,24 @@ class Stalls(TestCase):
         run = self.unharmed(PROGRAMS / "stalls", "deadlock", status=7, timeout=60)
         self.assertEqual(run.stdout, "worked\n")
         self.assertRegex(run.stderr, GAVE_UP)
+
+    def test_output_survives_a_deadlock_where_the_process_only_seals(self):
+        variables = {"TRACECP_ANALYZE": "0"}
+        run = self.trace(PROGRAMS / "stalls", "deadlock_in_sealing", env=variables, timeout=60)
+        self.assertEqual((run.status, run.stdout), (7, "worked\n"))
+        self.assertRegex(run.stderr, GAVE_UP)
+
+    def test_slow_exit_handler_is_not_taken_for_a_deadlock(self):
+        def end(scenario):
+            return self.trace(PROGRAMS / "stalls", scenario, timeout=60)
+
+        with ThreadPoolExecutor() as pool:
+            for run in pool.map(end, ("saves", "no_proc")):
+                self.assertEqual((run.status, run.stdout), (7, "worked\ngoodbye\n"))
+                self.assertRegex(run.stderr, GAVE_UP)
+
+    def test_buffer_that_the_program_gave_cout_is_left_alone(self):
+        self.assertEqual(len(self.unharmed(PROGRAMS / "redirected").reports), 1)
 
     def test_buffered_output_is_out_before_the_analysis(self):
         folder = self.scratch()
@@ -130,6 +151,24 @@ class Sealing(TestCase):
             self.assertEqual((recording.header.flags, recording.header.exit_status), (WHOLE, 4))
             self.assertEqual(len(recording.kernels), len(recording.launches))
 
+    def test_quick_exit_seals(self):
+        run = self.unharmed(AWKWARD, "exits_quickly", status=4)
+        header = self.recording(run).header
+        self.assertEqual(
+            (run.stdout, header.flags, header.exit_status), ("quick handler\n", WHOLE, 4)
+        )
+
+    def test_child_with_its_parents_pid_does_not_seal(self):
+        run = self.unharmed(PROGRAMS / "stalls", "child_has_our_pid", status=7)
+        self.assertEqual((run.stdout, run.report["counts"]["kernels"]), ("child 0\n", 3))
+
+    def test_sync_that_returns_after_the_seal_shows_no_lost_work(self):
+        run = self.trace(AWKWARD, "sync_outlasts_the_recording", env={"TRACECP_ANALYZE": "0"})
+        self.assertTrue(self.recording(run).calls("cudaDeviceSynchronize")[-1].end_ns)
+        report = self.report_of(run.output)
+        self.assertTrue(report["complete"])
+        self.assertEqual({"much_work_lost", "some_work_lost"} & notices(report).keys(), set())
+
     def test_quiet_program_that_is_killed_has_its_device_work_and_check_decides(self):
         folder = self.scratch()
         process = self.start(folder, AWKWARD, "goes_quiet")
@@ -179,3 +218,14 @@ class FirstScreen(TestCase):
         run = self.run_command("sh", "-c", '"$0" launches 900; "$0" errors; exit 9', AWKWARD)
         self.assertIn("tracecp: the program failed: it exited with status 9\n", run.stderr)
         self.assertRegex(run.stderr, r"! pid \d+: The program failed: it exited with status 3")
+
+    def test_failure_after_the_ranges_report(self):
+        folder = self.scratch()
+        command = ["sh", "-c", 'exec "$@" 2>stderr', "sh", AWKWARD, "fails_when_told", "stop"]
+        process = self.start(folder, *command, env={"TRACECP_DURATION": "0.1"})
+        self.wait_for(lambda: list(folder.glob("out/*/report.json")))
+        (folder / "stop").touch()
+        self.assertEqual(process.wait(), 3)
+        self.assertRegex(
+            (folder / "stderr").read_text(), r"\Atracecp: the program failed .* status 3; .*\n\Z"
+        )

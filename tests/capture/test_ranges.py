@@ -1,7 +1,7 @@
 """Choosing what to trace."""
 
 from tests.capture import recording as rec
-from tests.capture.harness import AWKWARD, BOTH_WAYS, PROGRAMS, TestCase
+from tests.capture.harness import AWKWARD, BOTH_WAYS, PROGRAMS, TestCase, notices
 from tests.support.paths import TRACECP
 
 
@@ -41,6 +41,20 @@ class Ranges(TestCase):
         (folder / "stop").touch()
         self.assertEqual(process.wait(), 0)
         self.assertEqual(len(rec.Recording(recording.path).calls()), len(recording.calls()))
+
+    def test_work_that_outlasts_the_range_is_waited_for(self):
+        run = self.trace(
+            AWKWARD, "work_outlasts_the_range", "3000", env={"TRACECP_RANGE": "wanted"}
+        )
+        self.assertEqual([bool(k.end_ns) for k in self.recording(run).kernels], [True] * 6)
+        self.assertTrue(run.report["complete"])
+
+    def test_exit_before_the_ranges_work_has_ended_makes_the_report_incomplete(self):
+        run = self.trace(
+            AWKWARD, "work_outlasts_the_range", "600000", env={"TRACECP_RANGE": "wanted"}
+        )
+        self.assertFalse(run.report["complete"])
+        self.assertIn("had not finished", notices(run.report)["device_activity_ended"]["text"])
 
     def test_range_that_ends_while_another_thread_opens_the_recording(self):
         variables = {"TRACECP_RANGE": "wanted"}

@@ -1,4 +1,5 @@
 /* Ways to end, and what may be going on then. */
+#include <nvtx3/nvToolsExt.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/time.h>
@@ -14,6 +15,9 @@ static void quit(int number)
 
 static void quit_soon(void)
 {
+    static char buffer[64];
+    setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
+    puts("worked");
     signal(SIGALRM, quit);
     setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 20000}, NULL);
 }
@@ -103,4 +107,61 @@ SCENARIO(one_stream_hangs)
         launch(WORK, 0, busy);
     CHECK(cudaStreamSynchronize(busy));
     pause();
+}
+
+static pthread_t waiter;
+
+static void *launch_and_wait_long(void *unused)
+{
+    launch(WORK, 1500 * MS, 0);
+    fclose(fopen("launched", "w"));
+    cudaDeviceSynchronize();
+    return unused;
+}
+
+static void join_waiter(void)
+{
+    pthread_join(waiter, NULL);
+}
+
+/* The handler runs after the tracer's, so the sync returns after the recording was sealed. */
+SCENARIO(sync_outlasts_the_recording)
+{
+    atexit(join_waiter);
+    launch_and_wait(3);
+    waiter = start_thread(launch_and_wait_long, NULL);
+    while (access("launched", F_OK) != 0)
+        usleep(1000);
+    usleep(100000);
+}
+
+SCENARIO(work_outlasts_the_range)
+{
+    launch_and_wait(1);
+    nvtxRangePushA("wanted");
+    launch_and_wait(5);
+    launch(WORK, strtoull(argument, NULL, 10) * MS, 0);
+    nvtxRangePop();
+    if (strtol(argument, NULL, 10) < 10000)
+        CHECK(cudaDeviceSynchronize());
+}
+
+SCENARIO(fails_when_told)
+{
+    launch_and_wait(1);
+    while (access(argument, F_OK) != 0)
+        usleep(1000);
+    exit(3);
+}
+
+static void say_quick(void)
+{
+    puts("quick handler");
+}
+
+SCENARIO(exits_quickly)
+{
+    at_quick_exit(say_quick);
+    launch_and_wait(3);
+    quick_exit(4);
 }

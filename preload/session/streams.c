@@ -1,4 +1,4 @@
-#include "preload/system/streams.h"
+#include "preload/session/streams.h"
 
 #include <poll.h>
 #include <stdbool.h>
@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdio_ext.h>
 #include <unistd.h>
+
+#include "preload/stack/modules.h"
 
 /* glibc has exported its list of streams since 2.2, but no longer declares it. */
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
@@ -19,14 +21,14 @@ void *_ZNKSt9basic_iosIcSt11char_traitsIcEE5rdbufEv(const void *ios) __attribute
 int _ZNSt15basic_streambufIcSt11char_traitsIcEE7pubsyncEv(void *buffer) __attribute__((weak));
 /* NOLINTEND(bugprone-reserved-identifier) */
 
-/* Then SIGPIPE must come when it would have: after the program's other exit handlers. */
+/* Writing to such a pipe now would raise SIGPIPE before the program's other exit handlers. */
 static bool has_lost_its_reader(int descriptor)
 {
     struct pollfd file = {descriptor, POLLOUT, 0};
     return poll(&file, 1, 0) > 0 && file.revents & (POLLERR | POLLHUP);
 }
 
-/* It has a buffer of its own after sync_with_stdio(false). */
+/* After sync_with_stdio(false), std::cout buffers apart from stdout. */
 static void flush_cout(void)
 {
     enum {
@@ -38,7 +40,9 @@ static void flush_cout(void)
         return;
     void *buffer = _ZNKSt9basic_iosIcSt11char_traitsIcEE5rdbufEv((const char *)&_ZSt4cout +
                                                                  _ZSt4cout[OFFSET_OF_VIRTUAL_BASE]);
-    if (buffer)
+    /* Only libstdc++'s own: one that the program put in its place may have been freed by now. */
+    if (tc_range_holds(tc_module_around(buffer),
+                       (void *)_ZNSt15basic_streambufIcSt11char_traitsIcEE7pubsyncEv))
         _ZNSt15basic_streambufIcSt11char_traitsIcEE7pubsyncEv(buffer);
 }
 
