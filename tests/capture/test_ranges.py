@@ -1,5 +1,7 @@
 """Choosing what to trace."""
 
+import struct
+
 from tests.capture import recording as rec
 from tests.capture.harness import AWKWARD, BOTH_WAYS, PROGRAMS, TestCase, notices
 from tests.support.paths import TRACECP
@@ -55,6 +57,26 @@ class Ranges(TestCase):
         )
         self.assertFalse(run.report["complete"])
         self.assertIn("had not finished", notices(run.report)["device_activity_ended"]["text"])
+
+    def test_launch_that_straddles_the_ranges_end_has_lost_nothing(self):
+        recording = self.record(AWKWARD, "one_launch_on_another_thread")
+        launch = sorted(recording.launches, key=lambda call: call.start_ns)[1]
+        (kernel,) = [k for k in recording.kernels if k.correlation == launch.correlation]
+        data = bytearray(recording.path.read_bytes())
+
+        def place_of(record):
+            return data.index(struct.pack("<qq", record.start_ns, record.end_ns)) - 16
+
+        def has_lost_work():
+            recording.path.write_bytes(data)
+            return "much_work_lost" in notices(self.report_of(recording.path))
+
+        data[place_of(kernel)] = 255  # a type that readers skip
+        self.assertTrue(has_lost_work())
+        to_ns = max(call.end_ns for call in recording.calls())
+        struct.pack_into("<q", data, place_of(launch) + 24, to_ns + 1)
+        struct.pack_into("<q", data, struct.calcsize("<8s6I9q"), to_ns)
+        self.assertFalse(has_lost_work())
 
     def test_range_that_ends_while_another_thread_opens_the_recording(self):
         variables = {"TRACECP_RANGE": "wanted"}

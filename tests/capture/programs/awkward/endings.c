@@ -165,3 +165,10 @@ SCENARIO(exits_quickly)
     launch_and_wait(3);
     quick_exit(4);
 }
+
+SCENARIO(one_launch_on_another_thread)
+{
+    launch_and_wait(1);
+    pthread_join(start_thread(launch_once, NULL), NULL);
+    launch_and_wait(1);
+}
