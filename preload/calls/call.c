@@ -53,7 +53,7 @@ static void control(const struct tc_row *row)
         tc_cupti_flush(); /* a reset discards the records that are still on the device */
 }
 
-/* Everything but an ordinary call in a running recording. */
+/* The slow path: opens the session, acts on control calls, and says whether to record. */
 static __attribute__((noinline)) bool is_wanted(const struct tc_row *row)
 {
     if (tc_session_is_over())
@@ -169,13 +169,13 @@ static struct tc_open_call *open_call(const struct tc_row *row,
 struct tc_open_call *tc_call_enter(const struct tc_row *row, const struct tc_arguments *arguments,
                                    bool by_wrapper)
 {
-    if (tc_busy)
+    if (tc_in_tracer)
         return NULL;
-    tc_busy = true;
+    tc_in_tracer = true;
     bool is_ordinary = tc_session_state() == TC_SESSION_RECORDING && !is(row, CONTROLS);
     struct tc_open_call *call =
         TC_LIKELY(is_ordinary) || is_wanted(row) ? open_call(row, arguments, by_wrapper) : NULL;
-    tc_busy = false;
+    tc_in_tracer = false;
     return call;
 }
 
@@ -216,7 +216,7 @@ static void close_outermost(struct tc_thread_state *thread, const struct tc_open
     if (end_ns - record->start_ns > SLOW_CALL_NS && !is(call->row, MAY_BLOCK))
         record->stack = capture_stack();
     if (!TC_LIKELY(TC_LOAD(tc_session_is_settled))) {
-        /* It may have begun before device records were switched on. */
+        /* This launch may have begun before device records were on, so expect no record of it. */
         thread->pending.last_launch = 0;
         tc_session_early_return(record->start_ns, end_ns, call->row->way != TC_WAY_DRIVER);
     }
@@ -228,7 +228,7 @@ static void leave_at(struct tc_open_call *call, int result, int64_t end_ns)
     /* The call's record is the parent's, if this thread has forked meanwhile. */
     if (!thread)
         return;
-    tc_busy = true;
+    tc_in_tracer = true;
     struct tc_call_record *record = call->record;
     record->result = (uint16_t)TC_MIN((unsigned)result, UINT16_MAX);
     if (call->new_handle && result == 0)
@@ -240,7 +240,7 @@ static void leave_at(struct tc_open_call *call, int result, int64_t end_ns)
         record->end_ns = end_ns;
         tc_append_own(&(union tc_record){.call = *record});
     }
-    tc_busy = false;
+    tc_in_tracer = false;
 }
 
 void tc_call_leave(struct tc_open_call *call, int result)
@@ -248,15 +248,15 @@ void tc_call_leave(struct tc_open_call *call, int result)
     leave_at(call, result, tc_now());
 }
 
-/* A signal handler must see it in this order. */
+/* The fences keep the compiler from moving our work across it, as a signal handler sees it. */
 static inline void set_busy(bool is_busy)
 {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    tc_busy = is_busy;
+    tc_in_tracer = is_busy;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
-/* What tc_call_enter() comes to, for a launch with nothing unusual about it. */
+/* tc_call_enter() reduced to the common case: an outermost launch, with room in the chunk. */
 static inline struct tc_open_call *open_launch(struct tc_thread_state *thread,
                                                const struct tc_row *row, uint64_t stream)
 {
@@ -292,7 +292,7 @@ static __attribute__((noinline)) struct tc_open_call *enter_slowly(const struct 
 
 struct tc_open_call *tc_launch_enter(const struct tc_row *row, uint64_t stream)
 {
-    if (tc_busy)
+    if (tc_in_tracer)
         return NULL;
     set_busy(true);
     struct tc_thread_state *thread = tc_this_thread;

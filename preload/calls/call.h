@@ -11,14 +11,14 @@ struct tc_open_call *tc_call_enter(const struct tc_row *row, const struct tc_arg
                                    bool by_wrapper);
 void tc_call_leave(struct tc_open_call *call, int result);
 
-/* The same, but shorter, for a wrapper of a launch whose arguments name its stream. */
+/* A faster pair, for a wrapper of a launch whose arguments name its stream. */
 struct tc_open_call *tc_launch_enter(const struct tc_row *row, uint64_t stream);
 void tc_launch_leave(struct tc_open_call *call, int result);
 
-/* Nanoseconds that those two take, timed on records that go nowhere. */
+/* The nanoseconds that recording one launch takes, measured on scratch records. */
 int64_t tc_measure_call_cost(void);
 
-/* No exit callback will come. This thread's calls must not pass for a hang, or hold later ones. */
+/* Closes this thread's open calls when callbacks have ended, or they would look like a hang. */
 void tc_drop_calls_of_callbacks(void);
 
 /* Gives an open call the stream, event, size and direction that its own arguments did not tell. */

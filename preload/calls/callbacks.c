@@ -108,7 +108,7 @@ static struct tc_open_call *enter(const struct tc_row *row,
     return call;
 }
 
-/* A call that started the driver, or waited for that, was entered before we could hear of it. */
+/* A call that started the driver, or waited for it, has an exit callback but had none on entry. */
 static struct tc_open_call *enter_late(const struct tc_row *row,
                                        const struct tc_CUpti_CallbackData *data)
 {
@@ -171,7 +171,7 @@ static void on_context_created(void)
                        tc_this_thread->calls[0].record->start_ns, tc_now());
 }
 
-/* It is not recorded, but from CUDA 12 on it creates the context, which is not the user's time. */
+/* cudaSetDevice is not recorded, but from CUDA 12 on it creates the context, which is start-up. */
 static void on_set_device(const struct tc_CUpti_CallbackData *data)
 {
     if (data->callbackSite == TC_CUPTI_API_ENTER) {
@@ -192,7 +192,7 @@ static void on_callback(void *user, uint32_t domain, uint32_t id, const void *da
         if (id == TC_CUPTI_CBID_STATE_FATAL_ERROR)
             tc_drop_calls_of_callbacks();
     }
-    if (tc_busy || id >= ID_LIMIT)
+    if (tc_in_tracer || id >= ID_LIMIT)
         return;
     if (domain == TC_CUPTI_CB_DOMAIN_RUNTIME_API && runtime_rows[id])
         on_call(runtime_rows[id], data);

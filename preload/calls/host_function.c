@@ -4,7 +4,7 @@
 #include "preload/recorder/graph_capture.h"
 #include "preload/recorder/recorder.h"
 
-/* Never reused: through a capture that we did not see, a graph could run one again at any time. */
+/* Slots are never reused: a graph whose capture we missed could run one again at any time. */
 enum {
     MOST_TIMED = 1 << 18
 };

@@ -5,7 +5,7 @@
 #include "preload/calls/arguments.h"
 #include "preload/recorder/thread.h"
 
-/* Where it does no harm, puts a function of ours in a wrapper's arguments, to call the user's. */
+/* Where that is safe, replaces the callback in the arguments with one that times it. */
 void tc_time_host_function(struct tc_open_call *call, const struct tc_arguments *arguments);
 
 #endif

@@ -18,10 +18,10 @@ typedef int cupti_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t);
 static cupti_function *prepare(const char *symbol, const void *caller, void (*make_way)(void))
 {
     cupti_function *real = tc_resolve_symbol(symbol, caller);
-    if (real && !tc_busy) {
-        tc_busy = true;
+    if (real && !tc_in_tracer) {
+        tc_in_tracer = true;
         tc_run_sheltered(make_way);
-        tc_busy = false;
+        tc_in_tracer = false;
     }
     return real;
 }

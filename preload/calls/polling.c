@@ -2,7 +2,7 @@
 
 #include "preload/recorder/file.h"
 
-/* As many as the analysis needs to tell a loop from a single look. */
+/* The analysis needs this many records of a query to recognize a polling loop. */
 enum {
     MISSES_KEPT = 2
 };
@@ -35,7 +35,7 @@ struct tc_call_record *tc_polling_begin(struct tc_thread_state *thread, uint64_t
     struct tc_call_record *record = polling->is_repeat ? polling->spare : NULL;
     if (!record)
         return NULL;
-    /* It may be read at any moment, and is a query that has not returned from here on. */
+    /* The file may be read at any moment, so first mark the reused record as not returned. */
     TC_STORE(record->end_ns, 0);
     record->flags = 0;
     record->correlation = 0;

@@ -48,9 +48,9 @@ static void *find_for_caller(const char *symbol, const void *address)
 void *tc_resolve_symbol(const char *symbol, const void *address)
 {
     /* The loader allocates, and a replaced malloc may call CUDA. */
-    if (tc_busy)
+    if (tc_in_tracer)
         return dlsym(RTLD_NEXT, symbol);
-    tc_busy = true;
+    tc_in_tracer = true;
     int saved_errno = errno;
     void *function = find_for_caller(symbol, address);
     if (!function)
@@ -62,7 +62,7 @@ void *tc_resolve_symbol(const char *symbol, const void *address)
         function = tc_find_loaded(symbol, "");
     dlerror();
     errno = saved_errno;
-    tc_busy = false;
+    tc_in_tracer = false;
     return function;
 }
 
@@ -100,7 +100,7 @@ static struct tc_caller *add_caller(uintptr_t address)
     caller->size = segment.size;
     do
         caller->next = TC_LOAD(callers);
-    while (!TC_SWITCH(callers, caller->next, caller));
+    while (!TC_COMPARE_AND_SWAP(callers, caller->next, caller));
     return caller;
 }
 
@@ -116,7 +116,7 @@ void *tc_resolve_slowly(enum tc_row_number number, const void *address)
     if (function)
         return function;
     function = tc_resolve_symbol(tc_rows[number].symbol, address);
-    if (caller && !tc_busy)
+    if (caller && !tc_in_tracer)
         TC_STORE(caller->functions[number], function);
     return function;
 }

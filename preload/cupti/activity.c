@@ -35,7 +35,7 @@ void tc_activity_note_recorded_call(uint32_t correlation)
 void tc_activity_note_late_call(uint32_t correlation)
 {
     if (!TC_LOAD(first_late_id))
-        TC_SWITCH(first_late_id, 0, correlation);
+        TC_COMPARE_AND_SWAP(first_late_id, 0, correlation);
 }
 
 static uint8_t direction_of(uint8_t kind)
@@ -69,8 +69,7 @@ static uint8_t memory_of(uint16_t kind)
     return kind < TC_LENGTH(memories) ? memories[kind] : 0;
 }
 
-/* Two comparisons of the clocks may differ, which must not make a short operation end before it
- * starts. */
+/* Start and end may be converted with different offsets, which must not reverse them. */
 static int64_t end_of(uint64_t start, uint64_t end)
 {
     return end >= start ? TC_MAX(tc_clock_convert(end), tc_clock_convert(start))
@@ -262,7 +261,7 @@ void tc_activity_read(const struct tc_cupti_functions *cupti, uint8_t *buffer, s
         union tc_record converted = {.op = {0}};
         convert(record, &converted);
         if (converted.type == TC_RECORD_OP)
-            tc_note_delivery(converted.op.correlation);
+            tc_note_device_record(converted.op.correlation);
         if (!is_wanted(&converted))
             continue;
         if (converted.type == TC_RECORD_OP && !converted.op.end_ns)

@@ -20,9 +20,9 @@ enum {
 static const struct tc_cupti_functions *cupti;
 static int lent;
 
-/* Only its address tells our buffer from one that a client that we do not know of has lent. */
+/* The buffers that CUPTI has from us. It may also return another client's, which we ignore. */
 static uint8_t *on_loan[MOST_LENT];
-/* By loan: all work submitted before this time is in earlier buffers. */
+/* For each buffer on loan: work submitted before this time is in earlier buffers. */
 static int64_t holds_work_from_ns[MOST_LENT];
 static int64_t last_flush_ns;
 
@@ -48,7 +48,7 @@ static uint8_t *new_buffer(void)
     uint8_t *buffer = tc_map_zeroed(BUFFER_SIZE);
     if (buffer)
         memset(buffer, 0, BUFFER_SIZE);
-    if (!tc_busy && tc_this_thread && tc_this_thread->depth > 0)
+    if (!tc_in_tracer && tc_this_thread && tc_this_thread->depth > 0)
         tc_record_overhead("tracecp: a new buffer for CUPTI", start_ns);
     errno = saved_errno;
     return buffer;
@@ -66,7 +66,7 @@ static size_t find_loan(const uint8_t *buffer)
 static void lend(uint8_t *buffer)
 {
     for (size_t loan; (loan = find_loan(NULL)) < MOST_LENT;) {
-        if (TC_SWITCH(on_loan[loan], NULL, buffer)) {
+        if (TC_COMPARE_AND_SWAP(on_loan[loan], NULL, buffer)) {
             TC_STORE(holds_work_from_ns[loan], TC_LOAD(last_flush_ns));
             TC_ADD(lent, 1);
             return;
@@ -91,7 +91,7 @@ static void recycle(uint8_t *buffer)
 {
     memset(buffer, 0, BUFFER_SIZE);
     for (size_t i = 0; i < MOST_SPARE; i++) {
-        if (TC_SWITCH(spare[i], NULL, buffer))
+        if (TC_COMPARE_AND_SWAP(spare[i], NULL, buffer))
             return;
     }
     munmap(buffer, BUFFER_SIZE);

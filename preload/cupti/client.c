@@ -125,7 +125,7 @@ static bool start(bool is_injected)
 
 void tc_cupti_start(const struct tc_cupti_listener *calls_listener, bool is_injected)
 {
-    if (!TC_SWITCH(state, NOT_STARTED, STARTING))
+    if (!TC_COMPARE_AND_SWAP(state, NOT_STARTED, STARTING))
         return;
     listener = calls_listener;
     struct tc_thread_name name = tc_begin_marking_threads();
@@ -135,7 +135,7 @@ void tc_cupti_start(const struct tc_cupti_listener *calls_listener, bool is_inje
         tc_say("no device activity is traced%s: %s",
                tc_cupti_is_subscribed() ? "" : ", nor any call to the driver or a static runtime",
                failure);
-    TC_SWITCH(state, STARTING, started ? TRACING : OFF);
+    TC_COMPARE_AND_SWAP(state, STARTING, started ? TRACING : OFF);
 }
 
 void tc_cupti_join_recording(int64_t limit_ns)
@@ -158,7 +158,7 @@ void tc_cupti_join_recording(int64_t limit_ns)
 /* Makes no more calls, and says in the report from when on it is host-only. */
 static void abandon(const char *reason)
 {
-    if (TC_SWITCH(state, TRACING, OFF))
+    if (TC_COMPARE_AND_SWAP(state, TRACING, OFF))
         tc_explain_host_only(reason);
 }
 
@@ -194,7 +194,7 @@ static void flush(uint32_t flags)
     TC_ADD(header->dropped_device, dropped);
     for (int64_t before;
          !tc_activity_was_lost() && (before = TC_LOAD(header->device_until_ns)) < whole_until_ns;)
-        TC_SWITCH(header->device_until_ns, before, whole_until_ns);
+        TC_COMPARE_AND_SWAP(header->device_until_ns, before, whole_until_ns);
 }
 
 static void flush_if_tracing(uint32_t flags)
@@ -252,10 +252,10 @@ void tc_cupti_stop_callbacks(void)
         listener->enable(cupti, subscriber, false);
 }
 
-/* Claims the last calls for this thread, once the flushes on others have returned. */
+/* Makes this the only thread that calls CUPTI, and waits for flushes under way on others. */
 static bool begin_ending(void)
 {
-    if (!TC_SWITCH(state, TRACING, ENDING))
+    if (!TC_COMPARE_AND_SWAP(state, TRACING, ENDING))
         return false;
     int64_t deadline_ns = tc_now() + LONGEST_WAIT_NS;
     while (TC_LOAD(flushes_under_way) > 0 && tc_now() < deadline_ns)

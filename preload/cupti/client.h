@@ -10,7 +10,7 @@
 
 #include "common/cupti/api.h"
 
-/* Whoever hears of the program's calls. */
+/* Receives CUPTI's callbacks for the program's calls. */
 struct tc_cupti_listener {
     tc_cupti_callback *callback;
     void (*enable)(const struct tc_cupti_functions *cupti, void *subscriber, bool enable);
@@ -36,7 +36,7 @@ bool tc_cupti_holds_records(void);
 /* Whether recorded work may still be running, and a safe flush would show when it has ended. */
 bool tc_cupti_can_see_work_end(void);
 
-/* Flushes as above, and makes sure that CUPTI still serves us. About once a second. */
+/* Flushes if that is safe, and gives CUPTI up if its records have stopped. Once a second. */
 void tc_cupti_check_records(void);
 
 void tc_cupti_stop_callbacks(void);

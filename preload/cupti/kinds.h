@@ -4,8 +4,7 @@
 
 #include "common/cupti/find.h"
 
-/* Devices, contexts and streams. They are set up once, so they are on before a capture range too.
- */
+/* Devices, contexts and streams. Each is reported once, so these are on before a range too. */
 void tc_enable_setup_kinds(const struct tc_cupti_library *library, bool driver_has_started);
 void tc_disable_setup_kinds(const struct tc_cupti_library *library);
 

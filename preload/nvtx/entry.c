@@ -10,6 +10,7 @@
 #include "preload/nvtx/payloads.h"
 #include "preload/nvtx/ranges.h"
 #include "preload/session/state.h"
+#include "preload/system/utf8.h"
 
 struct utf8 {
     char text[1024];
@@ -20,15 +21,9 @@ static const char *narrow(const wchar_t *wide, struct utf8 *buffer)
 {
     if (!wide)
         return NULL;
-    static const unsigned char first_byte[] = {0, 0xc0, 0xe0, 0xf0};
     char *out = buffer->text;
-    for (; *wide && out + 4 < buffer->text + sizeof buffer->text; wide++) {
-        uint32_t code = (uint32_t)*wide <= 0x10ffff ? (uint32_t)*wide : 0xfffd;
-        int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-        *out++ = (char)(first_byte[more] | code >> 6 * more);
-        while (more-- > 0)
-            *out++ = (char)(0x80 | (code >> 6 * more & 0x3f));
-    }
+    for (; *wide && out + 4 < buffer->text + sizeof buffer->text; wide++)
+        out += tc_utf8_encode((uint32_t)*wide, out);
     *out = '\0';
     return buffer->text;
 }

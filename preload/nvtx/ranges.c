@@ -39,7 +39,7 @@ static TC_THREAD_LOCAL struct early_state *early;
 static pthread_key_t early_key;
 static bool has_early_key;
 
-/* While the capture range is one that this thread pushed: how many of its domain are open. */
+/* If this thread pushed the capture range: how many ranges are open in it, itself included. */
 static TC_THREAD_LOCAL uint32_t chosen_depth;
 static TC_THREAD_LOCAL const char *chosen_domain;
 static uint64_t chosen_id;
@@ -159,9 +159,9 @@ static void pop_early(const char *domain)
 /* Returns false if there is nothing to do; else leave() must follow. */
 static bool enter(int *saved_errno)
 {
-    if (tc_busy || tc_session_is_over())
+    if (tc_in_tracer || tc_session_is_over())
         return false;
-    tc_busy = true;
+    tc_in_tracer = true;
     *saved_errno = errno;
     return true;
 }
@@ -169,7 +169,7 @@ static bool enter(int *saved_errno)
 static void leave(int saved_errno)
 {
     errno = saved_errno;
-    tc_busy = false;
+    tc_in_tracer = false;
 }
 
 static void record_collective(const struct tc_collective_record *collective, int64_t time_ns)
@@ -225,7 +225,7 @@ void tc_nvtx_pop(const char *domain, const struct tc_collective_record *collecti
 static struct early_range *claim_early_start(uint64_t id)
 {
     for (struct early_range *range = early_started; range < early_started + MOST_EARLY; range++) {
-        if (TC_LOAD(range->id) == id && TC_SWITCH(range->id, id, BEING_WRITTEN))
+        if (TC_LOAD(range->id) == id && TC_COMPARE_AND_SWAP(range->id, id, BEING_WRITTEN))
             return range;
     }
     return NULL;

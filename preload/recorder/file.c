@@ -13,7 +13,6 @@
 
 #include "common/array.h"
 #include "preload/recorder/output.h"
-
 #include "preload/system/settings.h"
 #include "preload/system/system.h"
 
@@ -179,7 +178,7 @@ static uint64_t claim(uint32_t size, bool is_for_thread)
     uint64_t limit = TC_MIN(tc_settings()->max_size, system_size_limit());
     for (uint64_t offset; (offset = TC_LOAD(claimed_size)) + size <=
                           limit - kept_for_device(limit, is_for_thread);) {
-        if (TC_SWITCH(claimed_size, offset, offset + size))
+        if (TC_COMPARE_AND_SWAP(claimed_size, offset, offset + size))
             return offset;
     }
     char reason[128];
@@ -202,7 +201,7 @@ static void begin_chunk(struct tc_chunk *chunk, enum tc_chunk_type type, uint32_
 static void note_size(uint64_t size)
 {
     for (uint64_t before; (before = TC_LOAD(header->file_size)) < size;)
-        TC_SWITCH(header->file_size, before, size);
+        TC_COMPARE_AND_SWAP(header->file_size, before, size);
 }
 
 /* No lock is held while the disk is written, so a slow one holds up only the thread that writes. */

@@ -5,7 +5,7 @@
 #include "common/array.h"
 #include "preload/recorder/pending_work.h"
 
-/* A stream or an event that is part of a capture, which goes by the stream that began it. */
+/* A stream or an event in a graph capture. The stream that began a capture identifies it. */
 struct member {
     uint64_t handle, origin;
 };

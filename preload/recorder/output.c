@@ -25,7 +25,7 @@ static bool cannot_write(struct tc_error *error, const char *path)
     return tc_fail(error, "cannot write to %s: %s", path, strerror(errno));
 }
 
-/* The user's own links and the system's are fine, and so is any where only its owner can write. */
+/* Whether this is a link that belongs to neither us, root nor the owner of its folder. */
 static bool is_planted(const char *path, const struct stat *parent)
 {
     struct stat link;

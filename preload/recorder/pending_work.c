@@ -28,7 +28,7 @@ static bool completes(const struct tc_call_record *sync, enum tc_role role,
     return work->stream == TC_NO_STREAMS || waits_for(sync, role, work->context, work->stream);
 }
 
-void tc_bequeath_work(const struct tc_pending_work *work)
+void tc_orphan_pending_work(const struct tc_pending_work *work)
 {
     if (!work->may_exist)
         return;
@@ -71,7 +71,7 @@ void tc_note_sync(struct tc_pending_work *work, const struct tc_call_record *rec
     }
 }
 
-void tc_note_delivery(uint32_t correlation)
+void tc_note_device_record(uint32_t correlation)
 {
     tc_keep_later_id(&last_delivered, correlation);
 }

@@ -1,7 +1,7 @@
 /*
- * What the program has submitted and not yet waited for. It tells when the device must be idle, and
- * which kernel must have finished. If that kernel's record does not come, CUPTI has stopped serving
- * us, of which there is no other sign.
+ * What the program has submitted and not yet waited for. From this we know when the device is idle,
+ * and which kernel must have finished. If CUPTI gives no record of that kernel, another profiler
+ * has probably taken it over: CUPTI does not tell us so itself.
  */
 #ifndef TRACECP_PRELOAD_RECORDER_PENDING_WORK_H
 #define TRACECP_PRELOAD_RECORDER_PENDING_WORK_H
@@ -14,11 +14,11 @@
 #define TC_SEVERAL_STREAMS UINT64_MAX
 #define TC_SEVERAL_CONTEXTS UINT32_MAX
 
-/* One thread's. */
+/* One thread's work since its last sync. */
 struct tc_pending_work {
     bool may_exist;
-    uint32_t context;
-    uint64_t stream;
+    uint32_t context;     /* or TC_SEVERAL_CONTEXTS */
+    uint64_t stream;      /* a tc_stream_key(), TC_NO_STREAMS or TC_SEVERAL_STREAMS */
     uint32_t last_launch; /* its correlation id */
     uint32_t last_launch_context;
     uint64_t last_launch_stream;
@@ -36,7 +36,7 @@ static inline bool tc_is_later_id(uint32_t id, uint32_t other)
 static inline void tc_keep_later_id(uint32_t *latest, uint32_t id) // NOLINT(*-non-const-parameter)
 {
     for (uint32_t before; id && tc_is_later_id(id, before = TC_LOAD(*latest));)
-        TC_SWITCH(*latest, before, id);
+        TC_COMPARE_AND_SWAP(*latest, before, id);
 }
 
 /* A call's stream as one number, in which each thread's own default stream is distinct. */
@@ -48,7 +48,7 @@ static inline uint64_t tc_stream_key(const struct tc_call_record *record)
     return record->stream ? record->stream : TC_HANDLE_LEGACY;
 }
 
-/* Before a call that submits work. Writes to what threads share only for the first after a sync. */
+/* Before a call that submits work. Only the first after a sync touches the shared counter. */
 static inline void tc_expect_work(struct tc_pending_work *work)
 {
     if (TC_LIKELY(work->may_exist))
@@ -86,19 +86,19 @@ static inline void tc_note_work(struct tc_pending_work *work, const struct tc_ca
 void tc_note_sync(struct tc_pending_work *work, const struct tc_call_record *record,
                   enum tc_role role);
 /* The thread is ending. From now on any thread's sync can complete its work. */
-void tc_bequeath_work(const struct tc_pending_work *work);
-void tc_note_delivery(uint32_t correlation);
+void tc_orphan_pending_work(const struct tc_pending_work *work);
+void tc_note_device_record(uint32_t correlation);
 
 struct tc_expected_record {
     uint32_t correlation; /* of a kernel that is known to have finished; 0 if none is */
-    bool device_is_idle;  /* so no unfinished record can hold its buffer back */
+    bool device_is_idle;  /* then no running kernel can keep that record's buffer in CUPTI */
 };
 
-/* Take it before a flush, and judge it after. */
+/* Call the first before a flush, and pass its result to the others after the flush. */
 struct tc_expected_record tc_expect_record(void);
 bool tc_record_has_come(struct tc_expected_record expected);
 
-/* Whether it has not come, though the device has been idle all the while. */
+/* Whether the record is missing, though the device was idle before and after the flush. */
 bool tc_record_is_overdue(struct tc_expected_record expected);
 
 #endif

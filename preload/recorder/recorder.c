@@ -7,7 +7,7 @@
 #include "common/array.h"
 #include "preload/recorder/file.h"
 #include "preload/recorder/thread.h"
-#include "preload/system/system.h"
+#include "preload/system/hash.h"
 
 enum {
     BLOB_CHUNK_SIZE = 32 << 10,
@@ -39,7 +39,7 @@ static bool has_room(size_t size)
     return blob_chunk && blob_chunk_used + size <= blob_chunk->size;
 }
 
-/* With the lock held, which it lets go of while the file grows. */
+/* Called with blob_lock held, which it releases while the file grows. */
 static bool add_blob_chunk(size_t size)
 {
     size_t needed = round_up(sizeof(struct tc_chunk) + size, TC_RECORDING_PAGE);
@@ -95,29 +95,10 @@ bool tc_record_blob(uint32_t type, uint32_t id, const void *payload, size_t size
     return blob != NULL;
 }
 
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-    __uint128_t product = (__uint128_t)(hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
-static uint64_t hash_text(const char *text, size_t length)
-{
-    uint64_t hash = mix(UINT64_C(0xc2b2ae3d27d4eb4f), length);
-    uint64_t word = 0;
-    for (; length >= sizeof word; text += sizeof word, length -= sizeof word) {
-        memcpy(&word, text, sizeof word);
-        hash = mix(hash, word);
-    }
-    for (word = 0; length > 0; length--)
-        word = word << 8 | (unsigned char)text[length - 1];
-    return mix(mix(hash, word), 1);
-}
-
 uint32_t tc_record_string(const char *text, size_t length)
 {
     length = TC_MIN(length, TC_MAX_BLOB_SIZE);
-    uint64_t hash = hash_text(text, length);
+    uint64_t hash = tc_hash_bytes(0, text, length);
     struct remembered_string *places =
         &remembered[hash % (REMEMBERED_STRINGS / PLACES_PER_STRING) * PLACES_PER_STRING];
     struct remembered_string *vacant = NULL;

@@ -17,10 +17,9 @@ enum {
 };
 
 TC_THREAD_LOCAL struct tc_thread_state *tc_this_thread;
-TC_THREAD_LOCAL bool tc_busy;
+TC_THREAD_LOCAL bool tc_in_tracer;
 
-/* The low half of pthread_self(), above the system's id. The latest threads take the oldest's
- * places. */
+/* A ring. Each entry has the low half of a pthread_self(), then that thread's system id. */
 static uint64_t known_threads[1024];
 static uint64_t known_thread_count;
 
@@ -32,9 +31,9 @@ static int live_threads;
 static void release_thread(void *state)
 {
     struct tc_thread_state *thread = state;
-    /* In a forked child it is already NULL, and the lock may have come locked. */
+    /* Not in a forked child, where this is NULL and the orphans' lock may be held for good. */
     if (tc_this_thread)
-        tc_bequeath_work(&thread->pending);
+        tc_orphan_pending_work(&thread->pending);
     tc_this_thread = NULL;
     tc_file_release_chunk(thread->own.chunk);
     tc_file_release_chunk(thread->side.chunk);
@@ -144,10 +143,11 @@ union tc_record *tc_log_extend(struct tc_thread_state *thread, struct tc_log *lo
     return log->next++;
 }
 
-static bool append(struct tc_thread_state *thread, struct tc_log *log,
-                   const union tc_record *record)
+static bool append(const union tc_record *record, bool is_own)
 {
-    union tc_record *place = tc_log_next(thread, log);
+    struct tc_thread_state *thread = tc_file_header() ? tc_thread() : NULL;
+    union tc_record *place =
+        thread ? tc_log_next(thread, is_own ? &thread->own : &thread->side) : NULL;
     if (place)
         fill(place, record);
     return place != NULL;
@@ -155,14 +155,12 @@ static bool append(struct tc_thread_state *thread, struct tc_log *log,
 
 bool tc_append_own(const union tc_record *record)
 {
-    struct tc_thread_state *thread = tc_file_header() ? tc_thread() : NULL;
-    return thread && append(thread, &thread->own, record);
+    return append(record, true);
 }
 
 bool tc_append_side(const union tc_record *record)
 {
-    struct tc_thread_state *thread = tc_file_header() ? tc_thread() : NULL;
-    return thread && append(thread, &thread->side, record);
+    return append(record, false);
 }
 
 void tc_record_span(enum tc_recorded_span kind, const char *name, int64_t start_ns, int64_t end_ns)
@@ -171,5 +169,5 @@ void tc_record_span(enum tc_recorded_span kind, const char *name, int64_t start_
     if (!thread)
         return;
     union tc_record span = span_record(kind, name, thread->own.thread, start_ns, end_ns);
-    append(thread, &thread->side, &span);
+    tc_append_side(&span);
 }

@@ -19,22 +19,19 @@ struct tc_open_call {
     struct tc_call_record nested;
     const struct tc_row *row;
     const uint64_t *new_handle;
-    uint32_t *correlation_copy; /* someone who needs the id before the call returns */
+    uint32_t *correlation_copy; /* where to store the id as soon as it is known; or NULL */
     bool by_wrapper;
 };
 
 enum {
-    TC_DEEPEST_CALL = 8
-};
-
-enum {
+    TC_DEEPEST_CALL = 8,
     TC_MOST_QUESTIONS = 64
 };
 
-/* The thread's latest calls, where all were queries that found the work not ready. */
+/* The thread's current run of queries that found the work not ready; see calls/polling.h. */
 struct tc_polling {
     union tc_record *end;         /* of their records, in `own` */
-    struct tc_call_record *spare; /* the last, if the next repeat may take its place */
+    struct tc_call_record *spare; /* the last record, if the next repeat may overwrite it */
     bool is_repeat;               /* of the query in progress */
     uint32_t count;
     struct tc_question {
@@ -56,10 +53,9 @@ struct tc_thread_state {
 extern TC_THREAD_LOCAL struct tc_thread_state *tc_this_thread;
 
 /* Set while the tracer's own code runs: a replaced malloc or a signal handler may call CUDA. */
-extern TC_THREAD_LOCAL bool tc_busy;
+extern TC_THREAD_LOCAL bool tc_in_tracer;
 
-/* The system's id of the recorded thread with this (uint32_t)pthread_self(); else the same number.
- */
+/* Turns a recorded thread's (uint32_t)pthread_self() into its system id. Other numbers stay. */
 uint32_t tc_thread_of_pthread(uint32_t id);
 
 struct tc_thread_state *tc_thread_create(void);

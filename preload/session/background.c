@@ -20,11 +20,11 @@ static bool is_running;
 static int is_woken;
 static sigset_t programs_signals;
 
-/* As the program's last thread would have: its exit handlers run with its signals. */
+/* The program's last thread would have called exit(). Its handlers need its signal mask. */
 static void exit_for_program(void)
 {
     TC_STORE(is_running, false);
-    tc_busy = false;
+    tc_in_tracer = false;
     pthread_sigmask(SIG_SETMASK, &programs_signals, NULL);
     exit(0);
 }

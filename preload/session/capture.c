@@ -56,7 +56,7 @@ static void catch_up(void)
     struct times times = noted_times();
     if (tc_session_state() < TC_SESSION_WAITING || tc_session_is_over() || !times.from_ns)
         return;
-    if (TC_SWITCH(tc_file_header()->from_ns, 0, times.from_ns) && !times.to_ns) {
+    if (TC_COMPARE_AND_SWAP(tc_file_header()->from_ns, 0, times.from_ns) && !times.to_ns) {
         int64_t start_ns = tc_now();
         tc_cupti_resume();
         tc_session_move(TC_SESSION_RECORDING);
@@ -64,7 +64,7 @@ static void catch_up(void)
         tc_record_overhead("tracecp: beginning the range", start_ns);
     }
     if (times.to_ns) {
-        TC_SWITCH(tc_file_header()->to_ns, 0, times.to_ns);
+        TC_COMPARE_AND_SWAP(tc_file_header()->to_ns, 0, times.to_ns);
         tc_capture_stop();
     }
 }

@@ -79,11 +79,11 @@ static void run_or_await(enum tc_session_state state, void (*ask)(void), void (*
     if (tc_background_is_running()) {
         if (!await(state, ask))
             give_up(status);
-    } else if (!tc_busy) {
-        tc_busy = true;
+    } else if (!tc_in_tracer) {
+        tc_in_tracer = true;
         ask();
         tc_run_sheltered(work);
-        tc_busy = false;
+        tc_in_tracer = false;
     }
 }
 

@@ -5,8 +5,7 @@
 /* The command, label, host and rank. */
 void tc_record_run_info(void);
 
-/* Asking for versions is a CUDA call, so it is left to the tracer's thread, once after the look-up.
- */
+/* Asking for versions is a CUDA call, so the tracer's thread does it once these are found. */
 void tc_find_version_calls(void);
 void tc_record_versions(void);
 

@@ -55,12 +55,12 @@ static void start_cupti(void)
 
 void tc_session_inject(const struct tc_call_hooks *call_hooks)
 {
-    if (tc_busy || tc_session_is_over() || !has_usable_settings())
+    if (tc_in_tracer || tc_session_is_over() || !has_usable_settings())
         return;
     TC_STORE(hooks, call_hooks);
-    tc_busy = true;
+    tc_in_tracer = true;
     tc_run_sheltered(start_cupti);
-    tc_busy = false;
+    tc_in_tracer = false;
 }
 
 static bool create_recording(void)
@@ -88,7 +88,7 @@ static void open_session(void)
         return;
     }
     tc_stack_start();
-    if (!tc_background_start(tc_keep_up, &programs_signals))
+    if (!tc_background_start(tc_run_upkeep, &programs_signals))
         tc_record_notice(TC_NOTICE_CAPTURE_LIMIT,
                          "The tracer could not start its thread, so it kept no timers, and "
                          "fetched device activity only at exit.");

@@ -12,8 +12,8 @@ struct tc_call_hooks {
     int64_t (*measure_call_cost)(void);
 };
 
-extern bool tc_session_has_returned; /* the first recorded call, which holds CUDA's start-up */
-extern bool tc_session_is_settled;   /* CUDA has registered all of its own teardown */
+extern bool tc_session_has_returned; /* whether the first recorded call has returned */
+extern bool tc_session_is_settled;   /* whether CUDA has registered all its exit handlers */
 
 /* The driver is starting: start CUPTI, but leave nothing on disk until CUDA is used. */
 void tc_session_inject(const struct tc_call_hooks *hooks);

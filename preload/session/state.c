@@ -18,7 +18,7 @@ int tc_session_current_state;
 bool tc_session_move(enum tc_session_state to)
 {
     for (int from; moves[to] >> (from = TC_LOAD(tc_session_current_state)) & 1;) {
-        if (TC_SWITCH(tc_session_current_state, from, (int)to))
+        if (TC_COMPARE_AND_SWAP(tc_session_current_state, from, (int)to))
             return true;
     }
     return false;

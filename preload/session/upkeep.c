@@ -56,7 +56,7 @@ static bool may_print(void)
 
 void tc_report(void)
 {
-    /* An allocator that the exiting thread has left locked stalls us here, before any long work. */
+    /* If the exiting thread has left malloc locked, stall here, before any long work. */
     void *volatile probe = malloc(1 << 16);
     free(probe);
     if (!tc_session_move(TC_SESSION_REPORTING))
@@ -67,8 +67,7 @@ void tc_report(void)
     tc_session_move(TC_SESSION_DONE);
 }
 
-/* A busy program is disturbed once a second; one that has gone quiet may be killed at any moment.
- */
+/* Flushes once a second, and soon after the program goes quiet, since it may be killed then. */
 static void fetch_records(void)
 {
     static int64_t next_check_ns;
@@ -129,9 +128,9 @@ static void report_beside_the_program(void)
         tc_say(TC_ANALYSIS_DEFERRED "%s", tc_output_folder());
 }
 
-void tc_keep_up(void)
+void tc_run_upkeep(void)
 {
-    tc_busy = true;
+    tc_in_tracer = true;
     follow_the_recording();
     if (!TC_LOAD(is_exiting))
         wind_down();

@@ -3,7 +3,7 @@
 #define TRACECP_PRELOAD_SESSION_UPKEEP_H
 
 /* The thread's body, which lasts as long as the process. */
-_Noreturn void tc_keep_up(void);
+_Noreturn void tc_run_upkeep(void);
 
 /* From the exiting thread. Each wakes the tracer's; the session's state tells when it is done. */
 void tc_ask_to_seal(void);

@@ -11,6 +11,7 @@
 #include "common/build_id.h"
 #include "preload/recorder/recorder.h"
 #include "preload/stack/id_cache.h"
+#include "preload/system/hash.h"
 
 static atomic_uint recorded_count;
 

@@ -5,16 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "preload/system/system.h"
 #include "tracecp/recording_stacks.h"
-
-struct tc_address_range {
-    uintptr_t start, end;
-};
-
-static inline bool tc_range_holds(struct tc_address_range range, const void *address)
-{
-    return (uintptr_t)address >= range.start && (uintptr_t)address < range.end;
-}
 
 /* Empty if the address is in no module. */
 struct tc_address_range tc_module_around(const void *address);
@@ -25,8 +17,7 @@ uint64_t tc_modules_unloaded(void);
 /* Whether a library that a stack has run through is no longer loaded. */
 bool tc_recorded_module_is_gone(void);
 
-/* Turns return addresses into frames, and records the modules that are new. One thread at a time.
- */
+/* Turns return addresses into frames, and records new modules. One thread at a time. */
 void tc_describe_native_frames(void *const *addresses, size_t count,
                                struct tc_recorded_frame *frames);
 

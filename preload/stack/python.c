@@ -10,8 +10,8 @@
 #include "common/array.h"
 #include "common/private_library.h"
 #include "preload/recorder/recorder.h"
-#include "preload/stack/id_cache.h"
 #include "preload/stack/python_objects.h"
+#include "preload/system/hash.h"
 
 #define MAX_STEPS 1024 /* along a list that another thread may be changing */
 #define LINE_TABLE_HASHED 256
@@ -197,7 +197,7 @@ void tc_python_walk(struct tc_python_stack *stack)
 
 /* ---- Telling stacks apart, and recording them ---- */
 
-/* A freed code object's address is soon another's, and so are its strings': hash what they say. */
+/* Hashes the contents, since a freed code object's address, and its strings', are soon reused. */
 static uint64_t hash_of_code(const char *address, const struct tc_py_code *code)
 {
     uint64_t seed = (uint64_t)code->first_line << 32 | code->line_table_size;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "common/array.h"
+#include "preload/system/utf8.h"
 
 enum {
     CODE_SIZE = 144, /* covers every offset into a code object but that of its instructions */
@@ -135,8 +136,7 @@ static uint32_t signed_varint(const unsigned char *at, const unsigned char *end)
     return value & 1 ? -(value >> 1) : value >> 1;
 }
 
-/* From 3.11: an entry's first byte, the only one with its top bit set, gives its form and length.
- */
+/* From 3.11: only an entry's first byte has the top bit set. It gives the form and length. */
 static int line_by_locations(const struct tc_py_code *code, int64_t instruction)
 {
     enum {
@@ -172,20 +172,6 @@ int tc_py_line_at(const struct tc_python_layout *layout, const struct tc_py_code
                                : line_by_locations(code, instruction);
 }
 
-static size_t put_utf8(uint32_t character, char *out)
-{
-    /* Python stands these in for the bytes of a file name that are not UTF-8. */
-    if (character < 0x80 || (character >= 0xdc80 && character <= 0xdcff)) {
-        *out = (char)character;
-        return 1;
-    }
-    size_t length = 2 + (size_t)(character >= 0x800) + (size_t)(character >= 0x10000);
-    for (size_t i = length - 1; i > 0; i--, character >>= 6)
-        out[i] = (char)(0x80 | (character & 0x3f));
-    out[0] = (char)(0xff00U >> length | character);
-    return length;
-}
-
 size_t tc_py_encode(struct tc_py_text text, char *out, size_t capacity)
 {
     size_t length = 0;
@@ -194,7 +180,11 @@ size_t tc_py_encode(struct tc_py_text text, char *out, size_t capacity)
         uint32_t character = 0;
 
         memcpy(&character, text.characters + i * text.width, text.width);
-        length += put_utf8(character, out + length);
+        /* Python stands these in for the bytes of a file name that are not UTF-8. */
+        if (character >= 0xdc80 && character <= 0xdcff)
+            out[length++] = (char)character;
+        else
+            length += tc_utf8_encode(character, out + length);
     }
     out[length] = '\0';
     return length;

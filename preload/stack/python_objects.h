@@ -25,8 +25,7 @@ static inline int32_t tc_py_int(const char *object, int offset)
     return value;
 }
 
-/* What another thread's frames lead to may be freed at any moment, so the kernel does the reading.
- */
+/* Copies through the kernel, since another thread may free the memory at any moment. */
 bool tc_py_peek(const char *address, void *copy, size_t size);
 
 struct tc_py_text {

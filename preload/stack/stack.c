@@ -8,6 +8,7 @@
 #include "preload/stack/modules.h"
 #include "preload/stack/python.h"
 #include "preload/stack/unwinder.h"
+#include "preload/system/hash.h"
 
 #define MAX_NATIVE_FRAMES 128
 /* A first walk through libunwind takes most of this. */
@@ -40,13 +41,11 @@ void tc_stack_after_fork(void)
     atomic_store(&started, false);
 }
 
-/* Asking the loader takes its lock, so a known stack makes do with a recent answer. */
+/* Asking the loader takes its lock, so the count of unloads is renewed only every 10 ms. */
 static uint64_t recent_unloads(void)
 {
-    struct timespec coarse;
+    int64_t now = tc_read_clock(CLOCK_MONOTONIC_COARSE);
 
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse);
-    int64_t now = coarse.tv_sec * INT64_C(1000000000) + coarse.tv_nsec;
     if (now >= atomic_load_explicit(&next_unload_check_ns, memory_order_relaxed)) {
         atomic_store_explicit(&next_unload_check_ns, now + UNLOAD_CHECK_NS, memory_order_relaxed);
         uint64_t count = tc_modules_unloaded();
@@ -104,7 +103,7 @@ static uint32_t record_once(const struct sample *sample, uint64_t hash)
     return id;
 }
 
-/* Apart from its caller, so that the sample takes up stack only once there is known to be room. */
+/* Not inlined, so that the large sample goes on the stack only after the check for room. */
 __attribute__((noinline)) static uint32_t capture(void)
 {
     uint64_t generation = recent_unloads();

@@ -2,63 +2,43 @@
 
 #include <errno.h>
 #include <execinfo.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/private_library.h"
 #include "preload/stack/libunwind_api.h"
+#include "preload/system/system.h"
 
 typedef int unwind_function(void **addresses, int capacity);
 static unwind_function *_Atomic unwind;
 
-static __thread __attribute__((tls_model("initial-exec"))) struct {
-    uintptr_t low, high;
-    bool asked;
-} own_stack;
+static TC_THREAD_LOCAL struct tc_address_range own_stack;
+static TC_THREAD_LOCAL bool has_asked_for_stack;
 
 /* The program may use the same copy of libunwind, and must find it as it was. */
-static __thread __attribute__((tls_model("initial-exec"))) bool is_unwinding;
+static TC_THREAD_LOCAL bool is_unwinding;
 static __typeof__(((struct tc_unw_accessors *)NULL)->access_mem) access_memory_for_program;
-
-static bool is_on_own_stack(uintptr_t address)
-{
-    return address >= own_stack.low && address < own_stack.high;
-}
-
-static void find_own_stack(void)
-{
-    pthread_attr_t attributes;
-    void *low;
-    size_t size;
-
-    own_stack.asked = true;
-    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
-        return;
-    if (pthread_attr_getstack(&attributes, &low, &size) == 0) {
-        own_stack.low = (uintptr_t)low;
-        own_stack.high = own_stack.low + size;
-    }
-    pthread_attr_destroy(&attributes);
-}
 
 size_t tc_stack_room(void)
 {
-    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    void *here = __builtin_frame_address(0);
 
-    if (!own_stack.asked)
-        find_own_stack();
-    return is_on_own_stack(here) ? here - own_stack.low : SIZE_MAX;
+    if (!has_asked_for_stack) {
+        has_asked_for_stack = true;
+        own_stack = tc_thread_stack();
+    }
+    return tc_range_holds(own_stack, here) ? (uintptr_t)here - own_stack.start : SIZE_MAX;
 }
 
 static bool is_readable(uintptr_t address)
 {
-    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    void *here = __builtin_frame_address(0);
 
-    if (is_on_own_stack(here) && address >= here && address <= own_stack.high - sizeof(uint64_t))
+    if (tc_range_holds(own_stack, here) && address >= (uintptr_t)here &&
+        address <= own_stack.end - sizeof(uint64_t))
         return true;
-    /* The kernel reads the mask's 8 bytes before it refuses the request, and changes nothing. */
+    /* A probe: the kernel reads the mask's 8 bytes, or gives EFAULT, and then rejects the -1. */
     int saved = errno;
     bool readable = address != 0 &&
                     syscall(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) != 0 &&

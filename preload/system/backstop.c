@@ -42,11 +42,11 @@ static bool is_in_same_call(struct watched_thread *thread)
 /* A futex with no timeout, which is the fourth argument. The tracer's own sleep has one. */
 static bool waits_without_limit(const char *call)
 {
-    const char *timeout = call;
-    for (int i = 0; i < 4 && timeout; i++)
-        timeout = strchr(timeout + 1, ' ');
-    return strncmp(call, futex_call, strlen(futex_call)) == 0 && timeout &&
-           strncmp(timeout, " 0x0 ", 5) == 0;
+    if (strncmp(call, futex_call, strlen(futex_call)) != 0)
+        return false;
+    for (int spaces = 0; *call && spaces < 4; call++)
+        spaces += *call == ' ';
+    return strncmp(call, "0x0 ", 4) == 0;
 }
 
 static bool may_be_deadlocked(void)

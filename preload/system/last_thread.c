@@ -48,7 +48,7 @@ static size_t count_marked(void)
     return count;
 }
 
-/* Unlike the thread's state, this can be read without taking a descriptor. */
+/* The link goes when the main thread ends, and reading it needs no descriptor. */
 static bool has_main_thread_ended(void)
 {
     char first = 0;

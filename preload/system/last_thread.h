@@ -7,8 +7,7 @@
 
 #include <stdbool.h>
 
-/* Between these two, the threads that this one starts get a name that marks them as not the
- * program's. */
+/* Threads that this one starts between the two calls get a name that marks them as CUPTI's. */
 struct tc_thread_name {
     char text[16];
 };

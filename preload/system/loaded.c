@@ -83,7 +83,7 @@ static const char *string_table(const struct dl_phdr_info *object, const ElfW(Dy
 }
 /* NOLINTEND(performance-no-int-to-ptr) */
 
-/* The first file of the name in a list of folders, if it is not the loaded one. */
+/* Whether the first library of that name in the colon-separated folders is not the loaded one. */
 static bool leads_to_another_copy(const struct substitution_search *search, const char *user,
                                   const char *folders)
 {

@@ -53,7 +53,7 @@ static uint64_t read_size(const char *name)
     return bytes;
 }
 
-/* Whether the variable is `other`, rather than unset or `usual`. */
+/* True if the variable is `other`; false if it is unset or `usual`. Anything else is a fault. */
 static bool read_choice(const char *name, const char *usual, const char *other)
 {
     const char *value = variable(name);

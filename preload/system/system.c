@@ -121,16 +121,9 @@ void tc_say(const char *format, ...)
 
 static bool has_enough_stack(void)
 {
-    pthread_attr_t attributes;
-    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
-        return false;
-    void *lowest = NULL;
-    size_t size = 0;
-    pthread_attr_getstack(&attributes, &lowest, &size);
-    pthread_attr_destroy(&attributes);
-    /* On a fiber or a signal stack, this lies outside the thread's own. */
-    uintptr_t left = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)lowest;
-    return left >= NEEDED_STACK && left <= size;
+    struct tc_address_range stack = tc_thread_stack();
+    void *here = __builtin_frame_address(0);
+    return tc_range_holds(stack, here) && (uintptr_t)here - stack.start >= NEEDED_STACK;
 }
 
 /* Not on another thread: this one may hold the loader's lock, and the work may call dlopen. */

@@ -16,7 +16,7 @@
 #define TC_STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 #define TC_ADD(place, amount) __atomic_add_fetch(&(place), amount, __ATOMIC_ACQ_REL)
 #define TC_EXCHANGE(place, value) __atomic_exchange_n(&(place), value, __ATOMIC_ACQ_REL)
-#define TC_SWITCH(place, from, to) __sync_bool_compare_and_swap(&(place), from, to)
+#define TC_COMPARE_AND_SWAP(place, from, to) __sync_bool_compare_and_swap(&(place), from, to)
 
 #define TC_MILLISECOND INT64_C(1000000)
 #define TC_SECOND INT64_C(1000000000)
@@ -31,6 +31,28 @@ static inline int64_t tc_read_clock(clockid_t clock)
 static inline int64_t tc_now(void)
 {
     return tc_read_clock(CLOCK_MONOTONIC);
+}
+
+struct tc_address_range {
+    uintptr_t start, end;
+};
+
+static inline bool tc_range_holds(struct tc_address_range range, const void *address)
+{
+    return (uintptr_t)address >= range.start && (uintptr_t)address < range.end;
+}
+
+/* Empty if unknown. It may allocate. Code on a fiber or a signal stack runs outside it. */
+static inline struct tc_address_range tc_thread_stack(void)
+{
+    pthread_attr_t attributes;
+    void *lowest = NULL;
+    size_t size = 0;
+    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &lowest, &size);
+        pthread_attr_destroy(&attributes);
+    }
+    return (struct tc_address_range){(uintptr_t)lowest, (uintptr_t)lowest + size};
 }
 
 /* While it is held, no signal handler runs on the thread, and it cannot be cancelled. */

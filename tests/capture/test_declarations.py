@@ -82,7 +82,8 @@ class Declarations(TestCase):
             if name in theirs or not re.search(LATER_CONSTANTS, name):
                 yield f"SAME_VALUE({name})"
         if "CUpti_StateData" in theirs:
-            yield "SAME_PLACE(tc_cupti_notification, message, CUpti_StateData, notification.message)"
+            member = "notification.message"
+            yield f"SAME_PLACE(tc_cupti_notification, message, CUpti_StateData, {member})"
         for struct in re.findall(r"struct tc_(CUpti_\w+) {", ours):
             versions = re.findall(rf"}}\s*{struct}(\d*);", theirs)
             if not versions and "Green" in struct:
