@@ -2,13 +2,11 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <limits.h>
 #include <link.h>
-#include <stdio.h>
-#include <string.h>
 
 #include "common/array.h"
 #include "preload/recorder/thread.h"
+#include "preload/stack/modules.h"
 #include "preload/system/loaded.h"
 
 TC_THREAD_LOCAL struct tc_caller *tc_last_caller;
@@ -66,38 +64,17 @@ void *tc_resolve_symbol(const char *symbol, const void *address)
     return function;
 }
 
-struct segment {
-    uintptr_t start, size;
-};
-
-static int match_address(struct dl_phdr_info *object, size_t size, void *data)
-{
-    (void)size;
-    struct segment *segment = data;
-    for (size_t i = 0; i < object->dlpi_phnum; i++) {
-        const ElfW(Phdr) *header = &object->dlpi_phdr[i];
-        uintptr_t start = object->dlpi_addr + header->p_vaddr;
-        if (header->p_type == PT_LOAD && segment->start - start < header->p_memsz) {
-            *segment = (struct segment){start, header->p_memsz};
-            return 1;
-        }
-    }
-    return 0;
-}
-
-static struct tc_caller *add_caller(uintptr_t address)
+static struct tc_caller *add_caller(const void *address)
 {
     int saved_errno = errno;
     struct tc_caller *caller = tc_map_zeroed(sizeof *caller);
     errno = saved_errno;
     if (!caller)
         return NULL;
-    struct segment segment = {.start = address};
-    caller->is_generated = !dl_iterate_phdr(match_address, &segment);
-    if (caller->is_generated)
-        segment = (struct segment){address & ~(uintptr_t)0xfff, 0x1000};
-    caller->start = segment.start;
-    caller->size = segment.size;
+    struct tc_address_range module = tc_module_around(address);
+    caller->is_generated = !module.end;
+    caller->start = module.end ? module.start : (uintptr_t)address & ~(uintptr_t)0xfff;
+    caller->size = module.end ? module.end - module.start : 0x1000;
     do
         caller->next = TC_LOAD(callers);
     while (!TC_COMPARE_AND_SWAP(callers, caller->next, caller));
@@ -110,7 +87,7 @@ void *tc_resolve_slowly(enum tc_row_number number, const void *address)
     while (caller && (uintptr_t)address - caller->start >= TC_LOAD(caller->size))
         caller = caller->next;
     if (!caller)
-        caller = add_caller((uintptr_t)address);
+        caller = add_caller(address);
     tc_last_caller = caller;
     void *function = caller ? TC_LOAD(caller->functions[number]) : NULL;
     if (function)
@@ -130,7 +107,7 @@ TC_EXPORT int dlclose(void *handle)
     int result = TC_LOAD(real)(handle);
     for (struct tc_caller *caller = TC_LOAD(callers); caller; caller = caller->next) {
         if (TC_LOAD(caller->size) && !caller->is_generated &&
-            !dl_iterate_phdr(match_address, &(struct segment){.start = caller->start}))
+            !tc_module_around((void *)caller->start).end) // NOLINT(performance-no-int-to-ptr)
             TC_STORE(caller->size, 0);
     }
     return result;

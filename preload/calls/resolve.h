@@ -10,8 +10,8 @@
 
 /* A loaded object that calls the runtime, and what its calls bind to. */
 struct tc_caller {
-    uintptr_t start, size; /* of its code; the size is 0 once it has been unloaded */
-    bool is_generated;
+    uintptr_t start, size; /* the size is 0 once it has been unloaded */
+    bool is_generated;     /* then it is one page of code that lies in no object */
     struct tc_caller *next;
     void *functions[TC_ROW_COUNT];
 };

@@ -169,21 +169,9 @@ static void read_stream(const struct tc_CUpti_ActivityStream *stream, union tc_r
                                            .correlation = stream->correlationId};
 }
 
-static void read_context(const struct tc_CUpti_ActivityContext *context, union tc_record *to)
+static struct tc_context_record context_record(uint32_t id, uint32_t device, uint32_t legacy_stream)
 {
-    to->context = (struct tc_context_record){.type = TC_RECORD_CONTEXT,
-                                             .context = (uint16_t)context->contextId,
-                                             .device = context->deviceId,
-                                             .legacy_stream = context->nullStreamId};
-}
-
-static void read_green_context(const struct tc_CUpti_ActivityGreenContext *context,
-                               union tc_record *to)
-{
-    to->context = (struct tc_context_record){.type = TC_RECORD_CONTEXT,
-                                             .context = (uint16_t)context->contextId,
-                                             .device = context->deviceId,
-                                             .legacy_stream = TC_RECORDED_NO_STREAM};
+    return (struct tc_context_record){TC_RECORD_CONTEXT, 0, (uint16_t)id, device, legacy_stream};
 }
 
 static void read_device(const struct tc_CUpti_ActivityDevice *device, union tc_record *to)
@@ -200,6 +188,8 @@ static void read_device(const struct tc_CUpti_ActivityDevice *device, union tc_r
 /* Leaves the type 0 for a record that we do not keep. */
 static void convert(const void *record, union tc_record *to)
 {
+    const struct tc_CUpti_ActivityContext *context = record;
+    const struct tc_CUpti_ActivityGreenContext *green = record;
     switch (*(const uint32_t *)record) {
     case TC_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
         read_kernel(record, to);
@@ -223,10 +213,10 @@ static void convert(const void *record, union tc_record *to)
         read_stream(record, to);
         break;
     case TC_CUPTI_ACTIVITY_KIND_CONTEXT:
-        read_context(record, to);
+        to->context = context_record(context->contextId, context->deviceId, context->nullStreamId);
         break;
     case TC_CUPTI_ACTIVITY_KIND_GREEN_CONTEXT:
-        read_green_context(record, to);
+        to->context = context_record(green->contextId, green->deviceId, TC_RECORDED_NO_STREAM);
         break;
     case TC_CUPTI_ACTIVITY_KIND_DEVICE:
         read_device(record, to);

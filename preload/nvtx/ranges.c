@@ -218,7 +218,7 @@ void tc_nvtx_pop(const char *domain, const struct tc_collective_record *collecti
         pop_early(domain);
     }
     if (chosen_depth > 0 && domain == chosen_domain && --chosen_depth == 0)
-        tc_capture_nvtx_ended();
+        tc_capture_end();
     leave(saved_errno);
 }
 
@@ -271,7 +271,7 @@ void tc_nvtx_end(uint64_t id)
     if (range)
         TC_STORE(range->id, 0);
     if (id == TC_LOAD(chosen_id))
-        tc_capture_nvtx_ended();
+        tc_capture_end();
     leave(saved_errno);
 }
 

@@ -5,7 +5,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "preload/recorder/recorder.h"
 #include "preload/recorder/thread.h"
 #include "preload/system/last_thread.h"
 
@@ -44,10 +43,7 @@ bool tc_background_start(void (*work)(void), const sigset_t *blocked)
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
+    sigset_t before = tc_block_signals();
     programs_signals = *blocked;
     TC_STORE(is_running, pthread_create(&thread, &attributes, run, NULL) == 0);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

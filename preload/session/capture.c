@@ -83,7 +83,7 @@ static bool begin(int64_t time_ns)
     return begins;
 }
 
-static void end(void)
+void tc_capture_end(void)
 {
     tc_lock(&lock);
     /* Nothing has used CUDA yet, so the next range of this name gets its turn. */
@@ -117,18 +117,13 @@ void tc_capture_profiler_started(void)
 void tc_capture_profiler_stopped(void)
 {
     if (tc_settings()->by_profiler)
-        end();
+        tc_capture_end();
 }
 
 bool tc_capture_nvtx_began(const char *name, int64_t time_ns)
 {
     const char *wanted = tc_settings()->range;
     return wanted[0] && name && strcmp(name, wanted) == 0 && begin(time_ns);
-}
-
-void tc_capture_nvtx_ended(void)
-{
-    end();
 }
 
 int64_t tc_capture_follow_clock(int64_t latest_ns)
@@ -141,7 +136,7 @@ int64_t tc_capture_follow_clock(int64_t latest_ns)
         return latest_ns;
     int64_t end_ns = noted_times().from_ns + tc_settings()->duration_ns;
     if (tc_now() >= end_ns)
-        end();
+        tc_capture_end();
     return TC_MIN(latest_ns, end_ns);
 }
 

@@ -14,9 +14,9 @@ void tc_capture_stop(void);
 void tc_capture_profiler_started(void);
 void tc_capture_profiler_stopped(void);
 
-/* Returns whether this NVTX range is the capture range; if so, tell when it ends. */
+/* Returns whether this NVTX range is the capture range; if so, call the next when it ends. */
 bool tc_capture_nvtx_began(const char *name, int64_t time_ns);
-void tc_capture_nvtx_ended(void);
+void tc_capture_end(void);
 
 /* Acts on the delay and the duration. Returns when to do so again, at the latest `latest_ns`. */
 int64_t tc_capture_follow_clock(int64_t latest_ns);

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-
 #include <unistd.h>
 
 #include "common/array.h"
@@ -139,7 +138,7 @@ static void append_frames(struct tc_python_stack *stack, const char *thread, boo
 static bool is_autograd_thread(void)
 {
     static const char prefix[] = "pt_autograd_";
-    static __thread __attribute__((tls_model("initial-exec"))) bool asked, answer;
+    static TC_THREAD_LOCAL bool asked, answer;
 
     if (!asked) {
         char name[16] = "";

@@ -76,9 +76,7 @@ void tc_exit_if_deadlocked(int status, uint32_t tracers_thread)
     snprintf(tracer.file, sizeof tracer.file, "/proc/self/task/%u/syscall", tracers_thread);
     snprintf(futex_call, sizeof futex_call, "%d ", SYS_futex);
     snprintf(mutex_arguments, sizeof mutex_arguments, " 0x%x 0x%x ", FUTEX_WAIT_PRIVATE, CONTENDED);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
+    sigset_t before = tc_block_signals();
     /* pthread_create() would call malloc, whose lock may be the very cause. */
     clone(watch, stack + sizeof stack,
           CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM, NULL);

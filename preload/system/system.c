@@ -11,6 +11,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "common/array.h"
+
 enum {
     NEEDED_STACK = 3 << 19,
     BORROWED_STACK = 4 << 20,
@@ -19,15 +21,19 @@ enum {
 };
 
 static const int write_signals[] = {SIGPIPE, SIGXFSZ};
-#define WRITE_SIGNAL_COUNT (sizeof write_signals / sizeof *write_signals)
+
+sigset_t tc_block_signals(void)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    return before;
+}
 
 void tc_lock(struct tc_lock *lock)
 {
-    sigset_t all;
-    sigset_t before;
+    sigset_t before = tc_block_signals();
     int cancel_state = 0;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_mutex_lock(&lock->mutex);
     lock->signals = before;
@@ -53,7 +59,7 @@ static void enter_shelter(struct shelter *shelter)
     shelter->error = errno;
     sigset_t signals;
     sigemptyset(&signals);
-    for (size_t i = 0; i < WRITE_SIGNAL_COUNT; i++)
+    for (size_t i = 0; i < TC_LENGTH(write_signals); i++)
         sigaddset(&signals, write_signals[i]);
     pthread_sigmask(SIG_BLOCK, &signals, &shelter->blocked);
     sigpending(&shelter->pending);
@@ -62,7 +68,7 @@ static void enter_shelter(struct shelter *shelter)
 
 static void leave_shelter(const struct shelter *shelter)
 {
-    for (size_t i = 0; i < WRITE_SIGNAL_COUNT; i++) {
+    for (size_t i = 0; i < TC_LENGTH(write_signals); i++) {
         if (sigismember(&shelter->pending, write_signals[i]))
             continue;
         sigset_t ours;

@@ -55,6 +55,9 @@ static inline struct tc_address_range tc_thread_stack(void)
     return (struct tc_address_range){(uintptr_t)lowest, (uintptr_t)lowest + size};
 }
 
+/* Blocks all on this thread, and gives the mask to restore. */
+sigset_t tc_block_signals(void);
+
 /* While it is held, no signal handler runs on the thread, and it cannot be cancelled. */
 struct tc_lock {
     pthread_mutex_t mutex;
