@@ -16,7 +16,9 @@
 /* Records are fetched after one whole tick without a submission, so within two of the last. */
 #define TICK_NS (25 * TC_MILLISECOND)
 #define CHECK_EVERY_NS TC_SECOND
-#define LONGEST_WAIT_FOR_WORK_NS (2 * TC_SECOND)
+#define LONGEST_WAIT_FOR_BUFFERS_NS (2 * TC_SECOND)
+/* A kernel may never end, and the report must still come. */
+#define LONGEST_WAIT_FOR_WORK_NS (60 * TC_SECOND)
 
 static bool is_exiting;
 static bool is_report_wanted;
@@ -38,10 +40,11 @@ void tc_seal(void)
 {
     if (!tc_session_move(TC_SESSION_SEALING))
         return;
+    /* Before the last flush: the reader takes a call that ends after this time as unfinished. */
+    TC_STORE(tc_file_header()->alive_ns, tc_now());
     tc_cupti_finish();
     tc_cupti_warn_of_substitution();
     tc_capture_explain_absence();
-    TC_STORE(tc_file_header()->alive_ns, tc_now());
     tc_file_set_flag(TC_RECORDING_ENDED);
     tc_session_move(TC_SESSION_SEALED);
 }
@@ -53,7 +56,7 @@ static bool may_print(void)
 
 void tc_report(void)
 {
-    /* An allocator that the exiting thread has left locked stalls us here, before any long work. */
+    /* If the exiting thread has left malloc locked, stall here, before any long work. */
     void *volatile probe = malloc(1 << 16);
     free(probe);
     if (!tc_session_move(TC_SESSION_REPORTING))
@@ -64,8 +67,7 @@ void tc_report(void)
     tc_session_move(TC_SESSION_DONE);
 }
 
-/* A busy program is disturbed once a second; one that has gone quiet may be killed at any moment.
- */
+/* Flushes once a second, and soon after the program goes quiet, since it may be killed then. */
 static void fetch_records(void)
 {
     static int64_t next_check_ns;
@@ -103,14 +105,15 @@ static void follow_the_recording(void)
     }
 }
 
-/* Work that was launched in the capture range may still be running, and a flush does not wait for
- * it. */
+/* The capture range's work may still be running, and a flush does not wait for it. */
 static void wind_down(void)
 {
-    int64_t deadline_ns = tc_now() + LONGEST_WAIT_FOR_WORK_NS;
+    int64_t start_ns = tc_now();
     tc_cupti_pause();
     tc_cupti_flush_if_safe();
-    while (tc_cupti_holds_records() && tc_now() < deadline_ns && !TC_LOAD(is_exiting)) {
+    while (tc_cupti_holds_records() && !TC_LOAD(is_exiting) &&
+           tc_now() - start_ns < (tc_cupti_can_see_work_end() ? LONGEST_WAIT_FOR_WORK_NS
+                                                              : LONGEST_WAIT_FOR_BUFFERS_NS)) {
         tc_background_sleep(tc_now() + TICK_NS);
         tc_cupti_flush_if_safe();
     }
@@ -125,9 +128,9 @@ static void report_beside_the_program(void)
         tc_say(TC_ANALYSIS_DEFERRED "%s", tc_output_folder());
 }
 
-void tc_keep_up(void)
+void tc_run_upkeep(void)
 {
-    tc_busy = true;
+    tc_in_tracer = true;
     follow_the_recording();
     if (!TC_LOAD(is_exiting))
         wind_down();
