@@ -13,7 +13,8 @@ static bool was_lost;
 static bool has_seen_kernel;
 static bool overhead_names_pthread;
 static int64_t wanted_from_ns = TC_NEVER;
-static uint32_t first_unwanted_id;
+static uint32_t last_recorded_id, first_late_id;
+static uint64_t untimed_count;
 static char device_name[64];
 
 void tc_activity_start(bool names_pthread)
@@ -26,10 +27,15 @@ void tc_activity_keep_work_from(int64_t time_ns)
     TC_STORE(wanted_from_ns, time_ns);
 }
 
-void tc_activity_discard_from(uint32_t correlation)
+void tc_activity_note_recorded_call(uint32_t correlation)
 {
-    if (!TC_LOAD(first_unwanted_id))
-        TC_SWITCH(first_unwanted_id, 0, correlation);
+    tc_keep_later_id(&last_recorded_id, correlation);
+}
+
+void tc_activity_note_late_call(uint32_t correlation)
+{
+    if (!TC_LOAD(first_late_id))
+        TC_COMPARE_AND_SWAP(first_late_id, 0, correlation);
 }
 
 static uint8_t direction_of(uint8_t kind)
@@ -63,8 +69,7 @@ static uint8_t memory_of(uint16_t kind)
     return kind < TC_LENGTH(memories) ? memories[kind] : 0;
 }
 
-/* Two comparisons of the clocks may differ, which must not make a short operation end before it
- * starts. */
+/* Start and end may be converted with different offsets, which must not reverse them. */
 static int64_t end_of(uint64_t start, uint64_t end)
 {
     return end >= start ? TC_MAX(tc_clock_convert(end), tc_clock_convert(start))
@@ -164,21 +169,9 @@ static void read_stream(const struct tc_CUpti_ActivityStream *stream, union tc_r
                                            .correlation = stream->correlationId};
 }
 
-static void read_context(const struct tc_CUpti_ActivityContext *context, union tc_record *to)
+static struct tc_context_record context_record(uint32_t id, uint32_t device, uint32_t legacy_stream)
 {
-    to->context = (struct tc_context_record){.type = TC_RECORD_CONTEXT,
-                                             .context = (uint16_t)context->contextId,
-                                             .device = context->deviceId,
-                                             .legacy_stream = context->nullStreamId};
-}
-
-static void read_green_context(const struct tc_CUpti_ActivityGreenContext *context,
-                               union tc_record *to)
-{
-    to->context = (struct tc_context_record){.type = TC_RECORD_CONTEXT,
-                                             .context = (uint16_t)context->contextId,
-                                             .device = context->deviceId,
-                                             .legacy_stream = TC_RECORDED_NO_STREAM};
+    return (struct tc_context_record){TC_RECORD_CONTEXT, 0, (uint16_t)id, device, legacy_stream};
 }
 
 static void read_device(const struct tc_CUpti_ActivityDevice *device, union tc_record *to)
@@ -195,6 +188,8 @@ static void read_device(const struct tc_CUpti_ActivityDevice *device, union tc_r
 /* Leaves the type 0 for a record that we do not keep. */
 static void convert(const void *record, union tc_record *to)
 {
+    const struct tc_CUpti_ActivityContext *context = record;
+    const struct tc_CUpti_ActivityGreenContext *green = record;
     switch (*(const uint32_t *)record) {
     case TC_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
         read_kernel(record, to);
@@ -218,10 +213,10 @@ static void convert(const void *record, union tc_record *to)
         read_stream(record, to);
         break;
     case TC_CUPTI_ACTIVITY_KIND_CONTEXT:
-        read_context(record, to);
+        to->context = context_record(context->contextId, context->deviceId, context->nullStreamId);
         break;
     case TC_CUPTI_ACTIVITY_KIND_GREEN_CONTEXT:
-        read_green_context(record, to);
+        to->context = context_record(green->contextId, green->deviceId, TC_RECORDED_NO_STREAM);
         break;
     case TC_CUPTI_ACTIVITY_KIND_DEVICE:
         read_device(record, to);
@@ -235,9 +230,10 @@ static void convert(const void *record, union tc_record *to)
 static bool is_wanted(const union tc_record *record)
 {
     int64_t from_ns = TC_LOAD(wanted_from_ns);
-    uint32_t unwanted = TC_LOAD(first_unwanted_id);
-    if (record->type == TC_RECORD_OP && unwanted &&
-        (int32_t)(record->op.correlation - unwanted) >= 0)
+    uint32_t late_id = TC_LOAD(first_late_id);
+    if (record->type == TC_RECORD_OP && late_id &&
+        !tc_is_later_id(late_id, record->op.correlation) &&
+        tc_is_later_id(record->op.correlation, TC_LOAD(last_recorded_id)))
         return false;
     if (record->type == TC_RECORD_OP)
         return record->op.end_ns ? record->op.end_ns >= from_ns : from_ns != TC_NEVER;
@@ -255,13 +251,22 @@ void tc_activity_read(const struct tc_cupti_functions *cupti, uint8_t *buffer, s
         union tc_record converted = {.op = {0}};
         convert(record, &converted);
         if (converted.type == TC_RECORD_OP)
-            tc_note_delivery(converted.op.correlation);
-        if (is_wanted(&converted) && !tc_append_side(&converted))
+            tc_note_device_record(converted.op.correlation);
+        if (!is_wanted(&converted))
+            continue;
+        if (converted.type == TC_RECORD_OP && !converted.op.end_ns)
+            TC_ADD(untimed_count, 1);
+        if (!tc_append_side(&converted))
             TC_STORE(was_lost, true);
     }
     /* A record that was still being written hides the rest of its buffer, however many that is. */
     if (result != TC_CUPTI_ERROR_MAX_LIMIT_REACHED)
         TC_ADD(tc_file_header()->dropped_device, 1);
+}
+
+uint64_t tc_activity_untimed_count(void)
+{
+    return TC_LOAD(untimed_count);
 }
 
 bool tc_activity_was_lost(void)

@@ -5,7 +5,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "preload/recorder/recorder.h"
 #include "preload/recorder/thread.h"
 #include "preload/system/last_thread.h"
 
@@ -15,15 +14,16 @@ enum {
 
 static void (*thread_work)(void);
 static pthread_t thread;
+static uint32_t thread_id;
 static bool is_running;
 static int is_woken;
 static sigset_t programs_signals;
 
-/* As the program's last thread would have: its exit handlers run with its signals. */
+/* The program's last thread would have called exit(). Its handlers need its signal mask. */
 static void exit_for_program(void)
 {
     TC_STORE(is_running, false);
-    tc_busy = false;
+    tc_in_tracer = false;
     pthread_sigmask(SIG_SETMASK, &programs_signals, NULL);
     exit(0);
 }
@@ -31,7 +31,7 @@ static void exit_for_program(void)
 static void *run(void *unused)
 {
     pthread_setname_np(pthread_self(), "tracecp");
-
+    TC_STORE(thread_id, tc_thread_id());
     thread_work();
     return unused;
 }
@@ -43,10 +43,7 @@ bool tc_background_start(void (*work)(void), const sigset_t *blocked)
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
+    sigset_t before = tc_block_signals();
     programs_signals = *blocked;
     TC_STORE(is_running, pthread_create(&thread, &attributes, run, NULL) == 0);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -57,6 +54,11 @@ bool tc_background_start(void (*work)(void), const sigset_t *blocked)
 bool tc_background_is_running(void)
 {
     return TC_LOAD(is_running);
+}
+
+uint32_t tc_background_thread_id(void)
+{
+    return TC_LOAD(thread_id);
 }
 
 int64_t tc_background_time_used(void)

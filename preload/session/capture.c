@@ -56,7 +56,7 @@ static void catch_up(void)
     struct times times = noted_times();
     if (tc_session_state() < TC_SESSION_WAITING || tc_session_is_over() || !times.from_ns)
         return;
-    if (TC_SWITCH(tc_file_header()->from_ns, 0, times.from_ns) && !times.to_ns) {
+    if (TC_COMPARE_AND_SWAP(tc_file_header()->from_ns, 0, times.from_ns) && !times.to_ns) {
         int64_t start_ns = tc_now();
         tc_cupti_resume();
         tc_session_move(TC_SESSION_RECORDING);
@@ -64,7 +64,7 @@ static void catch_up(void)
         tc_record_overhead("tracecp: beginning the range", start_ns);
     }
     if (times.to_ns) {
-        TC_SWITCH(tc_file_header()->to_ns, 0, times.to_ns);
+        TC_COMPARE_AND_SWAP(tc_file_header()->to_ns, 0, times.to_ns);
         tc_capture_stop();
     }
 }
@@ -83,7 +83,7 @@ static bool begin(int64_t time_ns)
     return begins;
 }
 
-static void end(void)
+void tc_capture_end(void)
 {
     tc_lock(&lock);
     /* Nothing has used CUDA yet, so the next range of this name gets its turn. */
@@ -117,18 +117,13 @@ void tc_capture_profiler_started(void)
 void tc_capture_profiler_stopped(void)
 {
     if (tc_settings()->by_profiler)
-        end();
+        tc_capture_end();
 }
 
 bool tc_capture_nvtx_began(const char *name, int64_t time_ns)
 {
     const char *wanted = tc_settings()->range;
     return wanted[0] && name && strcmp(name, wanted) == 0 && begin(time_ns);
-}
-
-void tc_capture_nvtx_ended(void)
-{
-    end();
 }
 
 int64_t tc_capture_follow_clock(int64_t latest_ns)
@@ -141,7 +136,7 @@ int64_t tc_capture_follow_clock(int64_t latest_ns)
         return latest_ns;
     int64_t end_ns = noted_times().from_ns + tc_settings()->duration_ns;
     if (tc_now() >= end_ns)
-        end();
+        tc_capture_end();
     return TC_MIN(latest_ns, end_ns);
 }
 
