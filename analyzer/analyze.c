@@ -26,7 +26,8 @@ static bool run(struct tc_analysis *analysis, struct tc_trace *trace,
         if (!prepared)
             return false;
         begin_stage(options, "finding the critical path");
-        analysis->graph = tc_build_graph(prepared, &analysis->pool);
+        analysis->graph = tc_build_graph(
+            prepared, tc_find_steps(prepared, options->step, &analysis->pool), &analysis->pool);
     }
     begin_stage(options, "replaying without each wait");
     analysis->report = TC_NEW(report_pool, struct tc_report, 1);

@@ -109,9 +109,9 @@ int64_t tc_replay(const struct tc_analysis *analysis, const bool *fixed, struct 
         return TC_UNKNOWN;
     for (uint32_t i = 0; calls && i < trace->calls.count; i++)
         calls[i] = (struct tc_interval){trace->calls.at[i].start_ns, trace->calls.at[i].end_ns};
-    int64_t window =
-        tc_replay_with(analysis->graph,
-                       (struct tc_replay_hooks){delay_unless_fixed, record_time, &timeline}, times);
+    int64_t window = tc_replay_with(
+        analysis->graph,
+        (struct tc_replay_hooks){delay_unless_fixed, record_time, .context = &timeline}, times);
     free(times);
     return window;
 }

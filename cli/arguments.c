@@ -48,6 +48,9 @@ static int take_option(int option, char **argv, const struct tc_syntax *syntax,
         return TC_EXIT_DONE;
     case TC_OPTION_SUPPRESS:
         return tc_take_entries(syntax->suppressions, optarg);
+    case TC_OPTION_STEP:
+        options->step = optarg;
+        return TC_EXIT_DONE;
     case TC_OPTION_RANGE:
         options->range = optarg;
         return TC_EXIT_DONE;

@@ -12,6 +12,7 @@ enum {
     TC_OPTION_RANGE = 0x100,
     TC_OPTION_FROM,
     TC_OPTION_TO,
+    TC_OPTION_STEP,
     TC_OPTION_FORMAT,
     TC_OPTION_SUPPRESS,
     TC_OPTION_OWN /* a command numbers its own from here */
@@ -25,6 +26,7 @@ enum {
     {"from", required_argument, NULL, TC_OPTION_FROM},   \
     {"to", required_argument, NULL, TC_OPTION_TO}
 #define TC_FINDING_OPTIONS                                 \
+    {"step", required_argument, NULL, TC_OPTION_STEP},     \
     {"format", required_argument, NULL, TC_OPTION_FORMAT}, \
     {"suppress", required_argument, NULL, TC_OPTION_SUPPRESS}
 // clang-format on

@@ -4,7 +4,9 @@
 
 #include "cli/entries.h"
 
-#define TC_SUPPRESS_HELP "  --suppress FILE       accept the findings that this file lists\n"
+#define TC_SUPPRESS_HELP                                                           \
+    "  --step PATTERN        what begins a step: a range, a kernel or FILE:LINE\n" \
+    "  --suppress FILE       accept the findings that this file lists\n"
 
 /* For --suppress and --baseline. Returns the exit status so far. */
 int tc_take_entries(struct tc_entries *entries, const char *path);

@@ -27,6 +27,11 @@ static void describe_run(const struct tc_graph *graph, struct tc_report *report)
                                : TC_MAX(trace->device_until_ns, 0),
         .counts = prepared->counts,
         .floor_ns = TC_UNKNOWN,
+        .device_busy_ns =
+            tc_has_device_evidence(prepared)
+                ? tc_device_busy_ns(trace, (struct tc_interval){0, prepared->window_ns})
+                : TC_UNKNOWN,
+        .may_lack_capacity = graph->may_lack_capacity,
         .busiest_stream_ns = prepared->busiest_stream_ns,
         .communication_ns = prepared->communication_ns,
         .call_cost_ns = trace->call_cost_ns > 0 ? trace->call_cost_ns : TC_UNKNOWN,
@@ -80,6 +85,18 @@ static void tell_of_guesses(const struct tc_guesses *guesses, struct tc_report *
         "Calls by threads that launch nothing, inferred to keep pace with one that does");
 }
 
+/* A floor allows kernels of unknown size no new overlap, but the top of a gain does. */
+static void lower_floors_to_gains(struct tc_report *report)
+{
+    struct tc_steps *steps = &report->steps;
+
+    if (tc_report_has_gains(report))
+        report->floor_ns = TC_MIN(report->floor_ns, report->window_ns - report->joint_gain_ns);
+    if (steps->joint_step_gain_ns > 0)
+        steps->mean_floor_ns =
+            TC_MIN(steps->mean_floor_ns, steps->mean_step_ns - steps->joint_step_gain_ns);
+}
+
 const struct tc_site_map *tc_conclude(const struct tc_graph *graph,
                                       const struct tc_options *options, struct tc_report *report,
                                       struct tc_pool *pool)
@@ -90,22 +107,30 @@ const struct tc_site_map *tc_conclude(const struct tc_graph *graph,
 
     describe_run(graph, report);
     tell_of_guesses(&graph->guesses, report);
-    tc_step_marks marks = tc_find_steps(graph, report, scratch);
-    tc_measure_steps(graph, marks, report, scratch);
+    if (options->step && graph->marks.times.count == 0)
+        tc_report_notice(report, TC_NOTICE_STEP_UNMATCHED, 1,
+                         tc_pool_format(report->pool,
+                                        "No steps: '%s' names no range, and no kernel or line that "
+                                        "recurs. Only the lines that wait or copy are recorded.",
+                                        options->step));
+    tc_measure_steps(graph, report, scratch);
     tc_summarize_path(graph, report, scratch);
     tc_weigh_steady_steps(graph, report);
     tc_warn_of_graph_tracing(graph, report);
 
     *sites =
         (struct tc_site_map){graph, 0, tc_pool_indexes(pool, calls), TC_NEW(pool, bool, calls)};
-    tc_collect_findings(sites, marks, options, report, scratch);
+    tc_collect_findings(sites, options, report, scratch);
     tc_find_awaited(sites, report, scratch);
     if (tc_can_predict(graph->prepared))
         tc_estimate_gains(sites, report, scratch);
-    tc_rank_fixes(sites, marks, tc_group_findings(sites, report, scratch), report, scratch);
+    tc_rank_fixes(sites, tc_group_findings(sites, report, scratch), report, scratch);
+    lower_floors_to_gains(report);
+    if (tc_can_predict(graph->prepared))
+        tc_find_stalls(graph, report, scratch);
     for (uint32_t i = 0; i < options->what_if_count; i++)
         tc_run_what_if(graph, options->what_ifs[i], report, scratch);
-    tc_give_verdict(graph, report, scratch);
+    tc_give_verdict(graph, report);
     tc_advise(report);
 
     report->has_all_work = graph->prepared->lacks_only_its_end;

@@ -9,13 +9,8 @@ const struct tc_site_map *tc_conclude(const struct tc_graph *graph,
                                       const struct tc_options *options, struct tc_report *report,
                                       struct tc_pool *pool);
 
-/* The host's times at which the steps start, and the last one ends. */
-typedef TC_ARRAY(int64_t) tc_step_marks;
-
-tc_step_marks tc_find_steps(const struct tc_graph *graph, struct tc_report *report,
-                            struct tc_pool *scratch);
 /* Times the steps, and finds the floor. */
-void tc_measure_steps(const struct tc_graph *graph, tc_step_marks marks, struct tc_report *report,
+void tc_measure_steps(const struct tc_graph *graph, struct tc_report *report,
                       struct tc_pool *scratch);
 void tc_summarize_path(const struct tc_graph *graph, struct tc_report *report,
                        struct tc_pool *scratch);
@@ -23,9 +18,8 @@ void tc_summarize_path(const struct tc_graph *graph, struct tc_report *report,
 void tc_weigh_steady_steps(const struct tc_graph *graph, struct tc_report *report);
 void tc_warn_of_graph_tracing(const struct tc_graph *graph, struct tc_report *report);
 /* Fills a map whose graph and arrays are there. */
-void tc_collect_findings(struct tc_site_map *sites, tc_step_marks marks,
-                         const struct tc_options *options, struct tc_report *report,
-                         struct tc_pool *scratch);
+void tc_collect_findings(struct tc_site_map *sites, const struct tc_options *options,
+                         struct tc_report *report, struct tc_pool *scratch);
 void tc_find_awaited(const struct tc_site_map *sites, struct tc_report *report,
                      struct tc_pool *scratch);
 void tc_estimate_gains(const struct tc_site_map *sites, struct tc_report *report,
@@ -34,12 +28,13 @@ void tc_estimate_gains(const struct tc_site_map *sites, struct tc_report *report
 uint32_t *tc_group_findings(const struct tc_site_map *sites, const struct tc_report *report,
                             struct tc_pool *scratch);
 /* Reorders the findings, and renumbers the sites to match. */
-void tc_rank_fixes(struct tc_site_map *sites, tc_step_marks marks, uint32_t *leaders,
-                   struct tc_report *report, struct tc_pool *scratch);
+void tc_rank_fixes(struct tc_site_map *sites, uint32_t *leaders, struct tc_report *report,
+                   struct tc_pool *scratch);
+void tc_find_stalls(const struct tc_graph *graph, struct tc_report *report,
+                    struct tc_pool *scratch);
 void tc_run_what_if(const struct tc_graph *graph, struct tc_what_if what_if,
                     struct tc_report *report, struct tc_pool *scratch);
-void tc_give_verdict(const struct tc_graph *graph, struct tc_report *report,
-                     struct tc_pool *scratch);
+void tc_give_verdict(const struct tc_graph *graph, struct tc_report *report);
 void tc_advise(struct tc_report *report);
 
 /* What the stages share. */
@@ -70,7 +65,9 @@ struct tc_place tc_place_of(const struct tc_graph *graph, const struct tc_report
 /* What a verdict is about: the whole run, or its steady steps. */
 struct tc_scope {
     const char *subject;
-    int64_t from_ns, to_ns, net_ns, joint_gain_ns;
+    struct tc_interval within;
+    int64_t net_ns, joint_gain_ns, joint_gain_low_ns, floor_ns;
+    bool is_of_steps;
     int64_t by_category[TC_CATEGORY_COUNT];
     const struct tc_path_item *top;
     uint32_t top_count;
@@ -79,22 +76,22 @@ struct tc_scope {
 const char *tc_next_step(const struct tc_graph *graph, const struct tc_report *report,
                          const struct tc_scope *scope);
 
-/* Whether the steady steps hold enough of the kernels' time to be the program's work. */
-bool tc_steps_hold_the_work(const struct tc_trace *trace, const struct tc_steps *steps);
-/* Whether they have a verdict of their own, and most of the finding's waits are in steps. */
+/* The time on the path in long gaps between calls, and where most of it is: "in load_batch". */
+int64_t tc_find_long_gaps(const struct tc_graph *graph, const struct tc_report *report,
+                          struct tc_interval within, const char **culprit);
+/* The time in which some operation was running. */
+int64_t tc_device_busy_ns(const struct tc_trace *trace, struct tc_interval within);
+
+/* Whether the steps have a verdict of their own, and most of the finding's waits are in steps. */
 bool tc_is_steady(const struct tc_report *report, const struct tc_finding *finding);
 /* The smallest gain that is worth a user's time. */
 int64_t tc_worthwhile_ns(const struct tc_report *report);
 /* Likewise, but of the steady steps' time for a finding that lies in them. */
 int64_t tc_worthwhile_for(const struct tc_report *report, const struct tc_finding *finding);
 /* What a mean steady step gains with the sites of one leader fixed; all, if `leaders` is NULL. */
-int64_t tc_step_gain(const struct tc_site_map *sites, tc_step_marks marks, const uint32_t *leaders,
-                     uint32_t leader, const struct tc_report *report);
-/* The window less start-up and overhead, for use before the path has been added up. */
-int64_t tc_time_without_one_offs(const struct tc_graph *graph);
+int64_t tc_step_gain(const struct tc_site_map *sites, const uint32_t *leaders, uint32_t leader,
+                     const struct tc_report *report);
 /* How many replays fit the budget of work, whatever they are for. */
 size_t tc_affordable_replays(const struct tc_site_map *sites);
-/* A name without its digits, so that "step 1" and "step 2" are one. */
-const char *tc_without_numbers(struct tc_pool *pool, const char *name);
 
 #endif

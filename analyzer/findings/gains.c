@@ -48,7 +48,7 @@ void tc_estimate_gains(const struct tc_site_map *sites, struct tc_report *report
                        struct tc_pool *scratch)
 {
     struct tc_finding *findings = report->findings.at;
-    bool has_low_end = sites->graph->waits_on_outside;
+    bool has_low_end = sites->graph->waits_on_outside || sites->graph->may_lack_capacity;
     size_t count =
         TC_MAX(tc_affordable_replays(sites) / (has_low_end ? 3 : 2), FEWEST_SITES_REPLAYED);
     uint32_t *order = TC_NEW(scratch, uint32_t, report->findings.count);
@@ -59,8 +59,8 @@ void tc_estimate_gains(const struct tc_site_map *sites, struct tc_report *report
         order[i] = i;
     tc_sort(order, report->findings.count, sizeof *order, most_blocked_first, findings);
 
-#define REPLAY(is_fixed, site, outside_stays, result) \
-    TC_APPEND(scratch, replays, (struct tc_scenario){is_fixed, site, 0, outside_stays, result})
+#define REPLAY(is_fixed, site, is_at_worst, result) \
+    TC_APPEND(scratch, replays, (struct tc_scenario){is_fixed, site, 0, is_at_worst, result})
     REPLAY(all_but, TC_NONE, false, &report->joint_gain_ns);
     if (has_low_end)
         REPLAY(all_but, TC_NONE, true, &report->joint_gain_low_ns);

@@ -4,7 +4,6 @@
 
 struct collector {
     struct tc_site_map *sites;
-    tc_step_marks marks;
     struct tc_report *report;
     struct tc_pool *scratch;
     struct tc_site_index *index;
@@ -51,11 +50,10 @@ static bool is_selected(const struct tc_graph *graph, const struct tc_call *call
            (range && range->start_ns <= call->start_ns);
 }
 
-static bool is_in_a_step(const struct tc_steps *steps, tc_step_marks marks,
-                         const struct tc_call *call)
+static bool is_in_a_step(const struct tc_step_marks *marks, const struct tc_call *call)
 {
-    return steps->count > 0 && call->start_ns >= marks.at[0] &&
-           (steps->inferred || call->start_ns < marks.at[marks.count - 1]);
+    return marks->times.count > 1 && call->start_ns >= marks->times.at[0] &&
+           (marks->inferred || call->start_ns < marks->times.at[marks->times.count - 1]);
 }
 
 static void add_enclosing(struct collector *collector, uint32_t site, uint32_t call)
@@ -107,8 +105,7 @@ static void add_occurrence(struct collector *collector, uint32_t first, uint32_t
     }
     finding->idle_count += is_idle;
     finding->final_count += is_final;
-    finding->step_count +=
-        !is_final && is_in_a_step(&collector->report->steps, collector->marks, call);
+    finding->step_count += !is_final && is_in_a_step(&graph->marks, call);
     add_enclosing(collector, site, first);
     if (last->flags & TC_CALL_UNFINISHED) {
         finding->unfinished = true;
@@ -127,13 +124,12 @@ static void settle(struct collector *collector, uint32_t call)
         add_occurrence(collector, call, TC_NONE);
 }
 
-void tc_collect_findings(struct tc_site_map *sites, tc_step_marks marks,
-                         const struct tc_options *options, struct tc_report *report,
-                         struct tc_pool *scratch)
+void tc_collect_findings(struct tc_site_map *sites, const struct tc_options *options,
+                         struct tc_report *report, struct tc_pool *scratch)
 {
     const struct tc_graph *graph = sites->graph;
     const struct tc_trace *trace = graph->trace;
-    struct collector collector = {sites, marks, report, scratch,
+    struct collector collector = {sites, report, scratch,
                                   .index = tc_site_index_new(graph, options, report, scratch)};
     uint32_t *previous = tc_pool_indexes(scratch, trace->threads.count);
 

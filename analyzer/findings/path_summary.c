@@ -11,9 +11,10 @@
 
 struct item {
     struct tc_path_item shown;
-    uint32_t row;           /* among the operations */
-    int64_t steady_ns;      /* on the path, in the steady steps */
-    int64_t leg, in_leg_ns; /* its time in the latest leg that it was in */
+    uint32_t row;                        /* among the operations */
+    int64_t steady_ns;                   /* on the path, in the steady steps */
+    int64_t slow_ns[TC_MOST_SLOW_STEPS]; /* and in each of the slowest */
+    int64_t leg, in_leg_ns;              /* its time in the latest leg that it was in */
 };
 
 struct summary {
@@ -22,6 +23,7 @@ struct summary {
     struct tc_pool *scratch;
     struct tc_map *item_numbers;
     TC_ARRAY(struct item) items;
+    struct tc_interval slow[TC_MOST_SLOW_STEPS];
     struct tc_segment leg;
     int64_t leg_name_ns;
 };
@@ -105,6 +107,10 @@ static void add_segment(const struct tc_path_segment *part, void *context)
     int64_t steady = TC_MAX(segment.end_ns - segment.start_ns, 0);
     report->steps.by_category[segment.category] += steady;
     item->steady_ns += steady;
+    for (uint32_t i = 0; i < report->steps.slowest_count; i++)
+        item->slow_ns[i] += TC_MAX(TC_MIN(segment.end_ns, summary->slow[i].end_ns) -
+                                       TC_MAX(segment.start_ns, summary->slow[i].start_ns),
+                                   0);
 }
 
 static int longest_item_first(const void *left, const void *right, void *context)
@@ -130,6 +136,39 @@ static int longest_operation_first(const void *left, const void *right, void *co
         return TC_ORDER(b->total_ns, a->total_ns);
     by_name = by_name ? by_name : tc_compare_text(a->kind, b->kind);
     return by_name ? by_name : tc_compare_text(a->type, b->type);
+}
+
+static struct tc_interval time_of_step(const struct tc_steps *steps, uint32_t index)
+{
+    int64_t start = steps->steady_from_ns;
+
+    for (uint32_t i = steps->warmup_count; i < index; i++)
+        start += steps->durations_ns[i];
+    return (struct tc_interval){start, start + steps->durations_ns[index]};
+}
+
+static void explain_slow_step(const struct tc_graph *graph, const struct summary *summary,
+                              uint32_t rank)
+{
+    struct tc_report *report = summary->report;
+    struct tc_slow_step *step = &report->steps.slowest[rank];
+    const struct item *most = NULL;
+    const char *culprit = NULL;
+
+    for (uint32_t i = 0; i < summary->items.count; i++) {
+        const struct item *item = &summary->items.at[i];
+        int64_t usual = (item->steady_ns - item->slow_ns[rank]) /
+                        TC_MAX(tc_steady_count(&report->steps) - 1, 1);
+
+        if (!most || item->slow_ns[rank] - usual > step->excess_ns) {
+            step->excess_ns = item->slow_ns[rank] - usual;
+            most = item;
+        }
+    }
+    step->cause = most ? most->shown.name : "";
+    if (most && most->row == TC_NONE && most->shown.category == TC_CATEGORY_HOST &&
+        tc_find_long_gaps(graph, report, summary->slow[rank], &culprit) > 0)
+        step->cause = tc_pool_format(report->pool, "host code %s", culprit);
 }
 
 static void keep_steady_top(struct summary *summary)
@@ -159,7 +198,11 @@ void tc_summarize_path(const struct tc_graph *graph, struct tc_report *report,
         TC_APPEND(report->pool, report->operations, graph->prepared->rows.at[i]);
         report->operations.at[i].name = tc_pool_text(report->pool, report->operations.at[i].name);
     }
+    for (uint32_t i = 0; i < report->steps.slowest_count; i++)
+        summary.slow[i] = time_of_step(&report->steps, report->steps.slowest[i].index);
     tc_walk_path(graph, add_segment, &summary);
+    for (uint32_t i = 0; i < report->steps.slowest_count; i++)
+        explain_slow_step(graph, &summary, i);
     finish_leg(&summary);
     for (uint32_t i = 0; i < report->legs.count; i++)
         report->legs.at[i].resource = tc_pool_text(report->pool, report->legs.at[i].resource);

@@ -135,15 +135,15 @@ static uint32_t best_not_timed(const struct tc_report *report, const struct grou
     return best;
 }
 
-static void time_by_step(const struct tc_site_map *sites, tc_step_marks marks,
-                         struct tc_report *report, const uint32_t *leaders, struct group *groups)
+static void time_by_step(const struct tc_site_map *sites, struct tc_report *report,
+                         const uint32_t *leaders, struct group *groups)
 {
     int64_t steps = tc_steady_count(&report->steps);
 
     if (!report->steps.have_own_verdict || report->joint_gain_ns == TC_UNKNOWN)
         return;
     report->steps.joint_step_gain_ns =
-        report->joint_gain_ns > 0 ? tc_step_gain(sites, marks, NULL, TC_NONE, report) : 0;
+        report->joint_gain_ns > 0 ? tc_step_gain(sites, NULL, TC_NONE, report) : 0;
     for (int i = 0; i < MOST_FIXES_TIMED_BY_STEP; i++) {
         uint32_t leader = best_not_timed(report, groups);
         if (leader == TC_NONE)
@@ -151,8 +151,8 @@ static void time_by_step(const struct tc_site_map *sites, tc_step_marks marks,
         struct group *group = &groups[leader];
         struct tc_fix *fix = &group->fix;
 
-        fix->step_gain_ns =
-            TC_MIN(tc_step_gain(sites, marks, leaders, leader, report), fix->gain_ns / steps);
+        fix->step_gain_ns = TC_MIN(tc_step_gain(sites, leaders, leader, report),
+                                   TC_MIN(fix->gain_ns / steps, report->steps.joint_step_gain_ns));
         /* The low end assumes the worst: that all the waiting for peers and loaders is in steps. */
         fix->step_gain_low_ns =
             TC_MAX(fix->step_gain_ns - (fix->gain_ns - fix->gain_low_ns) / steps, 0);
@@ -161,8 +161,8 @@ static void time_by_step(const struct tc_site_map *sites, tc_step_marks marks,
     }
 }
 
-void tc_rank_fixes(struct tc_site_map *sites, tc_step_marks marks, uint32_t *leaders,
-                   struct tc_report *report, struct tc_pool *scratch)
+void tc_rank_fixes(struct tc_site_map *sites, uint32_t *leaders, struct tc_report *report,
+                   struct tc_pool *scratch)
 {
     uint32_t count = report->findings.count, last_leader = TC_NONE;
     struct group *groups = gather_minor_waits(sites, report, scratch, leaders,
@@ -170,7 +170,7 @@ void tc_rank_fixes(struct tc_site_map *sites, tc_step_marks marks, uint32_t *lea
     struct candidate *ranked = TC_NEW(scratch, struct candidate, count);
     uint32_t *new_index = tc_pool_indexes(scratch, count);
 
-    time_by_step(sites, marks, report, leaders, groups);
+    time_by_step(sites, report, leaders, groups);
     for (uint32_t i = 0; i < count; i++)
         ranked[i] = (struct candidate){i, leaders[i], report->findings.at[i]};
     tc_sort(ranked, count, sizeof *ranked, most_valuable_first, groups);

@@ -40,28 +40,6 @@ struct tc_site_index *tc_site_index_new(const struct tc_graph *graph,
     return index;
 }
 
-const char *tc_without_numbers(struct tc_pool *pool, const char *name)
-{
-    char *plain = TC_NEW(pool, char, strlen(name) + 1);
-    size_t length = 0;
-
-    /* Digits inside a word, as in "all2all", belong to the name. */
-    while (*name) {
-        size_t digits = strspn(name, "0123456789");
-        char next = (char)(name[digits] | 32);
-
-        if (digits > 0 && (next < 'a' || next > 'z')) {
-            plain[length++] = '*';
-        } else {
-            digits = TC_MAX(digits, 1);
-            memcpy(plain + length, name, digits);
-            length += digits;
-        }
-        name += digits;
-    }
-    return plain;
-}
-
 uint32_t tc_enclosing_operator(const struct tc_graph *graph, uint32_t call)
 {
     const struct tc_span *spans = graph->trace->spans.at;

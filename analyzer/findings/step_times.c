@@ -9,7 +9,6 @@
 
 struct progress {
     const struct tc_graph *graph;
-    tc_step_marks marks;
     int64_t *done_ns; /* by mark */
     uint32_t marks_passed;
     int64_t latest_ns;
@@ -26,8 +25,8 @@ static void reach(uint32_t node, int64_t time, void *context)
     if (kind != TC_NODE_CALL_START && kind != TC_NODE_MARK)
         return;
     int64_t now = kind == TC_NODE_MARK ? INT64_MAX : tc_node_time(graph, node);
-    while (progress->marks_passed < progress->marks.count &&
-           progress->marks.at[progress->marks_passed] <= now)
+    while (progress->marks_passed < graph->marks.times.count &&
+           graph->marks.times.at[progress->marks_passed] <= now)
         progress->done_ns[progress->marks_passed++] = progress->latest_ns;
 }
 
@@ -64,34 +63,41 @@ static int64_t usual_floor(struct tc_pool *pool, const int64_t *done, uint32_t f
     return median < mean / 2 ? mean : median;
 }
 
-/* A pattern of kernels is the step if it fills much of the run, or is a long loop of its work. */
-static bool explains_the_run(const struct tc_graph *graph, const struct tc_report *report,
-                             int64_t usual)
+static void find_slowest(struct tc_steps *steps)
 {
-    const struct tc_steps *steps = &report->steps;
+    for (uint32_t i = steps->warmup_count; i < steps->duration_count; i++) {
+        uint32_t place = steps->slowest_count;
 
-    if (usual >= tc_time_without_one_offs(graph) / TC_STEPS_PART / steps->count)
-        return true;
-    return steps->count >= TC_MANY_STEPS &&
-           usual > (steps->steady_to_ns - steps->steady_from_ns) / TC_STEPS_PART /
-                       tc_steady_count(steps) &&
-           tc_steps_hold_the_work(graph->trace, steps);
+        if (steps->durations_ns[i] <= steps->step_ns * TC_SLOW_STEP_PERCENT / 100)
+            continue;
+        for (; place > 0 &&
+               steps->durations_ns[steps->slowest[place - 1].index] < steps->durations_ns[i];
+             place--)
+            if (place < TC_MOST_SLOW_STEPS)
+                steps->slowest[place] = steps->slowest[place - 1];
+        if (place < TC_MOST_SLOW_STEPS)
+            steps->slowest[place].index = i;
+        steps->slowest_count = TC_MIN(steps->slowest_count + 1, TC_MOST_SLOW_STEPS);
+    }
 }
 
-static void time_steps(const struct tc_graph *graph, tc_step_marks marks, struct tc_report *report,
+static void time_steps(const struct tc_graph *graph, struct tc_report *report,
                        struct tc_pool *scratch, const int64_t *floor_done)
 {
     struct tc_steps *steps = &report->steps;
-    uint32_t count = marks.count - 1;
+    uint32_t count = graph->marks.times.count - 1;
     int64_t *done = TC_NEW(scratch, int64_t, count + 1);
-    struct progress measured = {graph, marks, .done_ns = done};
+    struct progress measured = {graph, .done_ns = done};
 
     for (uint32_t node = 1; node < graph->nodes.count; node++)
         reach(node, tc_node_time(graph, node), &measured);
     for (uint32_t i = 0; i <= count; i++)
-        done[i] = TC_MAX(done[i], marks.at[i]);
+        done[i] = TC_MAX(done[i], graph->marks.times.at[i]);
     steps->durations_ns = TC_NEW(report->pool, int64_t, count);
     steps->duration_count = count;
+    steps->inferred = graph->marks.inferred;
+    steps->count = count + steps->inferred;
+    steps->marker = tc_pool_text(report->pool, graph->marks.marker);
     for (uint32_t i = 0; i < count; i++)
         steps->durations_ns[i] = done[i + 1] - done[i];
 
@@ -102,25 +108,27 @@ static void time_steps(const struct tc_graph *graph, tc_step_marks marks, struct
     steps->steady_from_ns = done[steps->warmup_count];
     steps->steady_to_ns = done[count];
     steps->step_ns = median_step(scratch, done, steps->warmup_count, count);
-    if (steps->inferred && !explains_the_run(graph, report, usual)) {
-        *steps = (struct tc_steps){0};
+    find_slowest(steps);
+    steps->floor_ns = steps->mean_floor_ns = TC_UNKNOWN;
+    if (report->floor_ns == TC_UNKNOWN)
         return;
-    }
-    steps->floor_ns = TC_UNKNOWN;
-    if (report->floor_ns != TC_UNKNOWN)
-        steps->floor_ns =
-            TC_MIN(usual_floor(scratch, floor_done, steps->warmup_count, count), steps->step_ns);
+    steps->floor_ns =
+        TC_MIN(usual_floor(scratch, floor_done, steps->warmup_count, count), steps->step_ns);
+    steps->mean_floor_ns =
+        (floor_done[count] - floor_done[steps->warmup_count]) / tc_steady_count(steps);
 }
 
-void tc_measure_steps(const struct tc_graph *graph, tc_step_marks marks, struct tc_report *report,
+void tc_measure_steps(const struct tc_graph *graph, struct tc_report *report,
                       struct tc_pool *scratch)
 {
-    struct progress floor = {graph, marks, .done_ns = TC_NEW(scratch, int64_t, marks.count)};
+    struct progress floor = {graph, .done_ns = TC_NEW(scratch, int64_t, graph->marks.times.count)};
 
     if (tc_can_predict(graph->prepared) && report->device_until_ns == TC_UNKNOWN)
         report->floor_ns =
-            tc_replay_with(graph, (struct tc_replay_hooks){delay_with_free_host, reach, &floor},
+            tc_replay_with(graph,
+                           (struct tc_replay_hooks){delay_with_free_host, reach, .context = &floor,
+                                                    .limits_overlap = true},
                            TC_NEW(scratch, int64_t, graph->slot_count));
-    if (marks.count > 1)
-        time_steps(graph, marks, report, scratch, floor.done_ns);
+    if (graph->marks.times.count > 1)
+        time_steps(graph, report, scratch, floor.done_ns);
 }

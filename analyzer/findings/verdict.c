@@ -1,93 +1,69 @@
-/* One sentence on what bounds the run.  */
+/*
+ * What bounds the run: the change that would give most back, by replay. Waits and copies can go
+ * entirely. The host's and the GPU's work cannot, so each is made shorter by the same share.
+ */
 #include <string.h>
 
 #include "analyzer/findings/findings.h"
+#include "analyzer/findings/stopwatch.h"
 #include "common/format.h"
-#include "common/sort.h"
-#include "tracecp/location.h"
-#include "tracecp/places.h"
 
-/* Long gaps in one span, or with no span before one stack. */
-struct culprit {
-    int64_t ns;
-    uint32_t span_name, next_call;
+struct speed_up {
+    struct tc_stopwatch watch;
+    bool of_host, of_device, without_copies;
 };
 
-/* The innermost span that holds most of a gap, and is more than a built-in such as acquire. */
-static uint32_t span_of_gap(const struct tc_graph *graph, uint32_t thread, int64_t from, int64_t to)
-{
-    int64_t middle = from + (to - from) / 2;
-    const struct tc_stretch *inner = tc_stretch_after(&graph->prepared->innermost, thread, middle);
+struct savings {
+    struct tc_saving host, device, copies;
+};
 
-    for (uint32_t at = inner && inner->start_ns <= middle ? inner->tag : TC_NONE; at != TC_NONE;
-         at = graph->prepared->span_parents[at]) {
-        const struct tc_span *span = &graph->trace->spans.at[at];
-        if (TC_MIN(span->end_ns, to) - TC_MAX(span->start_ns, from) > (to - from) / 2 &&
-            tc_span_is_programs(span->kind) && tc_trace_text(graph->trace, span->name)[0] != '<')
-            return span->name;
-    }
-    return TC_NONE;
+struct cause {
+    enum tc_bound bound;
+    int64_t gain_ns;
+};
+
+static int64_t delay_when_faster(uint32_t node, const struct tc_edge *edge, void *context)
+{
+    const struct speed_up *speed_up = context;
+    const struct tc_graph *graph = speed_up->watch.graph;
+    enum tc_edge_kind kind = tc_edge_kind(edge);
+    int64_t delay = tc_edge_delay(edge);
+
+    if (speed_up->without_copies)
+        return kind == TC_EDGE_STAGING ||
+                       (kind == TC_EDGE_RUN &&
+                        graph->trace->ops.at[tc_node_subject(graph, node)].kind == TC_OP_MEMCPY)
+                   ? 0
+                   : delay;
+    bool is_devices = tc_edge_is_devices(kind) || kind == TC_EDGE_STAGING;
+    if (delay <= 0 || !(is_devices ? speed_up->of_device : speed_up->of_host))
+        return delay;
+    uint32_t call = is_devices || delay < TC_SLOW_CALL_NS ? TC_NONE : tc_node_call(graph, node);
+    int64_t end = call == TC_NONE ? 0 : tc_node_time(graph, node);
+    int64_t once = call == TC_NONE
+                       ? 0
+                       : tc_stretches_cover(&graph->one_offs, graph->trace->calls.at[call].thread,
+                                            end - delay, end);
+    return delay - (delay - once) / TC_SPEED_UP_PART;
 }
 
-static const char *describe(const struct tc_graph *graph, const struct tc_report *report,
-                            const struct culprit *culprit)
+static struct tc_saving saving_with(const struct tc_graph *graph, const struct tc_report *report,
+                                    struct speed_up speed_up)
 {
-    struct tc_pool *pool = report->pool;
-
-    if (culprit->span_name != TC_NONE)
-        return tc_pool_format(
-            pool, "in %s", tc_short_name(tc_trace_text(graph->trace, culprit->span_name), 70).text);
-    if (culprit->next_call == TC_NONE)
-        return "after the last CUDA call";
-
-    const struct tc_call *call = &graph->trace->calls.at[culprit->next_call];
-    uint32_t op = graph->prepared->links[culprit->next_call].op;
-    struct tc_place place =
-        tc_place_of(graph, report, tc_locate(graph->trace, call->stack).user_frame);
-    if (place.line)
-        return tc_pool_format(pool, "before %s", tc_place_name(&place, 60).text);
-    if (op != TC_NONE && call->role == TC_ROLE_LAUNCH)
-        return tc_pool_format(
-            pool, "before the launch of %s",
-            tc_short_name(tc_trace_text(graph->trace, graph->trace->ops.at[op].name), 50).text);
-    return tc_pool_format(pool, "before %s", tc_trace_text(graph->trace, call->name));
+    return tc_time_replay(&speed_up.watch, graph, report, delay_when_faster);
 }
 
-/* Returns the time in long gaps, and the culprit with most of it. */
-static int64_t find_long_gaps(const struct tc_graph *graph, struct tc_pool *scratch,
-                              const struct tc_scope *scope, int64_t longer_than,
-                              struct culprit *worst)
+static struct savings try_speed_ups(const struct tc_graph *graph, const struct tc_report *report)
 {
-    struct tc_map *numbers = tc_pool_map(scratch);
-    TC_ARRAY(struct culprit) culprits = {0};
-    int64_t total = 0;
+    struct savings savings = {saving_with(graph, report, (struct speed_up){.of_host = true}),
+                              .device =
+                                  saving_with(graph, report, (struct speed_up){.of_device = true})};
 
-    TC_RESERVE(scratch, culprits);
-    for (uint32_t i = 1; i < graph->path.count; i++) {
-        int64_t from = TC_MAX(graph->path.at[i - 1].time_ns, scope->from_ns);
-        int64_t to = TC_MIN(graph->path.at[i].time_ns, scope->to_ns);
-        uint32_t node = graph->path.at[i].node;
-
-        if (to - from <= longer_than || (tc_node_kind(graph, node) != TC_NODE_CALL_START &&
-                                         tc_node_kind(graph, node) != TC_NODE_MARK))
-            continue;
-        uint32_t call = tc_node_call(graph, node);
-        const struct tc_call *next = call == TC_NONE ? NULL : &graph->trace->calls.at[call];
-        uint32_t thread = next ? next->thread : graph->last_thread;
-        int64_t length = to - from - tc_stretches_cover(&graph->one_offs, thread, from, to);
-        uint32_t name = span_of_gap(graph, thread, from, to);
-        uint64_t key =
-            name != TC_NONE || !next ? tc_pair(TC_NONE, name) : tc_pair(next->name, next->stack);
-        uint32_t number = tc_pool_number(scratch, numbers, key);
-
-        if (number == culprits.count)
-            TC_APPEND(scratch, culprits, (struct culprit){0, name, call});
-        total += length;
-        culprits.at[number].ns += length;
-        if (culprits.at[number].ns > worst->ns)
-            *worst = culprits.at[number];
-    }
-    return total;
+    if (report->by_category[TC_CATEGORY_MEMCPY] > tc_worthwhile_ns(report) ||
+        report->steps.by_category[TC_CATEGORY_MEMCPY] >
+            report->steps.mean_step_ns / TC_WORTHWHILE_PART)
+        savings.copies = saving_with(graph, report, (struct speed_up){.without_copies = true});
+    return savings;
 }
 
 static bool reaches(int64_t part, int64_t whole, int percent)
@@ -104,32 +80,20 @@ static int64_t device_time(const struct tc_scope *scope)
     return total;
 }
 
-static void blame_the_device(const struct tc_scope *scope)
+static int64_t gpu_time(const struct tc_scope *scope)
 {
-    int64_t communication = scope->by_category[TC_CATEGORY_COMMUNICATION];
-    int64_t copies = scope->by_category[TC_CATEGORY_MEMCPY];
-    int64_t gpu = device_time(scope) - communication - copies;
-    int64_t most = TC_MAX(gpu, TC_MAX(copies, communication));
-
-    scope->verdict->evidence_ns = most;
-    scope->verdict->bound = most == gpu      ? TC_BOUND_GPU
-                            : most == copies ? TC_BOUND_COPIES
-                                             : TC_BOUND_COMMUNICATION;
+    return device_time(scope) - scope->by_category[TC_CATEGORY_COMMUNICATION] -
+           scope->by_category[TC_CATEGORY_MEMCPY];
 }
 
-static bool blame_host_code(const struct tc_graph *graph, const struct tc_report *report,
-                            struct tc_pool *scratch, const struct tc_scope *scope,
-                            int64_t long_gap_ns)
+static enum tc_bound largest_on_device(const struct tc_scope *scope)
 {
-    struct culprit culprit = {0};
-    int64_t total = find_long_gaps(graph, scratch, scope, long_gap_ns, &culprit);
+    int64_t copies = scope->by_category[TC_CATEGORY_MEMCPY],
+            communication = scope->by_category[TC_CATEGORY_COMMUNICATION];
 
-    if (!reaches(total, scope->net_ns, TC_HOST_CODE_PERCENT))
-        return false;
-    scope->verdict->bound = TC_BOUND_HOST_CODE;
-    scope->verdict->evidence_ns = total;
-    scope->verdict->culprit = describe(graph, report, &culprit);
-    return true;
+    if (gpu_time(scope) >= TC_MAX(copies, communication))
+        return TC_BOUND_GPU;
+    return copies >= communication ? TC_BOUND_COPIES : TC_BOUND_COMMUNICATION;
 }
 
 /* Slow calls on the path that can only have waited for device work of which there is no record. */
@@ -138,8 +102,8 @@ static int64_t unexplained_waits(const struct tc_graph *graph, const struct tc_s
     int64_t total = 0;
 
     for (uint32_t i = 1; i < graph->path.count; i++) {
-        int64_t from = TC_MAX(graph->path.at[i - 1].time_ns, scope->from_ns);
-        int64_t to = TC_MIN(graph->path.at[i].time_ns, scope->to_ns);
+        int64_t from = TC_MAX(graph->path.at[i - 1].time_ns, scope->within.start_ns);
+        int64_t to = TC_MIN(graph->path.at[i].time_ns, scope->within.end_ns);
         uint32_t node = graph->path.at[i].node;
 
         if (to - from <= TC_SLOW_CALL_NS ||
@@ -169,37 +133,89 @@ static const char *no_verdict(const struct tc_graph *graph, const struct tc_repo
                                     : "the trace has no GPU events";
 }
 
-static void decide(const struct tc_graph *graph, const struct tc_report *report,
-                   struct tc_pool *scratch, const struct tc_scope *scope)
+static int64_t in_scope(const struct tc_scope *scope, struct tc_saving saving)
 {
-    int64_t net = scope->net_ns;
-    bool launches_are_few =
-        scope->by_category[TC_CATEGORY_HOST] > graph->trace->ops.count * TC_SLOWEST_LAUNCH_NS;
-
-    if (reaches(device_time(scope), net, TC_DEVICE_PERCENT)) {
-        blame_the_device(scope);
-    } else if (blame_host_code(graph, report, scratch, scope, TC_LONG_GAP_NS)) {
-        return;
-    } else if (reaches(scope->joint_gain_ns, net, TC_SYNCS_PERCENT)) {
-        scope->verdict->bound = TC_BOUND_SYNCS;
-        scope->verdict->evidence_ns = scope->joint_gain_ns;
-    } else if (!reaches(unexplained_waits(graph, scope), net, TC_UNEXPLAINED_PERCENT) &&
-               !(launches_are_few &&
-                 blame_host_code(graph, report, scratch, scope, TC_SLOWEST_LAUNCH_NS / 2))) {
-        scope->verdict->bound = TC_BOUND_LAUNCHES;
-        scope->verdict->evidence_ns = net - device_time(scope);
-    }
+    return scope->is_of_steps ? saving.steps_ns : saving.run_ns;
 }
 
-static const char *cause(const struct tc_report *report, const struct tc_scope *scope)
+static void choose_causes(struct tc_verdict *verdict, const struct cause *causes, size_t count)
 {
-    struct tc_number share = tc_percent(scope->verdict->evidence_ns, scope->net_ns);
+    const struct cause *first = causes, *second = NULL;
+
+    for (size_t i = 1; i < count; i++)
+        if (causes[i].gain_ns > first->gain_ns)
+            first = &causes[i];
+    for (size_t i = 0; i < count; i++)
+        if (causes[i].bound != first->bound && (!second || causes[i].gain_ns > second->gain_ns))
+            second = &causes[i];
+    verdict->bound = first->bound;
+    if (second && reaches(second->gain_ns, first->gain_ns, TC_CLOSE_PERCENT))
+        verdict->also = second->bound;
+}
+
+static void decide(const struct tc_graph *graph, const struct tc_report *report,
+                   const struct tc_scope *scope, const struct savings *savings)
+{
+    struct tc_verdict *verdict = scope->verdict;
+    int64_t host_ns = scope->net_ns - device_time(scope);
+    int64_t gaps_ns = tc_find_long_gaps(graph, report, scope->within, &verdict->culprit);
+
+    verdict->host_gain_ns = in_scope(scope, savings->host);
+    /* A host can wait for the device unseen. Near the floor, only the device has more to give. */
+    int64_t beyond_host =
+        scope->floor_ns == TC_UNKNOWN
+            ? 0
+            : scope->net_ns / TC_SPEED_UP_PART - TC_MAX(scope->net_ns - scope->floor_ns, 0);
+    verdict->device_gain_ns = TC_MAX(in_scope(scope, savings->device), beyond_host);
+    const struct cause causes[] = {
+        {largest_on_device(scope), verdict->device_gain_ns},
+        {gaps_ns * 2 > host_ns ? TC_BOUND_HOST_CODE : TC_BOUND_LAUNCHES, verdict->host_gain_ns},
+        {TC_BOUND_SYNCS, (scope->joint_gain_ns + scope->joint_gain_low_ns) / 2},
+        {TC_BOUND_COPIES, in_scope(scope, savings->copies)},
+    };
+    choose_causes(verdict, causes, TC_LENGTH(causes));
+    if (verdict->bound == TC_BOUND_LAUNCHES &&
+        reaches(unexplained_waits(graph, scope), scope->net_ns, TC_UNEXPLAINED_PERCENT))
+        verdict->bound = verdict->also = TC_BOUND_UNKNOWN;
+
+    const int64_t evidence[] = {[TC_BOUND_UNKNOWN] = TC_UNKNOWN,
+                                [TC_BOUND_GPU] = gpu_time(scope),
+                                [TC_BOUND_COPIES] = scope->by_category[TC_CATEGORY_MEMCPY],
+                                [TC_BOUND_COMMUNICATION] =
+                                    scope->by_category[TC_CATEGORY_COMMUNICATION],
+                                [TC_BOUND_HOST_CODE] = gaps_ns,
+                                [TC_BOUND_SYNCS] = scope->joint_gain_ns,
+                                [TC_BOUND_LAUNCHES] = host_ns};
+    verdict->evidence_ns = evidence[verdict->bound];
+}
+
+static const char *without_waits(const struct tc_report *report, const struct tc_scope *scope)
+{
+    bool is_uncertain = reaches(scope->joint_gain_ns - scope->joint_gain_low_ns, scope->net_ns,
+                                TC_NOTABLE_SYNCS_PERCENT);
+
+    return tc_pool_format(
+        report->pool, "without the host's waits %s is %s to %s shorter", scope->subject,
+        is_uncertain ? tc_percent(scope->joint_gain_low_ns, scope->net_ns).text : "up",
+        tc_percent(scope->joint_gain_ns, scope->net_ns).text);
+}
+
+static const char *cause_text(const struct tc_report *report, const struct tc_scope *scope)
+{
+    const struct tc_verdict *verdict = scope->verdict;
+    struct tc_number share = tc_percent(verdict->evidence_ns, scope->net_ns);
     struct tc_pool *pool = report->pool;
     int64_t gaps = scope->by_category[TC_CATEGORY_DEVICE_GAP];
 
-    switch (scope->verdict->bound) {
+    if (tc_bound_is_devices(verdict->bound) && device_time(scope) * 2 < scope->net_ns &&
+        scope->floor_ns > device_time(scope) * 2)
+        return tc_pool_format(
+            pool, "%s: with a host that cost nothing, %s of the time would remain",
+            tc_bound_label(verdict->bound),
+            tc_percent(TC_MIN(scope->floor_ns, scope->net_ns), scope->net_ns).text);
+    switch (verdict->bound) {
     case TC_BOUND_GPU:
-        if (gaps > scope->verdict->evidence_ns / 4)
+        if (gaps > verdict->evidence_ns / 4)
             return tc_pool_format(
                 pool,
                 "the GPU: it is %s of the critical path, %s in gaps between queued operations",
@@ -215,92 +231,90 @@ static const char *cause(const struct tc_report *report, const struct tc_scope *
             pool,
             "host code: long gaps between CUDA calls are %s of the critical path, most of "
             "all %s",
-            share.text, scope->verdict->culprit);
+            share.text, verdict->culprit);
     case TC_BOUND_SYNCS:
-        return tc_pool_format(pool, "syncs: without the host's waits %s is up to %s shorter",
-                              scope->subject, share.text);
+        return tc_pool_format(pool, "syncs: %s", without_waits(report, scope));
     default:
         return tc_pool_format(
             pool, "the host's launches: issuing the work is %s of the critical path", share.text);
     }
 }
 
-/* Where the device's share is split, the largest part alone would not show why it is the bound. */
-static const char *rest_of_device(const struct tc_report *report, const struct tc_scope *scope)
+static const char *second_cause(const struct tc_report *report, const struct tc_scope *scope)
 {
-    int64_t net = scope->net_ns;
+    const struct tc_verdict *verdict = scope->verdict;
 
-    if (!tc_bound_is_devices(scope->verdict->bound) ||
-        reaches(scope->verdict->evidence_ns, net, TC_DEVICE_PERCENT))
+    if (verdict->bound != TC_BOUND_SYNCS &&
+        (verdict->also == TC_BOUND_SYNCS ||
+         reaches(scope->joint_gain_ns, scope->net_ns, TC_NOTABLE_SYNCS_PERCENT)))
+        return tc_pool_format(report->pool, "; yet %s", without_waits(report, scope));
+    if (verdict->also == TC_BOUND_UNKNOWN)
         return "";
-    return tc_pool_format(report->pool, ", and all device work %s",
-                          tc_percent(device_time(scope), net).text);
-}
-
-static const char *gain_beside(const struct tc_report *report, const struct tc_scope *scope)
-{
-    int64_t net = scope->net_ns;
-
-    if (scope->verdict->bound == TC_BOUND_SYNCS ||
-        !reaches(scope->joint_gain_ns, net, TC_SYNCS_PERCENT / 2))
-        return "";
-    return tc_pool_format(report->pool, "; yet without the host's waits %s is up to %s shorter",
-                          scope->subject, tc_percent(scope->joint_gain_ns, net).text);
+    if (verdict->also == TC_BOUND_HOST_CODE)
+        return tc_pool_format(report->pool, "; and nearly as much by host code %s",
+                              verdict->culprit);
+    return tc_pool_format(report->pool, "; and nearly as much by %s",
+                          tc_bound_label(verdict->also));
 }
 
 static void judge(const struct tc_graph *graph, const struct tc_report *report,
-                  struct tc_pool *scratch, const struct tc_scope *scope)
+                  const struct tc_scope *scope, const struct savings *savings)
 {
     struct tc_verdict *verdict = scope->verdict;
 
-    verdict->evidence_ns = TC_UNKNOWN;
+    verdict->evidence_ns = verdict->host_gain_ns = verdict->device_gain_ns = TC_UNKNOWN;
     if (tc_can_predict(graph->prepared))
-        decide(graph, report, scratch, scope);
+        decide(graph, report, scope, savings);
     bool is_bound = verdict->bound != TC_BOUND_UNKNOWN;
-    verdict->reason =
-        is_bound ? tc_pool_format(report->pool, "%s%s%s", cause(report, scope),
-                                  rest_of_device(report, scope), gain_beside(report, scope))
-                 : no_verdict(graph, report, scope);
+    verdict->reason = is_bound ? tc_pool_format(report->pool, "%s%s", cause_text(report, scope),
+                                                second_cause(report, scope))
+                               : no_verdict(graph, report, scope);
     verdict->text = tc_pool_format(report->pool, "%s %s.",
                                    is_bound ? "Bound by" : "No verdict:", verdict->reason);
     verdict->next_step = tc_next_step(graph, report, scope);
 }
 
 static void judge_steady_steps(const struct tc_graph *graph, struct tc_report *report,
-                               struct tc_pool *scratch)
+                               const struct savings *savings)
 {
     struct tc_steps *steps = &report->steps;
+    int64_t count = tc_steady_count(steps), gain = TC_MAX(steps->joint_step_gain_ns, 0) * count;
     struct tc_scope scope = {
         .subject = "a step",
-        .from_ns = steps->steady_from_ns,
-        .to_ns = steps->steady_to_ns,
+        .within = {steps->steady_from_ns, steps->steady_to_ns},
         .net_ns = steps->net_ns,
-        .joint_gain_ns = TC_MAX(steps->joint_step_gain_ns, 0) * tc_steady_count(steps),
+        .joint_gain_ns = gain,
+        .joint_gain_low_ns = TC_MAX(gain - (report->joint_gain_ns - report->joint_gain_low_ns), 0),
+        .floor_ns = steps->mean_floor_ns == TC_UNKNOWN ? TC_UNKNOWN : steps->mean_floor_ns * count,
+        .is_of_steps = true,
         .top = steps->top.at,
         .top_count = steps->top.count,
         .verdict = &steps->verdict,
     };
 
     for (int i = 0; i < TC_CATEGORY_COUNT; i++)
-        scope.by_category[i] = steps->by_category[i] * tc_steady_count(steps);
-    judge(graph, report, scratch, &scope);
+        scope.by_category[i] = steps->by_category[i] * count;
+    judge(graph, report, &scope, savings);
 }
 
-void tc_give_verdict(const struct tc_graph *graph, struct tc_report *report,
-                     struct tc_pool *scratch)
+void tc_give_verdict(const struct tc_graph *graph, struct tc_report *report)
 {
+    struct savings savings =
+        tc_can_predict(graph->prepared) ? try_speed_ups(graph, report) : (struct savings){0};
     struct tc_scope scope = {
         .subject = "the run",
-        .to_ns = report->window_ns,
+        .within = {0, report->window_ns},
         .net_ns = tc_report_net_ns(report),
         .joint_gain_ns = report->joint_gain_ns,
+        .joint_gain_low_ns = report->joint_gain_low_ns,
+        .floor_ns = report->floor_ns,
         .top = report->top.at,
         .top_count = report->top.count,
         .verdict = &report->verdict,
     };
 
     memcpy(scope.by_category, report->by_category, sizeof scope.by_category);
-    judge(graph, report, scratch, &scope);
+    judge(graph, report, &scope, &savings);
     if (report->steps.have_own_verdict)
-        judge_steady_steps(graph, report, scratch);
+        judge_steady_steps(graph, report, &savings);
 }

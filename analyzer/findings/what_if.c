@@ -68,9 +68,9 @@ void tc_run_what_if(const struct tc_graph *graph, struct tc_what_if what_if,
                                         "No kernel, call or span matches the what-if pattern '%s'.",
                                         what_if.pattern));
     else if (tc_can_predict(graph->prepared))
-        what_if.window_ns =
-            tc_replay_with(graph, (struct tc_replay_hooks){delay_in_experiment, NULL, &experiment},
-                           TC_NEW(pool, int64_t, graph->slot_count));
+        what_if.window_ns = tc_replay_with(
+            graph, (struct tc_replay_hooks){delay_in_experiment, NULL, .context = &experiment},
+            TC_NEW(pool, int64_t, graph->slot_count));
     what_if.pattern = tc_pool_text(report->pool, what_if.pattern);
     TC_APPEND(report->pool, report->what_ifs, what_if);
     tc_pool_release(scratch, pool);

@@ -126,6 +126,7 @@ static void add_nodes(struct tc_graph *graph, struct tc_pool *graph_pool)
     builder->call_starts = TC_NEW(pool, uint32_t, trace->calls.count);
     walk.order = tc_order_submissions(builder);
     tc_device_init(builder);
+    tc_capacity_init(builder);
     tc_waits_init(builder);
     tc_turns_init(builder);
 
@@ -141,14 +142,19 @@ static void add_nodes(struct tc_graph *graph, struct tc_pool *graph_pool)
     tc_pool_release(graph_pool, pool);
 }
 
-const struct tc_graph *tc_build_graph(const struct tc_prepared *prepared, struct tc_pool *pool)
+const struct tc_graph *tc_build_graph(const struct tc_prepared *prepared,
+                                      struct tc_step_marks marks, struct tc_pool *pool)
 {
     struct tc_graph *graph = TC_NEW(pool, struct tc_graph, 1);
 
-    *graph = (struct tc_graph){prepared, prepared->trace,
+    *graph = (struct tc_graph){prepared, prepared->trace, marks,
                                .facts = TC_NEW(pool, uint8_t, prepared->trace->calls.count)};
-    for (uint32_t i = 0; i < prepared->one_offs.list.count; i++)
-        TC_APPEND(pool, graph->one_offs.list, prepared->one_offs.list.at[i]);
+    for (uint32_t i = 0; i < prepared->one_offs.list.count; i++) {
+        const struct tc_stretch *marked = &prepared->one_offs.list.at[i];
+
+        if (marked->tag == TC_CATEGORY_OVERHEAD || !tc_is_settled(graph, marked->start_ns))
+            TC_APPEND(pool, graph->one_offs.list, *marked);
+    }
     add_nodes(graph, pool);
     tc_stretches_seal(&graph->one_offs);
     tc_bind_edges(graph, pool);

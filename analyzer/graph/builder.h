@@ -43,6 +43,7 @@ struct tc_builder {
     int64_t node_time_ns; /* of the node that edges are being added to */
 
     struct tc_device_state *device;
+    struct tc_capacity *capacity;
     struct tc_wait_state *waits;
     struct tc_turn_state *turns;
 };
@@ -80,7 +81,8 @@ static inline void tc_add_shortened_edge(struct tc_builder *builder, struct tc_p
 
 static inline void tc_add_outside_edge(struct tc_builder *builder)
 {
-    tc_add_edge(builder, (struct tc_point){0}, TC_EDGE_OUTSIDE | TC_EDGE_NEVER_BINDS);
+    tc_add_edge(builder, (struct tc_point){0},
+                TC_EDGE_OUTSIDE | TC_EDGE_NEVER_BINDS | TC_EDGE_AT_WORST);
     builder->graph->waits_on_outside = true;
 }
 
@@ -113,6 +115,11 @@ void tc_note_stream_end(struct tc_builder *builder, struct tc_inferred_waits *wa
 void tc_note_unknown_wait(struct tc_inferred_waits *waits);
 void tc_add_inferred_waits(struct tc_builder *builder, struct tc_inferred_waits *waits,
                            const struct tc_op *op);
+
+/* capacity.c: kernels of different streams that cannot overlap. */
+void tc_capacity_init(struct tc_builder *builder);
+void tc_add_capacity_edges(struct tc_builder *builder, uint32_t op);
+void tc_note_kernel_end(struct tc_builder *builder, uint32_t op, struct tc_point end);
 
 /* waits.c: what a call's return depends on. */
 void tc_waits_init(struct tc_builder *builder);

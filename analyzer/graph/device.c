@@ -326,6 +326,7 @@ static void add_start(struct tc_builder *builder, uint32_t index, bool in_graph)
         tc_add_edge(builder, sibling, TC_EDGE_GRAPH);
     add_launch_edge(builder, op, call, before);
     tc_add_inferred_waits(builder, builder->device->inferred, op);
+    tc_add_capacity_edges(builder, index);
 }
 
 static void advance(struct tc_builder *builder, const struct tc_op *op, struct tc_point end)
@@ -355,6 +356,7 @@ struct tc_point tc_add_op(struct tc_builder *builder, uint32_t index)
     struct tc_point end = tc_add_node(builder, TC_NODE_OP_END, index, op->end_ns);
     end.stream = op->stream;
     tc_add_edge(builder, start, TC_EDGE_RUN);
+    tc_note_kernel_end(builder, index, end);
     if (tc_category_of_op(builder->prepared, index) == TC_CATEGORY_COMMUNICATION)
         tc_add_outside_edge(builder);
 

@@ -5,7 +5,7 @@
 #ifndef TRACECP_GRAPH_H
 #define TRACECP_GRAPH_H
 
-#include "analyzer/prepare/prepared.h"
+#include "analyzer/steps/steps.h"
 
 enum tc_node_kind {
     TC_NODE_MARK,       /* the window's start or end, or a thread's; its subject is a time */
@@ -28,7 +28,8 @@ enum tc_edge_kind {
     TC_EDGE_DEFAULT_STREAM,
     TC_EDGE_EVENT_WAIT,
     TC_EDGE_INFERRED_WAIT,
-    TC_EDGE_GRAPH, /* between the operations of one graph launch */
+    TC_EDGE_GRAPH,    /* between the operations of one graph launch */
+    TC_EDGE_CAPACITY, /* between kernels of two streams that the device cannot run at once */
     TC_EDGE_SYNC,
     TC_EDGE_BACK_PRESSURE,
     TC_EDGE_EARLIER, /* the window's start to work that was launched before it */
@@ -38,6 +39,7 @@ enum tc_edge_kind {
 
     TC_EDGE_KIND_MASK = 0x1f,
     TC_EDGE_NEVER_BINDS = 0x20,
+    TC_EDGE_AT_WORST = 0x80,     /* may be a reason: only in the replay for a gain's low end */
     TC_EDGE_GOES_WITH_FIX = 0x40 /* absent from a replay in which its call's site is fixed */
 };
 
@@ -57,7 +59,9 @@ enum tc_fact {
     TC_FACT_WAITS = 1 << 0,      /* the device can hold it up, and the user could change that */
     TC_FACT_FOUND_BUSY = 1 << 1, /* earlier work that it waits for was still pending */
     TC_FACT_STAGES = 1 << 2,     /* it copies pageable memory to a staging buffer */
-    TC_FACT_STARTUP = 1 << 3
+    TC_FACT_STARTUP = 1 << 3,
+    TC_FACT_STALLS =
+        1 << 4 /* it does start-up's kind of work too late, or drains the device for it */
 };
 
 /* How often the graph had to guess, for the report's notices. */
@@ -73,7 +77,8 @@ struct __attribute__((packed)) tc_path_point {
 
 struct tc_graph {
     const struct tc_prepared *prepared;
-    const struct tc_trace *trace;   /* the prepared one */
+    const struct tc_trace *trace; /* the prepared one */
+    struct tc_step_marks marks;
     TC_ARRAY(struct tc_node) nodes; /* the first is the window's start, the last its end */
     TC_ARRAY(struct tc_edge) edges;
     TC_ARRAY(int64_t) times; /* of marks and joins */
@@ -83,15 +88,25 @@ struct tc_graph {
     uint8_t *facts;               /* by call: enum tc_fact */
     struct tc_stretches one_offs; /* the prepared ones, and the start-up found in calls */
     struct tc_guesses guesses;
-    uint32_t last_thread; /* whose host time ends the window */
-    bool waits_on_outside;
+    uint32_t last_thread;                     /* whose host time ends the window */
+    bool waits_on_outside, may_lack_capacity; /* why it has edges that hold at worst */
 
     /* Where a replay keeps each node's time. Slots are reused, so a replay stays in the cache. */
     uint32_t *slots;
     uint32_t slot_count;
 };
 
-const struct tc_graph *tc_build_graph(const struct tc_prepared *prepared, struct tc_pool *pool);
+/* Whether the program is in its loop by then, and past all that it does once. */
+static inline bool tc_is_settled(const struct tc_graph *graph, int64_t time)
+{
+    uint32_t count = graph->marks.times.count;
+
+    return count > TC_STEPS_OF_STARTUP + 1 && time >= graph->marks.times.at[TC_STEPS_OF_STARTUP] &&
+           time < graph->marks.times.at[count - 1];
+}
+
+const struct tc_graph *tc_build_graph(const struct tc_prepared *prepared,
+                                      struct tc_step_marks marks, struct tc_pool *pool);
 
 #define TC_SUBJECT_BITS 29
 
@@ -188,7 +203,7 @@ static inline bool tc_edge_is_devices(enum tc_edge_kind kind)
 {
     return kind == TC_EDGE_RUN || kind == TC_EDGE_STREAM || kind == TC_EDGE_DEFAULT_STREAM ||
            kind == TC_EDGE_EVENT_WAIT || kind == TC_EDGE_INFERRED_WAIT || kind == TC_EDGE_GRAPH ||
-           kind == TC_EDGE_EARLIER;
+           kind == TC_EDGE_CAPACITY || kind == TC_EDGE_EARLIER;
 }
 
 #define TC_GAP_BETWEEN_OPERATIONS "gap between operations"

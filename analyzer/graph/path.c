@@ -18,6 +18,7 @@ static const struct {
     [TC_EDGE_INFERRED_WAIT] = {"inferred_event_wait", TC_GAP_BETWEEN_OPERATIONS,
                                TC_CATEGORY_DEVICE_GAP},
     [TC_EDGE_GRAPH] = {"graph_order", TC_GAP_BETWEEN_OPERATIONS, TC_CATEGORY_DEVICE_GAP},
+    [TC_EDGE_CAPACITY] = {"device_capacity", TC_GAP_BETWEEN_OPERATIONS, TC_CATEGORY_DEVICE_GAP},
     [TC_EDGE_SYNC] = {"sync", "sync latency", TC_CATEGORY_SYNC_LATENCY},
     [TC_EDGE_BACK_PRESSURE] = {"back_pressure", "full launch queue", TC_CATEGORY_SYNC_LATENCY},
     [TC_EDGE_EARLIER] = {"earlier_launch", "work launched before the window",
@@ -175,7 +176,8 @@ static int64_t wait_before(const struct tc_graph *graph, uint32_t node)
 
     for (const struct tc_edge *edge = tc_edges_begin(graph, node); edge < tc_edges_end(graph, node);
          edge++)
-        ready = TC_MAX(ready, tc_node_time(graph, edge->source));
+        if (!(tc_edge_bits(edge) & TC_EDGE_AT_WORST))
+            ready = TC_MAX(ready, tc_node_time(graph, edge->source));
     return TC_MAX(tc_node_time(graph, node) - ready, 0);
 }
 

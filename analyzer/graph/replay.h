@@ -25,7 +25,7 @@ static inline uint32_t tc_removing_site(const struct tc_site_map *sites, uint32_
 struct tc_scenario {
     bool (*is_fixed)(const struct tc_scenario *scenario, uint32_t site, const void *context);
     uint32_t a, b;      /* for is_fixed to interpret */
-    bool outside_stays; /* waits on peers and data loaders end no earlier than they did */
+    bool is_at_worst;   /* peers and loaders get no faster, and kernels overlap no more */
     int64_t *window_ns; /* where the result goes */
 };
 
@@ -37,6 +37,7 @@ struct tc_replay_hooks {
     int64_t (*delay)(uint32_t node, const struct tc_edge *edge, void *context);
     void (*reach)(uint32_t node, int64_t time, void *context); /* may be NULL */
     void *context;
+    bool limits_overlap; /* of kernels whose size is unknown, to what was measured */
 };
 
 /*
@@ -54,9 +55,11 @@ tc_replay_with(const struct tc_graph *graph, struct tc_replay_hooks hooks, int64
 
         time = -TC_TIME_LIMIT;
         for (const struct tc_edge *edge = tc_edges_begin(graph, node); edge < end; edge++) {
-            int64_t delay = tc_edge_kind(edge) == TC_EDGE_OUTSIDE
-                                ? TC_UNKNOWN
-                                : hooks.delay(node, edge, hooks.context);
+            int64_t delay =
+                tc_edge_bits(edge) & TC_EDGE_AT_WORST &&
+                        !(hooks.limits_overlap && tc_edge_kind(edge) == TC_EDGE_CAPACITY)
+                    ? TC_UNKNOWN
+                    : hooks.delay(node, edge, hooks.context);
             if (delay != TC_UNKNOWN)
                 time = TC_MAX(time, times[graph->slots[edge->source]] + delay);
         }

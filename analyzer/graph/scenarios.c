@@ -36,7 +36,8 @@ struct pass {
     struct tc_pool *pool;
     size_t pairs;
     struct times *slots;
-    pair *absences; /* by site, then one for outside waits: 0 where an edge stays, else NEVER */
+    pair *absences; /* by site, then one for edges that hold at worst: 0 where an edge stays, else
+                       NEVER */
     TC_ARRAY(struct vector *) unused;
     uint64_t serial;
     struct comparison comparisons[COMPARISONS];
@@ -124,15 +125,15 @@ static struct times run(struct pass *pass)
 {
     const struct tc_graph graph = *pass->sites->graph;
     const struct tc_edge *edge = graph.edges.at;
-    uint32_t outside = pass->sites->count;
+    uint32_t at_worst = pass->sites->count;
     struct times time = pass->slots[graph.slots[0]] = (struct times){new_vector(pass), 0};
 
     for (uint32_t node = 1; node < graph.nodes.count; node++) {
         time.vector = NULL;
         for (const struct tc_edge *end = tc_edges_end(&graph, node); edge < end; edge++) {
             struct times arrival = pass->slots[graph.slots[edge->source]];
-            uint32_t absence = tc_edge_kind(edge) == TC_EDGE_OUTSIDE
-                                   ? outside
+            uint32_t absence = tc_edge_bits(edge) & TC_EDGE_AT_WORST
+                                   ? at_worst
                                    : tc_removing_site(pass->sites, node, edge);
 
             arrival.offset += (double)tc_edge_delay(edge);
@@ -164,7 +165,7 @@ static void replay_together(const struct tc_site_map *sites, const struct tc_sce
         for (size_t lane = 0; lane < 2 * pass.pairs; lane++) {
             const struct tc_scenario *scenario = &scenarios[TC_MIN(lane, count - 1)];
             bool is_absent = site < sites->count ? scenario->is_fixed(scenario, site, context)
-                                                 : !scenario->outside_stays;
+                                                 : !scenario->is_at_worst;
             pass.absences[site * pass.pairs + lane / 2][lane % 2] = is_absent ? NEVER : 0;
         }
     }

@@ -226,7 +226,16 @@ static void note_startup(struct tc_builder *builder, uint32_t index, int64_t fre
     struct tc_stretch own = {TC_MAX(call->start_ns, free_from_ns), call->end_ns, call->thread,
                              TC_CATEGORY_STARTUP};
 
-    if (is_startup(builder, call, own.end_ns - own.start_ns)) {
+    bool is_first_use = call->role == TC_ROLE_LAUNCH && builder->waits->first_launch[call->thread];
+    bool is_settled = tc_is_settled(builder->graph, call->start_ns);
+
+    if (builder->threads[call->thread].wait.style == WAIT_DRAIN
+            ? !tc_role_has(call->role, TC_CONTROLS)
+            : is_settled &&
+                  (is_first_use || (tc_role_has(call->role, TC_MANAGES) &&
+                                    !tc_role_has(call->role, TC_MAY_BLOCK | TC_CONTROLS))))
+        builder->graph->facts[index] |= TC_FACT_STALLS;
+    if (!is_settled && is_startup(builder, call, own.end_ns - own.start_ns)) {
         builder->graph->facts[index] |= TC_FACT_STARTUP;
         TC_APPEND(builder->graph_pool, builder->graph->one_offs.list, own);
     } else if (op && !builder->waits->has_submitted &&

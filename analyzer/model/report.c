@@ -82,3 +82,11 @@ const char *tc_bound_name(enum tc_bound bound)
 
     return names[bound];
 }
+
+const char *tc_bound_label(enum tc_bound bound)
+{
+    static const char *const labels[] = {
+        NULL, "the GPU", "copies", "communication", "host code", "syncs", "the host's launches"};
+
+    return labels[bound];
+}

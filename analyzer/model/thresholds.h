@@ -62,19 +62,20 @@
 
 /* Steps. */
 #define TC_FEWEST_STEPS 3                 /* choice: the fewest with a median */
-#define TC_MANY_STEPS 10                  /* choice: so many repeats are a loop, whatever its share */
 #define TC_ALIKE_STEPS_PERCENT 80         /* real: so many steps hold the same number of */
 #define TC_STEP_SIZE_TOLERANCE_PERCENT 10 /* real: operations, within this */
-#define TC_STEPS_PART 3                   /* real: a loop holds this much of the time or the work */
+#define TC_LARGEST_STEP_RATIO 4           /* model: more operations than this are a step and a pause */
+#define TC_STEPS_PART 3                   /* real: a loop holds this much of the kernels' work */
+#define TC_INNER_LOOP_PERCENT 67          /* real: a model's layers, forward or backward, hold less */
 #define TC_WARM_UP_PERCENT 150            /* real: first steps this much of the median are warm-up */
-#define TC_OWN_VERDICT_PERCENT 80         /* choice: steps with less of the run get a verdict too */
+#define TC_STEPS_OF_STARTUP 2             /* real: optimizers and autotuners still load in the second */
+#define TC_SLOW_STEP_PERCENT 120          /* choice: a step this much of the median is worth a look */
 
-/* The verdict. The shares were fitted to nine real traces. */
-#define TC_DEVICE_PERCENT 50              /* real: at 40, two of them change */
-#define TC_HOST_CODE_PERCENT 40           /* real */
-#define TC_SYNCS_PERCENT 20               /* real: at 25, two of them change */
+/* The verdict. */
+#define TC_SPEED_UP_PART 4                /* choice: work gets a quarter shorter; waits go entirely */
+#define TC_CLOSE_PERCENT 67               /* choice: a second cause this near the first is named too */
+#define TC_NOTABLE_SYNCS_PERCENT 10       /* choice: such waits are named whatever the verdict */
 #define TC_UNEXPLAINED_PERCENT 25         /* choice: with more, there is no verdict */
-#define TC_LONG_GAP_NS (5 * TC_MS)        /* real: host code, and not the cost of launching */
 #define TC_SLOWEST_LAUNCH_NS TC_MS        /* real: no framework takes this long for an operation */
 // clang-format on
 

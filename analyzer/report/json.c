@@ -186,6 +186,9 @@ static void write_verdict(struct tc_json *json, const struct tc_verdict *verdict
                    : tc_bound_is_devices(bound) ? "device"
                                                 : "host");
     tc_json_raw(json, "share", bound == TC_BOUND_UNKNOWN ? "null" : tc_decimal(share).text);
+    tc_json_string(json, "also", tc_bound_name(verdict->also));
+    tc_json_integer(json, "host_gain_ns", verdict->host_gain_ns);
+    tc_json_integer(json, "device_gain_ns", verdict->device_gain_ns);
     tc_json_string(json, "text", verdict->text);
     tc_json_string(json, "next_step", *verdict->next_step ? verdict->next_step : NULL);
     tc_json_close_object(json);
@@ -197,6 +200,43 @@ static void write_categories(struct tc_json *json, const int64_t *times)
     for (int i = 0; i < TC_CATEGORY_COUNT; i++)
         tc_json_integer(json, tc_category_name((enum tc_category)i), times[i]);
     tc_json_close_object(json);
+}
+
+void tc_json_stalls(struct tc_json *json, const struct tc_report *report)
+{
+    tc_json_open_array(json, "stalls");
+    for (uint32_t i = 0; i < report->stalls.count; i++) {
+        const struct tc_stall *stall = &report->stalls.at[i];
+
+        tc_json_open_object(json, NULL);
+        tc_json_string(json, "api", stall->api);
+        tc_json_string(json, "kernel", stall->kernel);
+        write_place_fields(json, &stall->place);
+        tc_json_integer(json, "count", stall->count);
+        tc_json_integer(json, "blocked_ns", stall->blocked_ns);
+        tc_json_integer(json, "gain_ns", stall->gain_ns);
+        tc_json_bool(json, "worth_fixing", stall->worth_fixing);
+        tc_json_string(json, "advice", stall->remedy);
+        tc_json_close_object(json);
+    }
+    tc_json_close_array(json);
+}
+
+void tc_json_slowest_steps(struct tc_json *json, const struct tc_steps *steps)
+{
+    tc_json_open_array(json, "slowest");
+    for (uint32_t i = 0; i < steps->slowest_count; i++) {
+        const struct tc_slow_step *step = &steps->slowest[i];
+
+        tc_json_open_object(json, NULL);
+        tc_json_integer(json, "index", step->index);
+        tc_json_integer(json, "duration_ns", steps->durations_ns[step->index]);
+        tc_json_string(json, "cause",
+                       json->is_for_display ? tc_short_name(step->cause, 90).text : step->cause);
+        tc_json_integer(json, "excess_ns", step->excess_ns);
+        tc_json_close_object(json);
+    }
+    tc_json_close_array(json);
 }
 
 static void write_steps(struct tc_json *json, const struct tc_steps *steps)
@@ -213,6 +253,9 @@ static void write_steps(struct tc_json *json, const struct tc_steps *steps)
     tc_json_integer(json, "warmup_ns", steps->warmup_ns);
     tc_json_integer(json, "step_ns", steps->step_ns);
     tc_json_integer(json, "floor_ns", steps->floor_ns);
+    tc_json_integer(json, "mean_step_ns", steps->mean_step_ns);
+    tc_json_integer(json, "mean_floor_ns", steps->mean_floor_ns);
+    tc_json_slowest_steps(json, steps);
     write_categories(json, steps->by_category);
     if (steps->have_own_verdict)
         write_verdict(json, &steps->verdict, steps->net_ns);
@@ -324,6 +367,7 @@ void tc_json_report_fields(struct tc_json *json, const struct tc_report *report)
     write_counts(json, report);
     write_verdict(json, &report->verdict, tc_report_net_ns(report));
     tc_json_integer(json, "floor_ns", report->floor_ns);
+    tc_json_integer(json, "device_busy_ns", report->device_busy_ns);
     tc_json_integer(json, "busiest_stream_ns", report->busiest_stream_ns);
     tc_json_integer(json, "communication_ns", report->communication_ns);
     tc_json_integer(json, "overhead_ns", report->overhead_ns);
@@ -333,6 +377,7 @@ void tc_json_report_fields(struct tc_json *json, const struct tc_report *report)
     tc_json_findings(json, report, UINT32_MAX);
     tc_json_integer(json, "joint_gain_ns", report->joint_gain_ns);
     tc_json_integer(json, "joint_gain_low_ns", report->joint_gain_low_ns);
+    tc_json_stalls(json, report);
     tc_json_what_ifs(json, "what_if", report);
     write_path(json, report);
     write_operations(json, report);

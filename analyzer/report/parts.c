@@ -125,47 +125,6 @@ void tc_print_title(struct tc_page page, const struct tc_report *report)
                  report->complete ? "" : " INCOMPLETE");
 }
 
-static void print_steady_verdict(struct tc_page page, const struct tc_report *report,
-                                 const char *floor)
-{
-    const struct tc_steps *steps = &report->steps;
-    int64_t after = report->window_ns - steps->steady_to_ns;
-    bool is_bound = steps->verdict.bound != TC_BOUND_UNKNOWN;
-    char rest[80] = "";
-
-    if (after > report->window_ns / 20)
-        snprintf(rest, sizeof rest, ", and what follows the steps %s", tc_duration(after).text);
-    tc_paragraph(page, TC_PLAIN, "", "Set-up and warm-up take %s%s. The %s steady steps %s %s.%s",
-                 tc_duration(steps->steady_from_ns).text, rest,
-                 tc_count(tc_steady_count(steps)).text,
-                 is_bound ? "are bound by" : "get no verdict:", steps->verdict.reason, floor);
-}
-
-void tc_print_verdict(struct tc_page page, const struct tc_report *report)
-{
-    const struct tc_steps *steps = &report->steps;
-    int64_t one_off = report->window_ns - tc_report_net_ns(report);
-    char floor[200] = "", aside[100] = "";
-
-    /* The usual step says little of a run that is mostly stalls, or mostly outside its steps. */
-    if (steps->count > 1 && steps->floor_ns != TC_UNKNOWN &&
-        steps->step_ns >= (steps->have_own_verdict ? steps->net_ns : tc_report_net_ns(report)) / 5 *
-                              3 / steps->count)
-        snprintf(floor, sizeof floor, " A step takes %s; if the host cost nothing, %s.",
-                 tc_duration(steps->step_ns).text, tc_duration(steps->floor_ns).text);
-    else if (report->floor_ns != TC_UNKNOWN && !steps->have_own_verdict &&
-             report->floor_ns <= tc_report_net_ns(report))
-        snprintf(floor, sizeof floor, " If the host cost nothing it would take %s.",
-                 tc_duration(report->floor_ns).text);
-    if (one_off > report->window_ns / 100)
-        snprintf(aside, sizeof aside, " Shares leave out %s of start-up and overhead.",
-                 tc_duration(one_off).text);
-    tc_paragraph(page, TC_PLAIN, "", "%s%s%s", report->verdict.text,
-                 steps->have_own_verdict ? "" : floor, aside);
-    if (steps->have_own_verdict)
-        print_steady_verdict(page, report, floor);
-}
-
 static void order_categories(const int64_t *times, enum tc_category order[TC_CATEGORY_COUNT])
 {
     for (int i = 0; i < TC_CATEGORY_COUNT; i++) {

@@ -8,14 +8,12 @@
 
 /* Returns how many sites it showed. */
 static uint32_t print_fix(struct tc_page page, const struct tc_report *report, uint32_t index,
-                          uint32_t room)
+                          const char *lead, uint32_t room)
 {
     const struct tc_fix *fix = &report->fixes.at[index];
     const struct tc_finding *findings = &report->findings.at[fix->first];
     uint32_t shown = TC_MIN(fix->count, room);
-    char lead[16];
 
-    snprintf(lead, sizeof lead, "%" PRIu32 ". ", index + 1);
     for (uint32_t i = 0; i < shown; i++)
         tc_print_site(page, i == 0 ? lead : " + ", &findings[i], findings[i].count);
     if (fix->gain_ns == TC_UNKNOWN)
@@ -38,12 +36,32 @@ static uint32_t print_fix(struct tc_page page, const struct tc_report *report, u
 static void print_fixes(struct tc_page page, const struct tc_report *report)
 {
     bool has_gains = tc_report_has_gains(report);
-    uint32_t shown = 0,
-             most = MOST_SITES - report->steps.have_own_verdict; /* to stay on one screen */
+    uint32_t shown = 0, next_fix = 0, next_stall = 0;
+    uint32_t most = MOST_SITES - report->steps.have_own_verdict; /* to stay on one screen */
+    char lead[16];
 
-    for (uint32_t i = 0; i < report->fixes.count && shown < most; i++)
-        if (report->fixes.at[i].worth_fixing || !has_gains)
-            shown += print_fix(page, report, i, most - shown);
+    for (uint32_t place = 1; shown < most; place++) {
+        while (next_fix < report->fixes.count && has_gains &&
+               !report->fixes.at[next_fix].worth_fixing)
+            next_fix++;
+        bool has_fix = next_fix < report->fixes.count;
+        const struct tc_stall *stall =
+            next_stall < report->stalls.count ? &report->stalls.at[next_stall] : NULL;
+
+        snprintf(lead, sizeof lead, "%" PRIu32 ". ", place);
+        if (stall && stall->worth_fixing &&
+            (!has_fix || stall->gain_ns > report->fixes.at[next_fix].gain_ns)) {
+            tc_print_stall(page, lead, report, stall);
+            next_stall++;
+            shown++;
+        } else if (has_fix) {
+            shown += print_fix(page, report, next_fix++, lead, most - shown);
+        } else {
+            break;
+        }
+    }
+    if (shown > 0 && shown == next_stall)
+        return;
     if (shown == 0) {
         tc_paragraph(page, TC_PLAIN, "", "%s %s", tc_nothing_to_fix(report).text,
                      tc_main_verdict(report)->next_step);

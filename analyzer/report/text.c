@@ -54,17 +54,25 @@ static void print_steps(struct tc_page page, const struct tc_report *report)
     if (steps->warmup_count > 0)
         tc_line(page, TC_PLAIN, "  warm-up   the first %s, %s in all",
                 tc_count(steps->warmup_count).text, tc_duration(steps->warmup_ns).text);
-    tc_line(page, TC_PLAIN, "  steady    %s (median; from %s to %s)",
-            tc_duration(steps->step_ns).text, tc_duration(shortest).text,
-            tc_duration(longest).text);
+    tc_line(page, TC_PLAIN, "  steady    %s (mean; median %s, from %s to %s)",
+            tc_duration(steps->mean_step_ns).text, tc_duration(steps->step_ns).text,
+            tc_duration(shortest).text, tc_duration(longest).text);
     if (steps->floor_ns != TC_UNKNOWN)
         tc_line(page, TC_PLAIN, "  floor     %s if the host cost nothing%s",
-                tc_duration(steps->floor_ns).text,
+                tc_duration(steps->mean_floor_ns).text,
                 tc_main_verdict(report)->bound == TC_BOUND_LAUNCHES
                     ? ": what CUDA graphs could reach"
                     : "");
     if (waits > 0)
         tc_line(page, TC_PLAIN, "  waits     %s in all", tc_count(waits).text);
+    for (uint32_t i = 0; i < steps->slowest_count; i++) {
+        const struct tc_slow_step *step = &steps->slowest[i];
+
+        tc_paragraph(page, TC_PLAIN, i ? "            " : "  slowest   ",
+                     "step %s, %s: %s more than usual in %s", tc_count(step->index + 1).text,
+                     tc_duration(steps->durations_ns[step->index]).text,
+                     tc_duration(step->excess_ns).text, tc_short_name(step->cause, 70).text);
+    }
 }
 
 static void print_categories(struct tc_page page, const struct tc_report *report)
@@ -72,6 +80,8 @@ static void print_categories(struct tc_page page, const struct tc_report *report
     bool by_step = report->steps.count > 1;
 
     tc_heading(page, "Critical path by category");
+    if (report->steps.have_own_verdict)
+        tc_paragraph(page, TC_PLAIN, "", "The whole run: %s", report->verdict.text);
     tc_line(page, TC_FAINT, "%9s %6s %*s %s", "on path", "share", by_step ? 10 : 0,
             by_step ? "a step " : "", "category");
     for (int i = 0; i < TC_CATEGORY_COUNT; i++)

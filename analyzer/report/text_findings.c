@@ -154,7 +154,9 @@ static void print_introduction(struct tc_page page, const struct tc_report *repo
             tc_gain_text(report->joint_gain_ns, report->joint_gain_low_ns, tc_report_net_ns(report))
                 .text,
             report->joint_gain_ns - report->joint_gain_low_ns > tc_report_net_ns(report) / 200
-                ? ", the less if peers and data loaders get no faster"
+                ? report->may_lack_capacity ? ", the less if kernels overlap no more, and peers "
+                                              "and data loaders get no faster"
+                                            : ", the less if peers and data loaders get no faster"
                 : "",
             "Gains assume that the program can go on without waiting for the value.", next);
 }
@@ -176,5 +178,10 @@ void tc_print_findings(struct tc_page page, const struct tc_report *report)
     for (uint32_t i = 0; i < report->fixes.count; i++)
         if (deserves_detail(report, i))
             print_fix(page, report, i);
+    for (uint32_t i = 0; i < report->stalls.count && report->stalls.at[i].worth_fixing; i++) {
+        if (i == 0)
+            tc_heading(page, "Stalls");
+        tc_print_stall(page, " * ", report, &report->stalls.at[i]);
+    }
     print_rest(page, report);
 }

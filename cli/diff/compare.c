@@ -15,7 +15,8 @@ static void add_process(struct tc_side *side, const struct tc_report *report)
 
     if (tc_report_net_ns(report) >= side->run_ns)
         side->bound = tc_main_verdict(report)->bound;
-    side->steps_stand_apart |= steps->have_own_verdict;
+    side->steps_stand_apart |=
+        steps->have_own_verdict && steps->net_ns < tc_report_net_ns(report) / 5 * 4;
     side->run_ns = TC_MAX(side->run_ns, tc_report_net_ns(report));
     side->joint_gain_ns = TC_MAX(side->joint_gain_ns, report->joint_gain_ns);
     if (steps->count > 0 && steady_steps > 0) {

@@ -7,6 +7,7 @@
 #include "tracecp/version.h"
 
 #define MOST_FINDINGS 200
+#define MOST_BARS 300
 #define MOST_OPERATIONS 3000
 
 static void write_name(struct tc_json *json, const char *key, const char *name, size_t width)
@@ -70,6 +71,26 @@ static void write_categories(struct tc_json *json, const int64_t *times)
     tc_json_close_array(json);
 }
 
+/* Of many steps, each bar is the slowest of its neighbours. */
+static void write_step_chart(struct tc_json *json, const struct tc_steps *steps)
+{
+    uint32_t each = (steps->duration_count + MOST_BARS - 1) / MOST_BARS;
+
+    tc_json_open_object(json, "step_chart");
+    tc_json_integer(json, "steps_in_bar", each);
+    tc_json_integer(json, "warmup_count", steps->warmup_count);
+    tc_json_open_array(json, "bars");
+    for (uint32_t first = 0; first < steps->duration_count; first += each) {
+        int64_t longest = 0;
+        for (uint32_t i = first; i < TC_MIN(first + each, steps->duration_count); i++)
+            longest = TC_MAX(longest, steps->durations_ns[i]);
+        tc_json_integer(json, NULL, longest);
+    }
+    tc_json_close_array(json);
+    tc_json_slowest_steps(json, steps);
+    tc_json_close_object(json);
+}
+
 static void write_steady_steps(struct tc_json *json, const struct tc_steps *steps)
 {
     if (!steps->have_own_verdict) {
@@ -81,7 +102,9 @@ static void write_steady_steps(struct tc_json *json, const struct tc_steps *step
     tc_json_integer(json, "count", tc_steady_count(steps));
     tc_json_integer(json, "from_ns", steps->steady_from_ns);
     tc_json_integer(json, "to_ns", steps->steady_to_ns);
-    tc_json_integer(json, "mean_ns", steps->net_ns / tc_steady_count(steps));
+    tc_json_integer(json, "mean_ns", steps->mean_step_ns);
+
+    tc_json_integer(json, "busy_ns", steps->device_busy_ns / tc_steady_count(steps));
     tc_json_integer(json, "joint_gain_ns", steps->joint_step_gain_ns);
     write_categories(json, steps->by_category);
     tc_json_close_object(json);
@@ -110,10 +133,13 @@ void tc_write_overview(struct tc_json *json, const struct tc_report *report)
     tc_json_integer(json, "joint_gain_low_ns", report->joint_gain_low_ns);
     tc_json_integer(json, "device_until_ns", report->device_until_ns);
     tc_json_integer(json, "steps", report->steps.count);
-    tc_json_integer(json, "step_ns", has_steps ? report->steps.step_ns : TC_UNKNOWN);
-    tc_json_integer(json, "step_floor_ns", has_steps ? report->steps.floor_ns : TC_UNKNOWN);
+    tc_json_integer(json, "step_ns", has_steps ? report->steps.mean_step_ns : TC_UNKNOWN);
+    tc_json_integer(json, "step_floor_ns", has_steps ? report->steps.mean_floor_ns : TC_UNKNOWN);
     write_categories(json, report->by_category);
     write_steady_steps(json, &report->steps);
+    write_step_chart(json, &report->steps);
+    tc_json_stalls(json, report);
+    tc_json_integer(json, "device_busy_ns", report->device_busy_ns);
     tc_json_what_ifs(json, "what_ifs", report);
     tc_json_open_array(json, "vital_notices");
     for (uint32_t i = 0; i < report->notices.count; i++)

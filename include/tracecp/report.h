@@ -85,6 +85,8 @@ const char *tc_category_name(enum tc_category category);
 const char *tc_finding_kind_name(enum tc_finding_kind kind);
 const char *tc_direction_name(enum tc_direction direction);
 const char *tc_bound_name(enum tc_bound bound);
+/* What follows "bound by". */
+const char *tc_bound_label(enum tc_bound bound);
 
 /* A stretch of the critical path, on a thread or on a stream; the other is TC_NONE. */
 struct tc_segment {
@@ -154,13 +156,25 @@ struct tc_finding {
 struct tc_fix {
     uint32_t first, count;
     int64_t gain_ns, gain_low_ns;
-    int64_t step_gain_ns, step_gain_low_ns; /* in a mean steady step, if those stand apart */
+    int64_t step_gain_ns, step_gain_low_ns; /* in a mean steady step, if those have a verdict */
     bool worth_fixing;
     bool pays_in_steps; /* such a fix ranks above any in the set-up */
 };
 
+/* A call that is no wait for a result, but holds the host up as start-up does. */
+struct tc_stall {
+    const char *api, *remedy;
+    const char *kernel; /* that was launched for the first time; else NULL */
+    struct tc_place place;
+    int64_t count, blocked_ns, gain_ns;
+    bool worth_fixing;
+};
+
 struct tc_verdict {
     enum tc_bound bound;
+    enum tc_bound also; /* a cause that would give back nearly as much */
+    int64_t host_gain_ns,
+        device_gain_ns; /* by replay, if that side's work were a quarter shorter */
     int64_t
         evidence_ns; /* the time that shows it, out of tc_report_net_ns() or the steps' net_ns */
     const char *culprit; /* which host code */
@@ -168,6 +182,14 @@ struct tc_verdict {
     const char *text;
     const char *next_step; /* what to try beyond the findings; may be empty */
 };
+
+struct tc_slow_step {
+    uint32_t index;
+    const char *cause; /* the part of its path that most exceeds the other steps' */
+    int64_t excess_ns; /* of that part */
+};
+
+#define TC_MOST_SLOW_STEPS 3
 
 /* A step lasts until the device has done what the host submitted in it. */
 struct tc_steps {
@@ -178,13 +200,17 @@ struct tc_steps {
     uint32_t duration_count; /* an inferred last step has no end */
     uint32_t warmup_count;
     int64_t warmup_ns;
-    int64_t step_ns, floor_ns; /* medians over the steady steps */
+    int64_t step_ns, floor_ns;           /* medians over the steady steps */
+    int64_t mean_step_ns, mean_floor_ns; /* without start-up and overhead, like the gains */
+    struct tc_slow_step slowest[TC_MOST_SLOW_STEPS];
+    uint32_t slowest_count;
     int64_t steady_from_ns, steady_to_ns;
     int64_t by_category[TC_CATEGORY_COUNT]; /* the path of a mean steady step */
 
-    /* The steady steps are so little of the run that they get answers of their own, as follows. */
+    /* The steady steps are the program's work, so they get answers of their own, as follows. */
     bool have_own_verdict;
     int64_t net_ns; /* their time, less start-up and overhead */
+    int64_t device_busy_ns;
     int64_t joint_step_gain_ns;
     struct tc_verdict verdict;
     TC_ARRAY(struct tc_path_item) top; /* on_path_ns is in these steps; the rest is of the run */
@@ -227,7 +253,8 @@ struct tc_report {
     struct tc_counts counts;
 
     struct tc_verdict verdict;
-    int64_t floor_ns; /* the window if the host cost nothing */
+    int64_t floor_ns;       /* the window if the host cost nothing */
+    int64_t device_busy_ns; /* some operation was running */
     int64_t busiest_stream_ns;
     int64_t communication_ns; /* all collectives, on the path or not */
     int64_t overhead_ns;      /* the tracer's and CUPTI's, on the path or not */
@@ -246,6 +273,8 @@ struct tc_report {
     TC_ARRAY(struct tc_finding) findings; /* in the order of their fixes */
     TC_ARRAY(struct tc_fix) fixes;        /* most valuable first */
     int64_t joint_gain_ns, joint_gain_low_ns;
+    TC_ARRAY(struct tc_stall) stalls; /* most valuable first */
+    bool may_lack_capacity;           /* a low end is low because kernels might not overlap */
     TC_ARRAY(struct tc_what_if) what_ifs;
     TC_ARRAY(struct tc_operation) operations; /* by time on the path, then total */
     TC_ARRAY(struct tc_notice) notices;

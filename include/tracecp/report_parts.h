@@ -14,7 +14,7 @@ struct tc_name tc_gain_text(int64_t gain_ns, int64_t low_ns, int64_t of_ns);
 
 /* "up to 489 us (8.3%) of each step, 97.8 ms in all", or else as tc_gain_text(). */
 struct tc_name tc_fix_gain_text(const struct tc_report *report, const struct tc_fix *fix);
-/* The steady steps' verdict where they stand apart, and else the run's. */
+/* The steady steps' verdict where they have one, and else the run's. */
 const struct tc_verdict *tc_main_verdict(const struct tc_report *report);
 
 /* For a report with no fix that is worth it. */
@@ -24,6 +24,8 @@ void tc_print_title(struct tc_page page, const struct tc_report *report);
 void tc_print_verdict(struct tc_page page, const struct tc_report *report);
 /* The notices that affect the answer, one of each kind. */
 void tc_print_vital_notices(struct tc_page page, const struct tc_report *report);
+void tc_print_stall(struct tc_page page, const char *lead, const struct tc_report *report,
+                    const struct tc_stall *stall);
 void tc_print_bar(struct tc_page page, const struct tc_report *report);
 /* "train.py:42: scalar read-back (aten::item), 1,000 times", and the source line. */
 void tc_print_site(struct tc_page page, const char *lead, const struct tc_finding *finding,
@@ -33,6 +35,8 @@ void tc_print_site(struct tc_page page, const char *lead, const struct tc_findin
 void tc_json_report_fields(struct tc_json *json, const struct tc_report *report);
 /* The first findings, and their fixes. */
 void tc_json_findings(struct tc_json *json, const struct tc_report *report, uint32_t most);
+void tc_json_stalls(struct tc_json *json, const struct tc_report *report);
+void tc_json_slowest_steps(struct tc_json *json, const struct tc_steps *steps);
 void tc_json_what_ifs(struct tc_json *json, const char *key, const struct tc_report *report);
 /* Those fields of a finding that say what and where it is, and its advice. */
 void tc_json_site_fields(struct tc_json *json, const struct tc_finding *finding);

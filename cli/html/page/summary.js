@@ -1,6 +1,7 @@
 // The top of the page: what ran, the verdict, and where the time went.
 import { byId, fill, make, titled } from "./dom.js";
 import { counted, duration, gainShare, isRange, percent } from "./format.js";
+import { showSteps } from "./steps.js";
 
 const SOURCES = {
   tracecp: "tracecp recording",
@@ -35,6 +36,7 @@ function showFigures(process) {
   const hasSteps = process.step_ns !== null;
   const floor = hasSteps ? process.step_floor_ns : process.floor_ns;
   const { steady } = process;
+  const [busy, busyOf] = steady ? [steady.busy_ns, steady.mean_ns] : [process.device_busy_ns, process.net_ns];
   const saved = (ns, least, whole, words) => ns > 0 &&
     figure((isRange(ns, least) ? "" : "up to ") + gainShare(ns, least, whole), words,
       ns >= whole / 100 ? "b.good" : "b");
@@ -42,6 +44,7 @@ function showFigures(process) {
     figure(duration(process.window_ns), "run time"),
     hasSteps && figure(duration(process.step_ns), `per step (${counted(process.steps, "step")})`),
     floor !== null && figure(duration(floor), `${hasSteps ? "per step " : ""}if the host cost nothing`),
+    busy !== null && figure(percent(Math.min(busy, busyOf), busyOf), "GPU busy"),
     steady ? saved(steady.joint_gain_ns, null, steady.mean_ns, "of a step saved with every wait gone")
       : saved(gain, low, process.net_ns, "saved with every wait gone"));
 }
@@ -83,27 +86,32 @@ function whatIfText({ pattern, factor, matches, window_ns: window }, process) {
     `the run would take ${duration(window)}: ${duration(Math.abs(gain))} ${gain < 0 ? "more" : "less"}.`;
 }
 
+function stallText(stall) {
+  return `${stall.name ? `${stall.name}: ` : ""}${stall.api} stalls ${counted(stall.count, "time")}; ` +
+    `without that the run is up to ${duration(stall.gain_ns)} shorter. ${stall.advice}`;
+}
+
 function showNotices(process) {
   const warnings = make("details", make("summary", counted(process.warnings.length, "warning")),
     make("ul", process.warnings.map((warning) => make("li", warning))));
   warnings.open = process.vital_notices.length > 0;
   fill(byId("notices"),
     !process.complete && make("p.notice", "The recording is incomplete: the figures cover only what it holds."),
+    process.stalls.filter((stall) => stall.worth_fixing).map((stall) => make("p.what-if", stallText(stall))),
     process.what_ifs.map((whatIf) => make("p.what-if", whatIfText(whatIf, process))),
     process.warnings.length > 0 && warnings,
     !process.findings && make("p.notice", "To keep this file small, it has no findings or timeline " +
       "for this process. Run tracecp report on its recording alone."));
 }
 
-// Where set-up drowns the steps, theirs is the headline, since a long run is made of them.
+// The steady steps' verdict is the headline, since a long run is made of them.
 function showVerdicts({ verdict, steady, window_ns: whole }) {
-  const said = (text, is, gets) => `${text.startsWith("Bound") ? is : gets} ${text[0].toLowerCase()}${text.slice(1)}`;
-  fillVerdict(byId("verdict"), steady ? `Steady steps ${said(steady.verdict, "are", "get")}` : verdict);
-  byId("whole-verdict").hidden = !steady;
+  fillVerdict(byId("verdict"), (steady || { verdict }).verdict);
+  byId("whole-verdict").hidden = !steady || steady.to_ns - steady.from_ns > whole * 0.8;
   if (!steady) return;
   fill(byId("whole-verdict"),
     `Set-up and warm-up take ${duration(steady.from_ns)}, and the ${counted(steady.count, "steady step")} ` +
-    `${duration(steady.to_ns - steady.from_ns)}, of ${duration(whole)}. The whole run ${said(verdict, "is", "gets")}`);
+    `${duration(steady.to_ns - steady.from_ns)}, of ${duration(whole)}. The whole run: ${verdict}`);
 }
 
 export function showSummary(process, categories) {
@@ -112,4 +120,5 @@ export function showSummary(process, categories) {
   showFigures(process);
   showBar(process, categories);
   showNotices(process);
+  showSteps(process);
 }

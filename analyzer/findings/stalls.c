@@ -1,0 +1,161 @@
+/* Calls that do start-up's kind of work in the steady steps, or that drain the device to do it. */
+#include <string.h>
+
+#include "analyzer/findings/findings.h"
+#include "analyzer/findings/stopwatch.h"
+#include "common/sort.h"
+#include "tracecp/location.h"
+
+#define MOST_STALLS 6
+
+struct candidate {
+    uint32_t number, first_call;
+    int64_t count, blocked_ns;
+};
+
+struct removal {
+    struct tc_stopwatch watch;
+    const uint32_t *numbers; /* by call */
+    uint32_t number;
+};
+
+/* Compiling shows as the host's time before a module is loaded. */
+static bool loads_code(const struct tc_call *call)
+{
+    return call->role == TC_ROLE_SETUP;
+}
+
+static int64_t delay_without_stall(uint32_t node, const struct tc_edge *edge, void *context)
+{
+    const struct removal *removal = context;
+    const struct tc_graph *graph = removal->watch.graph;
+    enum tc_edge_kind kind = tc_edge_kind(edge);
+    int64_t delay = tc_edge_delay(edge);
+    uint32_t call = tc_node_call(graph, node);
+
+    if (call == TC_NONE || removal->numbers[call] != removal->number)
+        return delay;
+    if (kind == TC_EDGE_SYNC)
+        return TC_UNKNOWN;
+    const struct tc_call *stall = &graph->trace->calls.at[call];
+    if (kind == TC_EDGE_CALL || kind == TC_EDGE_LAUNCH ||
+        (kind == TC_EDGE_THREAD && loads_code(stall) && tc_is_settled(graph, stall->start_ns))) {
+        int64_t end = tc_node_time(graph, node);
+        return TC_MIN(delay, TC_CLOCK_SLACK_NS + tc_stretches_cover(&graph->one_offs, stall->thread,
+                                                                    end - delay, end));
+    }
+    return delay;
+}
+
+static const char *remedy_for(const struct tc_call *call, const char *name, bool in_python)
+{
+    if (call->role == TC_ROLE_LAUNCH)
+        return "A kernel's first launch loads it, and that waits for the whole GPU. Set "
+               "CUDA_MODULE_LOADING=EAGER, or launch it once during set-up.";
+    if (strstr(name, "Graph") || call->role == TC_ROLE_CAPTURE_END ||
+        call->role == TC_ROLE_CAPTURE_BEGIN)
+        return "A graph is built again and again. Build it once for each shape, and update its "
+               "inputs in place.";
+    if (loads_code(call))
+        return in_python
+                   ? "Code is compiled or loaded inside the loop. Warm up with every shape first, "
+                     "or pad to fewer shapes; for torch.compile, TORCH_LOGS=recompiles says why."
+                   : "Code is compiled or loaded inside the loop. Load each module once, during "
+                     "set-up.";
+    if (!tc_role_has(call->role, TC_SIZED))
+        return "Create it once, outside the loop, and reuse it.";
+    if (strstr(name, "Host"))
+        return in_python ? "Pinning new host memory is slow. Reuse pinned buffers, or pad batches "
+                           "to a few sizes so that the cached ones fit."
+                         : "Pinning new host memory is slow. Allocate the largest buffer once, and "
+                           "reuse it.";
+    return in_python ? "The memory pool grows or starts over inside the loop. Run the largest "
+                       "batch first, and do not empty the cache; in PyTorch, set "
+                       "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."
+                     : "Allocate once and reuse the buffer, or use cudaMallocAsync.";
+}
+
+static bool runs_python(const struct tc_trace *trace)
+{
+    for (uint32_t i = 0; i < trace->frames.count; i++)
+        if (trace->frames.at[i].flags & TC_FRAME_PYTHON)
+            return true;
+    return trace->source == TC_SOURCE_KINETO;
+}
+
+static void add_stall(const struct tc_graph *graph, const struct candidate *candidate,
+                      const uint32_t *numbers, struct tc_report *report)
+{
+    const struct tc_trace *trace = graph->trace;
+    const struct tc_call *call = &trace->calls.at[candidate->first_call];
+    struct removal removal = {.numbers = numbers, candidate->number};
+    struct tc_saving saving = tc_time_replay(&removal.watch, graph, report, delay_without_stall);
+    uint32_t op = graph->prepared->links[candidate->first_call].op;
+    bool pays = report->steps.have_own_verdict
+                    ? saving.steps_ns > report->steps.net_ns / TC_WORTHWHILE_PART
+                    : false;
+
+    TC_APPEND(
+        report->pool, report->stalls,
+        (struct tc_stall){
+            .api = tc_keep_text(report, trace, call->name),
+            .remedy = remedy_for(call, tc_trace_text(trace, call->name), runs_python(trace)),
+            .kernel = op == TC_NONE ? NULL : tc_keep_text(report, trace, trace->ops.at[op].name),
+            .place = tc_place_of(graph, report, tc_locate(trace, call->stack).user_frame),
+            .count = candidate->count,
+            .blocked_ns = candidate->blocked_ns,
+            .gain_ns = saving.run_ns,
+            .worth_fixing = pays || (!report->steps.have_own_verdict &&
+                                     saving.run_ns >= tc_worthwhile_ns(report)),
+        });
+}
+
+static int most_blocked_first(const void *left, const void *right, void *context)
+{
+    const struct candidate *a = left, *b = right;
+
+    (void)context;
+    return a->blocked_ns != b->blocked_ns ? TC_ORDER(b->blocked_ns, a->blocked_ns)
+                                          : TC_ORDER(a->number, b->number);
+}
+
+static int most_gain_first(const void *left, const void *right, void *context)
+{
+    const struct tc_stall *a = left, *b = right;
+
+    (void)context;
+    return a->worth_fixing != b->worth_fixing ? b->worth_fixing - a->worth_fixing
+                                              : TC_ORDER(b->gain_ns, a->gain_ns);
+}
+
+void tc_find_stalls(const struct tc_graph *graph, struct tc_report *report, struct tc_pool *scratch)
+{
+    const struct tc_trace *trace = graph->trace;
+    uint32_t *numbers = NULL;
+    int64_t *returns = TC_NEW(scratch, int64_t, trace->threads.count);
+    struct tc_map *sites = tc_pool_map(scratch);
+    TC_ARRAY(struct candidate) candidates = {0};
+
+    for (uint32_t i = 0; i < trace->calls.count; i++) {
+        const struct tc_call *call = &trace->calls.at[i];
+        int64_t from =
+            loads_code(call) && returns[call->thread] && tc_is_settled(graph, call->start_ns)
+                ? returns[call->thread]
+                : call->start_ns;
+
+        returns[call->thread] = call->end_ns;
+        if (!(graph->facts[i] & TC_FACT_STALLS) || call->end_ns - from < TC_FIRST_USE_NS)
+            continue;
+        numbers = numbers ? numbers : tc_pool_indexes(scratch, trace->calls.count);
+        numbers[i] = tc_pool_number(scratch, sites, tc_pair(call->name, call->stack));
+        if (numbers[i] == candidates.count)
+            TC_APPEND(scratch, candidates, (struct candidate){numbers[i], i, 0, 0});
+        candidates.at[numbers[i]].count++;
+        candidates.at[numbers[i]].blocked_ns += call->end_ns - from;
+    }
+    tc_sort(candidates.at, candidates.count, sizeof *candidates.at, most_blocked_first, NULL);
+    for (uint32_t i = 0; i < TC_MIN(candidates.count, MOST_STALLS); i++)
+        add_stall(graph, &candidates.at[i], numbers, report);
+    tc_sort(report->stalls.at, report->stalls.count, sizeof *report->stalls.at, most_gain_first,
+            NULL);
+}

@@ -1,0 +1,89 @@
+/* The verdict with the figures that go with it, and stalls, as text. */
+#include "tracecp/report_parts.h"
+
+/* A median that is this far from the mean shows that a few steps make the mean. */
+#define UNEVEN_PART 5
+
+static struct tc_name busy_text(int64_t busy_ns, int64_t of_ns)
+{
+    struct tc_name text = {""};
+
+    if (busy_ns != TC_UNKNOWN && of_ns > 0)
+        snprintf(text.text, sizeof text.text, " The GPU is busy %s of the time.",
+                 tc_percent(TC_MIN(busy_ns, of_ns), of_ns).text);
+    return text;
+}
+
+static void print_set_up(struct tc_page page, const struct tc_report *report)
+{
+    const struct tc_steps *steps = &report->steps;
+    int64_t after = report->window_ns - steps->steady_to_ns;
+    char rest[60] = "", whole[60] = "";
+
+    if (after > report->window_ns / 20)
+        snprintf(rest, sizeof rest, ", and what follows the steps %s", tc_duration(after).text);
+    if (report->verdict.bound != steps->verdict.bound && report->verdict.bound != TC_BOUND_UNKNOWN)
+        snprintf(whole, sizeof whole, " (in all, bound by %s)",
+                 tc_bound_label(report->verdict.bound));
+    if (steps->steady_from_ns > report->window_ns / 100 || after > report->window_ns / 5)
+        tc_paragraph(page, TC_PLAIN, "", "Set-up and warm-up take %s%s%s.",
+                     tc_duration(steps->steady_from_ns).text, rest, whole);
+}
+
+static void print_steady_verdict(struct tc_page page, const struct tc_report *report)
+{
+    const struct tc_steps *steps = &report->steps;
+    int64_t unevenness = steps->mean_step_ns - steps->step_ns;
+    char floor[80] = "", slowest[400] = "";
+
+    if (steps->mean_floor_ns != TC_UNKNOWN)
+        snprintf(floor, sizeof floor, "; if the host cost nothing, %s",
+                 tc_duration(steps->mean_floor_ns).text);
+    if (steps->slowest_count > 0 && unevenness > steps->mean_step_ns / UNEVEN_PART)
+        snprintf(slowest, sizeof slowest, " The median is %s; the slowest, %s, is mostly %s.",
+                 tc_duration(steps->step_ns).text,
+                 tc_duration(steps->durations_ns[steps->slowest[0].index]).text,
+                 tc_short_name(steps->slowest[0].cause, 50).text);
+    tc_paragraph(page, TC_PLAIN, "", "%s A step takes %s (mean of %s)%s.%s%s", steps->verdict.text,
+                 tc_duration(steps->mean_step_ns).text, tc_count(tc_steady_count(steps)).text,
+                 floor, busy_text(steps->device_busy_ns, steps->net_ns).text, slowest);
+    print_set_up(page, report);
+}
+
+void tc_print_verdict(struct tc_page page, const struct tc_report *report)
+{
+    int64_t net = tc_report_net_ns(report), one_off = report->window_ns - net;
+    char floor[100] = "", aside[100] = "";
+
+    if (report->steps.have_own_verdict) {
+        print_steady_verdict(page, report);
+        return;
+    }
+    if (report->floor_ns != TC_UNKNOWN && report->floor_ns <= net)
+        snprintf(floor, sizeof floor, " If the host cost nothing it would take %s.",
+                 tc_duration(report->floor_ns).text);
+    if (one_off > report->window_ns / 100)
+        snprintf(aside, sizeof aside, " Shares leave out %s of start-up and overhead.",
+                 tc_duration(one_off).text);
+    tc_paragraph(
+        page, TC_PLAIN, "", "%s%s%s%s", report->verdict.text, floor,
+        busy_text(report->verdict.bound == TC_BOUND_UNKNOWN ? TC_UNKNOWN : report->device_busy_ns,
+                  net)
+            .text,
+        aside);
+}
+
+void tc_print_stall(struct tc_page page, const char *lead, const struct tc_report *report,
+                    const struct tc_stall *stall)
+{
+    bool has_place = tc_is_place(&stall->place);
+
+    tc_paragraph(page, TC_BOLD, lead, "%s%s%s %s, %s %s",
+                 has_place ? tc_place_name(&stall->place, 36).text : "", has_place ? ": " : "",
+                 stall->kernel ? "first launch of" : "slow",
+                 tc_short_name(stall->kernel ? stall->kernel : stall->api, 40).text,
+                 tc_count(stall->count).text, tc_plural(stall->count, "time", "times"));
+    tc_paragraph(page, TC_GREEN, "   ", "Without this stall the run is shorter by %s.",
+                 tc_gain_text(stall->gain_ns, TC_UNKNOWN, tc_report_net_ns(report)).text);
+    tc_paragraph(page, TC_PLAIN, "   ", "%s", stall->remedy);
+}
