@@ -92,9 +92,11 @@ static void lower_floors_to_gains(struct tc_report *report)
 
     if (tc_report_has_gains(report))
         report->floor_ns = TC_MIN(report->floor_ns, report->window_ns - report->joint_gain_ns);
-    if (steps->joint_step_gain_ns > 0)
-        steps->mean_floor_ns =
-            TC_MIN(steps->mean_floor_ns, steps->mean_step_ns - steps->joint_step_gain_ns);
+    if (steps->joint_step_gain_ns > 0 &&
+        steps->mean_floor_ns > steps->mean_step_ns - steps->joint_step_gain_ns) {
+        steps->mean_floor_ns = steps->mean_step_ns - steps->joint_step_gain_ns;
+        steps->floor_ns = TC_MIN(steps->floor_ns, steps->mean_floor_ns);
+    }
 }
 
 const struct tc_site_map *tc_conclude(const struct tc_graph *graph,

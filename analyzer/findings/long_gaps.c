@@ -41,7 +41,7 @@ static const char *describe(const struct tc_graph *graph, const struct tc_report
     struct tc_place place =
         tc_place_of(graph, report, tc_locate(graph->trace, call->stack).user_frame);
     if (place.line)
-        return tc_pool_format(pool, "before %s", tc_place_name(&place, 60).text);
+        return tc_pool_format(pool, "before %s", tc_place_name(&place, 32).text);
     if (op != TC_NONE && call->role == TC_ROLE_LAUNCH)
         return tc_pool_format(
             pool, "before the launch of %s",

@@ -144,7 +144,7 @@ void tc_find_stalls(const struct tc_graph *graph, struct tc_report *report, stru
                 : call->start_ns;
 
         returns[call->thread] = call->end_ns;
-        if (!(graph->facts[i] & TC_FACT_STALLS) || call->end_ns - from < TC_FIRST_USE_NS)
+        if (!(graph->facts[i] & TC_FACT_STALLS) || call->end_ns - from < TC_SLOW_CALL_NS)
             continue;
         numbers = numbers ? numbers : tc_pool_indexes(scratch, trace->calls.count);
         numbers[i] = tc_pool_number(scratch, sites, tc_pair(call->name, call->stack));

@@ -18,6 +18,7 @@ int64_t tc_device_busy_ns(const struct tc_trace *trace, struct tc_interval withi
     return busy;
 }
 
+/* Against what follows them. What comes before is set-up, however long. */
 static bool hold_the_work(const struct tc_trace *trace, const struct tc_steps *steps)
 {
     double inside = 0, all = 0;
@@ -25,10 +26,11 @@ static bool hold_the_work(const struct tc_trace *trace, const struct tc_steps *s
     for (uint32_t i = 0; i < trace->ops.count; i++) {
         const struct tc_op *op = &trace->ops.at[i];
 
-        if (op->kind != TC_OP_KERNEL && op->kind != TC_OP_GRAPH)
+        if ((op->kind != TC_OP_KERNEL && op->kind != TC_OP_GRAPH) ||
+            op->start_ns < steps->steady_from_ns)
             continue;
         all += (double)(op->end_ns - op->start_ns);
-        if (op->start_ns >= steps->steady_from_ns && op->start_ns < steps->steady_to_ns)
+        if (op->start_ns < steps->steady_to_ns)
             inside += (double)(op->end_ns - op->start_ns);
     }
     return inside > 0 && inside * TC_STEPS_PART >= all;
@@ -41,9 +43,8 @@ void tc_weigh_steady_steps(const struct tc_graph *graph, struct tc_report *repor
 
     for (int i = 0; i < TC_CATEGORY_COUNT; i++)
         net += tc_category_is_one_off(i) ? 0 : steps->by_category[i] * tc_steady_count(steps);
-    steps->have_own_verdict = tc_steady_count(steps) >= TC_FEWEST_STEPS && net > 0 &&
-                              (!steps->inferred || hold_the_work(graph->trace, steps)) &&
-                              tc_has_device_evidence(graph->prepared);
+    steps->have_own_verdict =
+        tc_steady_count(steps) >= TC_FEWEST_STEPS && net > 0 && hold_the_work(graph->trace, steps);
     steps->net_ns = steps->have_own_verdict ? net : TC_UNKNOWN;
     steps->device_busy_ns = tc_device_busy_ns(
         graph->trace, (struct tc_interval){steps->steady_from_ns, steps->steady_to_ns});

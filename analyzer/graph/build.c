@@ -110,6 +110,23 @@ static void add_window_end(struct tc_builder *builder)
             tc_add_edge(builder, builder->threads[i].last, TC_EDGE_JOIN);
 }
 
+/* What a trace marks as start-up is none in the loop, nor while it waits for the device. */
+static void add_marked_one_offs(struct tc_builder *builder)
+{
+    tc_stretches_seal(&builder->drains);
+    for (uint32_t i = 0; i < builder->prepared->one_offs.list.count; i++) {
+        struct tc_stretch marked = builder->prepared->one_offs.list.at[i];
+        const struct tc_stretch *drain =
+            tc_stretch_after(&builder->drains, marked.thread, marked.start_ns);
+
+        if (marked.tag == TC_CATEGORY_STARTUP && drain && drain->start_ns < marked.end_ns)
+            marked.start_ns = drain->end_ns;
+        if (marked.tag == TC_CATEGORY_OVERHEAD ||
+            (marked.start_ns < marked.end_ns && !tc_is_settled(builder->graph, marked.start_ns)))
+            TC_APPEND(builder->graph_pool, builder->graph->one_offs.list, marked);
+    }
+}
+
 static void add_nodes(struct tc_graph *graph, struct tc_pool *graph_pool)
 {
     const struct tc_trace *trace = graph->trace;
@@ -139,6 +156,7 @@ static void add_nodes(struct tc_graph *graph, struct tc_pool *graph_pool)
     }
     add_returns_until(&walk, INT64_MAX);
     add_window_end(builder);
+    add_marked_one_offs(builder);
     tc_pool_release(graph_pool, pool);
 }
 
@@ -149,12 +167,6 @@ const struct tc_graph *tc_build_graph(const struct tc_prepared *prepared,
 
     *graph = (struct tc_graph){prepared, prepared->trace, marks,
                                .facts = TC_NEW(pool, uint8_t, prepared->trace->calls.count)};
-    for (uint32_t i = 0; i < prepared->one_offs.list.count; i++) {
-        const struct tc_stretch *marked = &prepared->one_offs.list.at[i];
-
-        if (marked->tag == TC_CATEGORY_OVERHEAD || !tc_is_settled(graph, marked->start_ns))
-            TC_APPEND(pool, graph->one_offs.list, *marked);
-    }
     add_nodes(graph, pool);
     tc_stretches_seal(&graph->one_offs);
     tc_bind_edges(graph, pool);

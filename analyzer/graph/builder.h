@@ -38,7 +38,8 @@ struct tc_builder {
     struct tc_pool *pool; /* for what is needed only while building */
 
     struct tc_builder_thread *threads;
-    uint32_t *call_starts; /* nodes, by call */
+    uint32_t *call_starts;      /* nodes, by call */
+    struct tc_stretches drains; /* when a call that loads code waited for the device */
     struct tc_point last_host;
     int64_t node_time_ns; /* of the node that edges are being added to */
 

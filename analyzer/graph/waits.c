@@ -287,6 +287,9 @@ struct tc_point tc_add_return(struct tc_builder *builder, uint32_t index)
         call->end_ns - call->start_ns > TC_UNEXPLAINED_SYNC_NS &&
         tc_device_covers(builder->trace, call->end_ns) && !(call->flags & TC_CALL_BY_PROFILER))
         builder->graph->guesses.unexplained_ns += call->end_ns - call->start_ns;
+    if (wait->style == WAIT_DRAIN && work.time_ns > call->start_ns)
+        TC_APPEND(builder->pool, builder->drains.list,
+                  (struct tc_stretch){call->start_ns, work.time_ns, call->thread, 0});
     if (is_blocking(wait, call, work))
         builder->graph->facts[index] |= TC_FACT_WAITS;
     if (wait->style == WAIT_THEN_STAGE)

@@ -222,6 +222,7 @@ static bool read_contents(struct tc_reader *reader, int file)
     describe_ending(reader);
     judge_completeness(reader, size, damaged_at);
     end_unfinished_calls(reader);
+    tc_reader_size_kernels(reader);
     tc_close_ranges(reader);
     tc_handles_settle(&reader->handles);
     tc_join_loose_ops(reader);

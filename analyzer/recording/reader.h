@@ -58,6 +58,7 @@ struct tc_reader {
     TC_ARRAY(struct tc_loose_op) loose_ops;
     uint32_t last_outermost; /* call */
     uint64_t nameless_calls;
+    uint32_t multiprocessors; /* of its largest device */
     bool has_unfinished_calls;
 
     TC_ARRAY(struct tc_open_range) ranges;
@@ -104,5 +105,6 @@ void tc_close_ranges(struct tc_reader *reader);
 
 /* stacks.c: until then, a call's stack is an index into the reader's. */
 void tc_build_stacks(struct tc_reader *reader);
+void tc_reader_size_kernels(struct tc_reader *reader);
 
 #endif

@@ -175,6 +175,8 @@ static void read_device(struct tc_reader *reader, const struct tc_device_record 
     struct tc_trace *trace = reader->trace;
     const uint32_t most_devices = 1024;
 
+    reader->multiprocessors = TC_MAX(reader->multiprocessors, record->multiprocessors);
+
     for (uint32_t i = 0; i < trace->devices.count; i++)
         if (trace->devices.at[i].ordinal == record->device)
             return;
@@ -320,4 +322,19 @@ void tc_settle_last_launches(struct tc_reader *reader)
             trace->calls.at[call].role = TC_ROLE_LAUNCH;
     }
     tc_map_free(&launches);
+}
+
+/* Until now a kernel's `bytes` held its grid, as the device's record may come after it. */
+void tc_reader_size_kernels(struct tc_reader *reader)
+{
+    for (uint32_t i = 0; i < reader->trace->ops.count; i++) {
+        struct tc_op *op = &reader->trace->ops.at[i];
+        struct tc_op_record grid = {.bytes = op->bytes};
+
+        if (op->kind == TC_OP_KERNEL) {
+            op->fill =
+                (uint8_t)tc_fill_of(grid.blocks, grid.block_threads, reader->multiprocessors);
+            op->bytes = 0;
+        }
+    }
 }

@@ -18,7 +18,7 @@ static void print_set_up(struct tc_page page, const struct tc_report *report)
 {
     const struct tc_steps *steps = &report->steps;
     int64_t after = report->window_ns - steps->steady_to_ns;
-    char rest[60] = "", whole[60] = "";
+    char rest[90] = "", whole[60] = "";
 
     if (after > report->window_ns / 20)
         snprintf(rest, sizeof rest, ", and what follows the steps %s", tc_duration(after).text);
@@ -40,10 +40,10 @@ static void print_steady_verdict(struct tc_page page, const struct tc_report *re
         snprintf(floor, sizeof floor, "; if the host cost nothing, %s",
                  tc_duration(steps->mean_floor_ns).text);
     if (steps->slowest_count > 0 && unevenness > steps->mean_step_ns / UNEVEN_PART)
-        snprintf(slowest, sizeof slowest, " The median is %s; the slowest, %s, is mostly %s.",
+        snprintf(slowest, sizeof slowest, " The median is %s; the slowest, %s, loses most to %s.",
                  tc_duration(steps->step_ns).text,
                  tc_duration(steps->durations_ns[steps->slowest[0].index]).text,
-                 tc_short_name(steps->slowest[0].cause, 50).text);
+                 tc_short_name(steps->slowest[0].cause, 70).text);
     tc_paragraph(page, TC_PLAIN, "", "%s A step takes %s (mean of %s)%s.%s%s", steps->verdict.text,
                  tc_duration(steps->mean_step_ns).text, tc_count(tc_steady_count(steps)).text,
                  floor, busy_text(steps->device_busy_ns, steps->net_ns).text, slowest);
@@ -78,11 +78,12 @@ void tc_print_stall(struct tc_page page, const char *lead, const struct tc_repor
 {
     bool has_place = tc_is_place(&stall->place);
 
-    tc_paragraph(page, TC_BOLD, lead, "%s%s%s %s, %s %s",
+    tc_paragraph(page, TC_BOLD, lead, "%s%s%s %s, %s%s",
                  has_place ? tc_place_name(&stall->place, 36).text : "", has_place ? ": " : "",
                  stall->kernel ? "first launch of" : "slow",
                  tc_short_name(stall->kernel ? stall->kernel : stall->api, 40).text,
-                 tc_count(stall->count).text, tc_plural(stall->count, "time", "times"));
+                 stall->count == 1 ? "" : tc_count(stall->count).text,
+                 stall->count == 1 ? "once" : " times");
     tc_paragraph(page, TC_GREEN, "   ", "Without this stall the run is shorter by %s.",
                  tc_gain_text(stall->gain_ns, TC_UNKNOWN, tc_report_net_ns(report)).text);
     tc_paragraph(page, TC_PLAIN, "   ", "%s", stall->remedy);

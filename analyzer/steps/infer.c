@@ -112,6 +112,11 @@ static void measure(const struct search *search, struct beat *beat)
     /* The last period has no end. */
     beat->work = TC_MIN(beat->work * beat->count / periods, 1);
     beat->is_even |= is_most(alike, periods);
+    /* A burst of small kernels before the real work is no loop. */
+    int64_t start = totals[beat->ops[0]].ns;
+    if ((totals[beat->ops[periods]].ns - start) / periods * beat->count * TC_STEPS_PART <
+        all->ns - start)
+        beat->work = 0;
 }
 
 static void measure_beats(struct search *search)

@@ -121,7 +121,9 @@ struct tc_CUpti_ActivityKernel {
     uint32_t deviceId;
     uint32_t contextId;
     uint32_t streamId;
-    uint32_t unused2[10];
+    int32_t gridX, gridY, gridZ;
+    int32_t blockX, blockY, blockZ;
+    uint32_t unused2[4];
     uint32_t correlationId;
     int64_t gridId;
     const char *name;
@@ -213,7 +215,9 @@ struct tc_CUpti_ActivityContext {
 
 struct tc_CUpti_ActivityDevice {
     uint32_t kind;
-    uint32_t unused[27];
+    uint32_t unused[10];
+    uint32_t numMultiprocessors;
+    uint32_t unused1[16];
     uint32_t id;
     uint32_t unused2[5];
     const char *name;

@@ -175,7 +175,12 @@ struct tc_op_record {
     uint32_t correlation;
     uint32_t runtime_correlation; /* a copy may match its call by this instead; or 0 */
     int64_t start_ns, end_ns;
-    uint64_t bytes;
+    union {
+        uint64_t bytes;
+        struct {
+            uint32_t blocks, block_threads; /* a kernel's, saturated; 0 if unknown */
+        };
+    };
     uint32_t stream;  /* CUPTI's id, which has nothing to do with the host's handle */
     uint16_t device;  /* ordinal */
     uint16_t context; /* as in tc_call_record */
@@ -253,8 +258,9 @@ struct tc_context_record {
 
 struct tc_device_record {
     uint8_t type;
-    uint8_t reserved[3];
-    uint32_t name; /* text */
+    uint8_t reserved;
+    uint16_t multiprocessors; /* 0 if unknown */
+    uint32_t name;            /* text */
     uint32_t device;
 };
 

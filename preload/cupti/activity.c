@@ -91,6 +91,10 @@ static void read_kernel(const struct tc_CUpti_ActivityKernel *kernel, union tc_r
 {
     to->op = OP_FROM(kernel, TC_RECORDED_KERNEL);
     to->op.name = tc_record_text(kernel->name);
+    to->op.blocks = (uint32_t)TC_MIN(
+        (uint64_t)kernel->gridX * (uint64_t)kernel->gridY * (uint64_t)kernel->gridZ, UINT32_MAX);
+    to->op.block_threads =
+        (uint32_t)kernel->blockX * (uint32_t)kernel->blockY * (uint32_t)kernel->blockZ;
     TC_STORE(has_seen_kernel, true);
 }
 
@@ -179,8 +183,10 @@ static void read_device(const struct tc_CUpti_ActivityDevice *device, union tc_r
     static bool is_named;
     if (!device->isCudaVisible)
         return;
-    to->device = (struct tc_device_record){
-        .type = TC_RECORD_DEVICE, .name = tc_record_text(device->name), .device = device->id};
+    to->device = (struct tc_device_record){.type = TC_RECORD_DEVICE,
+                                           .name = tc_record_text(device->name),
+                                           .device = device->id,
+                                           .multiprocessors = (uint16_t)device->numMultiprocessors};
     if (device->name && !TC_EXCHANGE(is_named, true))
         snprintf(device_name, sizeof device_name, "%s", device->name);
 }

@@ -129,11 +129,11 @@ class ReportCommandTest(TestCase):
         trace.operator("aten::uniform_", 1000, 9_000_000)
         path = trace.write(self.folder / "short.json")
         summary = self.summary_of(path)
-        self.assertIn("warm-up take 9.00 s. The 12 steady steps are bound by the GPU", summary)
+        self.assertIn("A step takes 200 us (mean of 12)", summary)
+        self.assertIn("warm-up take 9.00 s (in all, bound by host code).", summary)
         self.assertRegex(summary, r"Gives back up to [\d.]+ us \(\d+%\) a step")
         self.assertIn(" 9.000204 s ", self.tracecp("report", path).stdout)
-        self.assertEqual(self.report_of(path)["steps"]["verdict"]["bound"], "gpu")
-        self.assertIsNone(self.report_of(self.path)["steps"]["verdict"])
+        self.assertEqual(self.report_of(path)["steps"]["verdict"]["bound"], "syncs")
 
     def test_a_job_ranks_the_steps_fix_above_a_larger_one_in_the_set_up(self):
         job = self.scratch()

@@ -4,7 +4,7 @@ import json
 import re
 import unittest
 
-from tests.gate.support import after_set_up
+from tests.gate.support import Program, after_set_up
 from tests.html import traces
 from tests.html.browser import CHROMIUM, CONTROL, Browser
 from tests.importers.builders import Kineto
@@ -280,12 +280,21 @@ class Page(TestCase):
     def test_steady_steps_lead_where_set_up_drowns_them(self):
         report = self.open_trace(after_set_up(1_000_000).trace)
         steady = report["steps"]["verdict"]["text"].split(":")[0]
-        self.assertEqual(self.browser.text("#verdict strong"), f"Steady steps are b{steady[1:]}")
-        self.assertIn("bound by host code", self.browser.text("#whole-verdict"))
+        self.assertEqual(self.browser.text("#verdict strong"), steady)
+        self.assertIn("Bound by host code", self.browser.text("#whole-verdict"))
         self.assertRegex(self.browser.text("#legend"), r"of a steady step.*kernels 49%")
         self.assertRegex(self.browser.text("#findings .site"), r"µs a step.*45% of a step")
         self.open_trace(traces.two_sites())
         self.assertFalse(self.is_shown("#whole-verdict"))
+
+    def test_the_chart_of_steps_marks_the_slowest(self):
+        def step(program, number):
+            program.host(30_000 if number == 6 else 500)
+            program.launch(400)
+
+        self.open_trace(Program().steps(10, step).trace)
+        self.assertTrue(self.is_shown("#step-bars .slow"))
+        self.assertRegex(self.browser.text("#slowest"), r"^Step 7 takes 30\.\d ms")
 
     def test_host_only_claims_no_gain(self):
         trace = traces.two_sites()

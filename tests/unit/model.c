@@ -128,7 +128,7 @@ static int64_t submit(struct model *run, struct tc_call *call, uint32_t stream, 
 void model_launch(struct model *run, const char *kernel, uint32_t stream, int64_t us)
 {
     submit(run, model_call(run, "cudaLaunchKernel", 0, LAUNCH_CALL_US), stream,
-           (struct tc_op){.kind = TC_OP_KERNEL}, kernel, us);
+           (struct tc_op){.kind = TC_OP_KERNEL, .fill = TC_FILL_PART}, kernel, us);
 }
 
 void model_record(struct model *run, uint32_t event, uint32_t stream)

@@ -253,7 +253,7 @@ static void irregular_work_has_no_steps(void **state)
     for (int i = 1; i < 10; i++) {
         model_launch(&model, "outer", FIRST, 10);
         for (int k = 0; k < i * i; k++)
-            model_launch(&model, "inner", FIRST, 10);
+            model_launch(&model, (k * k + i) % 7 < 3 ? "inner" : "other", FIRST, 10);
     }
     struct tc_report *report = *state = model_report(&model, NULL);
 
@@ -314,7 +314,8 @@ static void a_graph_built_in_every_step_is_no_start_up(void **state)
     }
     struct tc_report *report = *state = model_report(&model, NULL);
 
-    assert_int_equal(report->by_category[TC_CATEGORY_STARTUP], 8 * (400 * US));
+    assert_int_equal(report->by_category[TC_CATEGORY_STARTUP], 3 * (400 * US));
+    assert_string_equal(report->stalls.at[0].api, "cudaGraphInstantiate");
     assert_non_null(strstr(report->verdict.next_step, "cudaGraphInstantiate"));
 }
 
