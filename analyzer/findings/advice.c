@@ -2,113 +2,13 @@
 #include <string.h>
 
 #include "analyzer/findings/findings.h"
+#include "analyzer/findings/library_fixes.h"
+#include "analyzer/findings/remedies.h"
 #include "analyzer/location/text.h"
 #include "common/format.h"
 
-struct remedy {
-    const char *in_cuda, *in_pytorch;
-    const char *experiment;
-};
-
-static const struct remedy readback = {
-    "Keep the value on the device, or read it only every Nth time, or copy it with cudaMemcpyAsync "
-    "into pinned memory and use it one iteration late.",
-    "Keep the value on the device: accumulate it in a tensor (total += loss.detach()) and read it "
-    "every N steps; use torch.where instead of branching on it.",
-    "replace the value with a constant"};
-static const struct remedy shape_readback = {
-    NULL,
-    "The host needs a size or an index that is computed on the device. Keep shapes fixed: use "
-    "torch.where, masked_fill or index_select instead of a boolean mask, nonzero or a "
-    "0-dimensional index.",
-    "reuse the first step's result"};
-static const struct remedy download = {
-    "Copy with cudaMemcpyAsync into pinned memory (cudaMallocHost), and wait on an event only "
-    "where the data is used.",
-    "Keep the tensor on the device, or copy it with non_blocking=True into pinned memory and wait "
-    "on an event only where the data is used.",
-    "skip the copy"};
-static const struct remedy upload = {
-    "Copy with cudaMemcpyAsync from pinned memory (cudaMallocHost) and do not wait after it: the "
-    "stream keeps the order.",
-    "Create the tensor on the device, or pin it (pin_memory=True) and copy it with "
-    "non_blocking=True.",
-    "reuse the first upload"};
-static const struct remedy any_copy = {
-    "Copy with cudaMemcpyAsync and pinned memory (cudaMallocHost), and wait only where the host "
-    "uses the data.",
-    "Keep the tensor on the device, or copy it with non_blocking=True and pinned memory, and wait "
-    "only where the host uses the data.",
-    "skip the copy"};
-static const struct remedy pageable = {
-    "This Async copy blocks because its host memory is pageable. Allocate that with "
-    "cudaMallocHost, or pin it with cudaHostRegister.",
-    "non_blocking=True has no effect on pageable memory. Pin the host tensor (pin_memory=True, or "
-    ".pin_memory()).",
-    "pin that one buffer"};
-static const struct remedy explicit_sync = {
-    "Remove the sync: work on one stream is already in order. Order streams with "
-    "cudaStreamWaitEvent, and wait only where the host uses a result.",
-    "Remove the synchronize(): work on one stream is already in order. Order streams with "
-    "wait_stream, and time with torch.cuda.Event.",
-    "comment it out"};
-static const struct remedy free_memory = {
-    "Freeing waits for the whole device. Allocate once and reuse the buffer, or use "
-    "cudaMallocAsync and cudaFreeAsync.",
-    "Freeing waits for the whole device. Do not call torch.cuda.empty_cache() in the loop; if "
-    "memory is short, set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.",
-    "move the free after the loop"};
-static const struct remedy blocking_launch = {
-    "Every launch waits for its kernel, as under CUDA_LAUNCH_BLOCKING=1. Unset that variable.",
-    NULL, "unset it"};
-static const struct remedy pinned_memset = {
-    "A memset of pinned memory blocks the host. Use the Async form.", NULL, "skip the memset"};
-static const struct remedy polling = {
-    "The loop of queries is a sync. Submit the next work before polling, or order it on the device "
-    "with cudaStreamWaitEvent or cudaLaunchHostFunc.",
-    NULL, "skip the loop"};
-
-static const struct remedy thrust_algorithm = {
-    "Thrust waits for each algorithm, and for each temporary buffer that it frees. Use "
-    "thrust::cuda::par_nosync with a caching allocator, or CUB (cub::DeviceReduce), which leaves "
-    "the result on the device.",
-    NULL, "skip the call"};
-
-static bool depends_on_shape(const char *operation)
-{
-    static const char *const words[] = {"nonzero", "index", "mask", "unique", "repeat_interleave"};
-
-    for (size_t i = 0; operation && !strstr(operation, "is_nonzero") && i < TC_LENGTH(words); i++)
-        if (strstr(operation, words[i]))
-            return true;
-    return false;
-}
-
-static const struct remedy *remedy_for(const struct tc_finding *finding)
-{
-    if (finding->kind != TC_BLOCKING_COPY && tc_starts_with(finding->operation, "thrust::") &&
-        !tc_contains(finding->operation, "device_"))
-        return &thrust_algorithm;
-    switch (finding->kind) {
-    case TC_SCALAR_READBACK:
-        return finding->in_pytorch && depends_on_shape(finding->operation) ? &shape_readback
-                                                                           : &readback;
-    case TC_BLOCKING_COPY:
-        if (finding->direction == TC_DEVICE_TO_HOST)
-            return &download;
-        return finding->direction == TC_HOST_TO_DEVICE ? &upload : &any_copy;
-    case TC_PAGEABLE_COPY:
-        return &pageable;
-    case TC_EXPLICIT_SYNC:
-        return &explicit_sync;
-    case TC_POLLING:
-        return &polling;
-    default:
-        if (finding->role == TC_ROLE_LAUNCH)
-            return &blocking_launch;
-        return finding->role == TC_ROLE_MEMSET ? &pinned_memset : &free_memory;
-    }
-}
+#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+#define LONGEST_NAME 32
 
 /* Many small copies from an idle device: what costs is their number, not the waiting. */
 static bool should_batch(const struct tc_report *report, const struct tc_finding *finding)
@@ -143,10 +43,116 @@ static bool precedes_host_work(const struct tc_report *report, const struct tc_f
            tc_report_net_ns(report) / 10 + TC_MS;
 }
 
+/* Whether a PyTorch operator waits for reasons of its own, as linalg.inv does to check for errors. */
+static bool is_inside_operator(const struct tc_finding *finding)
+{
+    static const char *const transfers[] = {"aten::item", "aten::is_nonzero", "aten::_local_scalar_dense",
+                                            "aten::to", "aten::_to_copy", "aten::copy_"};
+
+    if (!finding->in_pytorch || !finding->operation ||
+        tc_starts_with(finding->operation, "torch.cuda."))
+        return false;
+    if (!tc_finding_is_copy(finding->kind))
+        return true;
+    for (size_t i = 0; i < TC_LENGTH(transfers); i++)
+        if (strcmp(finding->operation, transfers[i]) == 0)
+            return false;
+    return finding->kind == TC_SCALAR_READBACK && tc_starts_with(finding->operation, "aten::") &&
+           !tc_depends_on_shape(finding);
+}
+
+/* Only a plain word is taken from a path, so that it is text in every output. */
+static const char *library_name(struct tc_pool *pool, const struct tc_place *author)
+{
+    const char *path = author->module ? author->module : author->file;
+    const char *name = tc_import_path(path);
+
+    if (name == path && author->module)
+        name = tc_starts_with(tc_base_name(path), "lib") ? tc_base_name(path) : NULL;
+    size_t length = name ? strspn(name, NAME_LETTERS) : 0;
+
+    if (length == 0 || length > LONGEST_NAME || !strchr("/.", name[length]))
+        return "a library";
+    return tc_pool_format(pool, "%.*s", (int)length, name);
+}
+
+static const char *indirect_remedy(struct tc_pool *pool, const struct tc_finding *finding)
+{
+    const char *what = "sync", *how = "Look for a setting that avoids it";
+
+    if (finding->kind == TC_SCALAR_READBACK) {
+        what = "read-back";
+    } else if (finding->kind == TC_POLLING) {
+        what = "loop of queries";
+    } else if (finding->kind == TC_IMPLICIT_SYNC) {
+        what = finding->role == TC_ROLE_MEMSET ? "memset" : "free";
+        if (!finding->author && finding->role != TC_ROLE_MEMSET)
+            return "PyTorch frees its cache, and waits, when memory runs short. Use less, or set "
+                   "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.";
+    } else if (finding->kind != TC_EXPLICIT_SYNC) {
+        what = "copy";
+        if (finding->kind == TC_PAGEABLE_COPY)
+            how = "It blocks on pageable memory: if the data is yours, pass it pinned";
+        else if (finding->direction == TC_HOST_TO_DEVICE)
+            how = "If the data is yours, pass it already on the device";
+    }
+    if (!finding->author)
+        return tc_pool_format(pool,
+                              "This %s is inside the operator. Look for an argument or another "
+                              "operator that avoids it, or call it less often.",
+                              what);
+    return tc_pool_format(pool,
+                          "This %s is inside %s. %s, or call that code less often. Otherwise the "
+                          "fix belongs in the library.",
+                          what, library_name(pool, finding->author), how);
+}
+
+static const char *general_remedy(const struct tc_report *report, const struct tc_finding *finding,
+                                  const struct tc_remedy *remedy)
+{
+    const char *command = report->run.command ? report->run.command : "";
+    const char *program = tc_pool_format(report->pool, "%.*s", (int)strcspn(command, " "), command);
+    bool has_no_stack = finding->stack_depth == 0;
+    const char *text = remedy->in_cuda;
+
+    if (finding->in_pytorch)
+        text = remedy->in_pytorch;
+    else if (finding->in_python || (has_no_stack && tc_starts_with(tc_base_name(program), "python")))
+        text = remedy->in_python;
+    if (has_no_stack && finding->kind == TC_EXPLICIT_SYNC)
+        return tc_pool_format(report->pool, "If you wrote this sync, remove it%s", strchr(text, ':'));
+    return text;
+}
+
+static void advise_on_fix(const struct tc_report *report, struct tc_finding *finding)
+{
+    const struct tc_library_fix *fix = tc_library_fix_for(finding);
+    const char *experiment;
+
+    if (fix && fix->remedy) {
+        finding->remedy = fix->pinning && !finding->pinned
+                              ? tc_pool_format(report->pool, "%s %s", fix->remedy, fix->pinning)
+                              : fix->remedy;
+        experiment = fix->experiment ? fix->experiment : "make that change";
+    } else if (!fix && finding->role != TC_ROLE_LAUNCH &&
+               (finding->author || is_inside_operator(finding))) {
+        finding->remedy = indirect_remedy(report->pool, finding);
+        experiment = "make a tenth of the calls";
+    } else if (should_batch(report, finding)) {
+        finding->remedy = batch_remedy(report, finding);
+        experiment = "make a tenth of the calls";
+    } else {
+        const struct tc_remedy *remedy = tc_remedy_for(finding);
+
+        finding->remedy = general_remedy(report, finding, remedy);
+        experiment = remedy->experiment;
+    }
+    finding->experiment =
+        tc_pool_format(report->pool, "To confirm, %s and compare run times.", experiment);
+}
+
 static void advise(const struct tc_report *report, struct tc_finding *finding)
 {
-    const struct remedy *remedy = remedy_for(finding);
-
     if (finding->unfinished) {
         finding->remedy = "This call had not returned when the recording ended. If the program "
                           "hung, look at the work submitted before it.";
@@ -161,20 +167,29 @@ static void advise(const struct tc_report *report, struct tc_finding *finding)
     } else if (finding->final_count == finding->count) {
         finding->remedy =
             "Nothing to fix: no more work follows this wait, so it only collects the result.";
-        finding->experiment = "To confirm, remove it: the device finishes no sooner.";
-    } else if (should_batch(report, finding)) {
-        finding->remedy = batch_remedy(report, finding);
-        finding->experiment = "To confirm, make a tenth of the calls and compare run times.";
+        finding->experiment = finding->author || is_inside_operator(finding)
+                                  ? "Without it the device would finish no sooner."
+                                  : "To confirm, remove it: the device finishes no sooner.";
     } else {
-        finding->remedy =
-            finding->in_pytorch && remedy->in_pytorch ? remedy->in_pytorch : remedy->in_cuda;
-        finding->experiment = tc_pool_format(report->pool, "To confirm, %s and compare run times.",
-                                             remedy->experiment);
+        advise_on_fix(report, finding);
     }
 }
 
 void tc_advise(struct tc_report *report)
 {
-    for (uint32_t i = 0; i < report->findings.count; i++)
-        advise(report, &report->findings.at[i]);
+    struct tc_pool *scratch = tc_pool_within(report->pool);
+    struct tc_interner *texts = tc_pool_interner(scratch);
+    TC_ARRAY(const char *) remedies = {0};
+
+    for (uint32_t i = 0; i < report->findings.count; i++) {
+        struct tc_finding *finding = &report->findings.at[i];
+
+        advise(report, finding);
+        /* Reports tell repeated advice by its address. */
+        uint32_t number = tc_pool_intern(scratch, texts, finding->remedy, strlen(finding->remedy));
+        if (number == remedies.count)
+            TC_APPEND(scratch, remedies, finding->remedy);
+        finding->remedy = remedies.at[number];
+    }
+    tc_pool_release(report->pool, scratch);
 }

@@ -208,8 +208,10 @@ static void add_finding(const struct tc_site_index *index, const struct circumst
         .enclosing_ns = TC_UNKNOWN,
         .in_pytorch = location->in_pytorch || report->source == TC_SOURCE_KINETO ||
                       tc_starts_with(tc_trace_text(graph->trace, seen->operation), "aten::"),
+        .in_python = location->in_python,
         .role = graph->trace->calls.at[call].role,
         .pageable = op != TC_NONE && graph->trace->ops.at[op].memory == TC_MEMORY_PAGEABLE,
+        .pinned = op != TC_NONE && graph->trace->ops.at[op].memory == TC_MEMORY_PINNED,
     };
 
     if (!finding.operation && *location->operation.text)
@@ -217,6 +219,10 @@ static void add_finding(const struct tc_site_index *index, const struct circumst
     if (location->library_frame != location->user_frame)
         finding.library = tc_place_of(graph, report, location->library_frame);
     copy_stack(graph, report, &finding, seen->stack);
+    if (location->author_depth != TC_NONE)
+        finding.author = &finding.stack[location->author_depth];
+    if (location->entry_depth != TC_NONE)
+        finding.entry = &finding.stack[location->entry_depth];
     finding.accepted =
         index->options->accept && index->options->accept(&finding, index->options->context);
     TC_APPEND(report->pool, report->findings, finding);

@@ -1,5 +1,6 @@
 #include "tracecp/location.h"
 
+#include "analyzer/location/author.h"
 #include "analyzer/location/operation.h"
 #include "analyzer/location/owner.h"
 #include "analyzer/location/text.h"
@@ -11,10 +12,11 @@ struct walk {
     bool in_pytorch;
     const char *stub; /* the previous frame's function, if it was a launch stub */
     struct tc_operation_clues clues;
+    struct tc_authorship authorship;
 };
 
 static const struct walk fresh_walk = {
-    .user_with_line = TC_NONE, .user = TC_NONE, .library = TC_NONE};
+    .user_with_line = TC_NONE, .user = TC_NONE, .library = TC_NONE, .authorship = TC_NO_AUTHORSHIP};
 
 static struct tc_frame_view view_of(const struct tc_trace *trace, const struct tc_frame *frame)
 {
@@ -43,7 +45,7 @@ static void consider(struct walk *walk, uint32_t index, const struct tc_frame_vi
         walk->user_with_line = index;
 }
 
-static void step(struct walk *walk, uint32_t index, const struct tc_frame_view *frame)
+static void step(struct walk *walk, uint32_t index, uint32_t depth, const struct tc_frame_view *frame)
 {
     enum tc_owner owner = tc_owner_of(frame);
 
@@ -61,6 +63,7 @@ static void step(struct walk *walk, uint32_t index, const struct tc_frame_view *
     if (is_kernel)
         return;
 
+    tc_authorship_observe(&walk->authorship, depth, frame, owner);
     if (walk->library == TC_NONE || walk->library_is_opaque) {
         tc_operation_observe(&walk->clues, frame, owner);
         walk->in_pytorch |= owner == TC_OWNER_PYTORCH ||
@@ -74,12 +77,12 @@ struct tc_location tc_locate(const struct tc_trace *trace, uint32_t stack)
 {
     struct walk walk = fresh_walk;
 
-    for (; stack < trace->stacks.count; stack = trace->stacks.at[stack].caller) {
+    for (uint32_t depth = 0; stack < trace->stacks.count; stack = trace->stacks.at[stack].caller, depth++) {
         uint32_t index = trace->stacks.at[stack].frame;
 
         if (index < trace->frames.count) {
             struct tc_frame_view frame = view_of(trace, &trace->frames.at[index]);
-            step(&walk, index, &frame);
+            step(&walk, index, depth, &frame);
         }
     }
 
@@ -89,5 +92,10 @@ struct tc_location tc_locate(const struct tc_trace *trace, uint32_t stack)
         .library_frame = walk.library,
         .operation = tc_operation_name(&walk.clues),
         .in_pytorch = walk.in_pytorch,
+        .in_python = walk.user_with_line == TC_NONE
+                         ? walk.authorship.saw_python
+                         : (trace->frames.at[user].flags & TC_FRAME_PYTHON) != 0,
+        .author_depth = tc_author_depth(&walk.authorship),
+        .entry_depth = walk.authorship.reached_user ? walk.authorship.entry : TC_NONE,
     };
 }

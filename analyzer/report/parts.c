@@ -3,7 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyzer/location/text.h"
 #include "common/array.h"
+#include "common/sort.h"
 
 #define BAR_WIDTH (TC_PAGE_WIDTH - 2)
 
@@ -217,6 +219,43 @@ void tc_print_bar(struct tc_page page, const struct tc_report *report)
     tc_end_line(page);
 }
 
+static void print_source(struct tc_page page, int indent, enum tc_ink ink, const char *source)
+{
+    if (source)
+        tc_line(page, ink, "%*s| %s", indent, "",
+                tc_cut(source + strspn(source, " \t"), (size_t)(TC_PAGE_WIDTH - indent - 2)).text);
+}
+
+/* The library's Python line that waits, or else the package's machine code that does. */
+static void print_library(struct tc_page page, int indent, const struct tc_finding *finding)
+{
+    bool is_python = finding->author && !finding->author->module;
+    const struct tc_place *shown = is_python ? finding->author : &finding->library;
+    struct tc_place place = *shown;
+
+    /* Cython's lines are those of generated files, which nobody has. */
+    if (!tc_is_place(shown) || tc_starts_with(place.function, "__pyx_") ||
+        (place.line == finding->place.line &&
+         tc_compare_text(place.file, finding->place.file) == 0 &&
+         tc_compare_text(place.function, finding->place.function) == 0))
+        return;
+    /* A <genexpr> or <lambda> is known by the function around it. */
+    if (is_python && tc_starts_with(place.function, "<") &&
+        shown + 1 < finding->stack + finding->stack_depth &&
+        tc_compare_text(shown[1].file, place.file) == 0)
+        place.function = shown[1].function;
+    place.file = tc_import_path(place.file);
+    if (place.line && place.function) {
+        struct tc_name function = tc_short_name(place.function, 32);
+
+        tc_line(page, TC_PLAIN, "%*svia %s in %s", indent, "",
+                tc_place_name(&place, 68 - strlen(function.text)).text, function.text);
+    } else {
+        tc_line(page, TC_PLAIN, "%*svia %s", indent, "", tc_place_name(&place, 72).text);
+    }
+    print_source(page, indent, TC_FAINT, place.source);
+}
+
 void tc_print_site(struct tc_page page, const char *lead, const struct tc_finding *finding,
                    int64_t count)
 {
@@ -230,14 +269,8 @@ void tc_print_site(struct tc_page page, const char *lead, const struct tc_findin
                      times);
     else
         tc_paragraph(page, TC_BOLD, lead, "%s, %s", tc_what(finding).text, times);
-    if (finding->place.source) {
-        const char *code = finding->place.source + strspn(finding->place.source, " \t");
-        size_t room = TC_PAGE_WIDTH - strlen(lead) - 2;
-        tc_line(page, TC_CYAN, "%*s| %s", (int)strlen(lead), "", tc_cut(code, room).text);
-    }
-    if (tc_is_place(&finding->library))
-        tc_line(page, TC_PLAIN, "%*svia %s", (int)strlen(lead), "",
-                tc_place_name(&finding->library, 72).text);
+    print_source(page, (int)strlen(lead), TC_CYAN, finding->place.source);
+    print_library(page, (int)strlen(lead), finding);
 }
 
 void tc_print_vital_notices(struct tc_page page, const struct tc_report *report)

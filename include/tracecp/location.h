@@ -14,6 +14,10 @@ struct tc_location {
     uint32_t library_frame; /* the innermost outside CUDA, Thrust and PyTorch; often the same */
     struct tc_name operation; /* what was called there, if a library made the CUDA call */
     bool in_pytorch;
+    bool in_python; /* the code that the user can change is Python */
+    /* Places in the stack, from 0 for the innermost; TC_NONE if the user wrote the call. */
+    uint32_t author_depth; /* the library's code that holds the call */
+    uint32_t entry_depth;  /* the library's function that the user called */
 };
 
 /* Indexes are TC_NONE where the stack does not tell. Ask once for each stack. */

@@ -130,6 +130,8 @@ struct tc_finding {
     struct tc_place library; /* the line in a package, if that is another one */
     struct tc_place *stack;  /* innermost first */
     uint32_t stack_depth;
+    /* In `stack`, unless the user wrote the call: the code that did, and what the user called. */
+    const struct tc_place *author, *entry;
     struct tc_awaited waited_for[3];
     uint32_t waited_for_count;
 
@@ -143,7 +145,7 @@ struct tc_finding {
 
     uint32_t fix;     /* index in the report's fixes */
     bool needs_group; /* it pays only when the others of its fix go too */
-    bool in_pytorch, pageable;
+    bool in_pytorch, in_python, pageable, pinned;
     enum tc_role role;               /* of the call */
     bool unfinished;                 /* one of its calls never returned */
     bool accepted;                   /* by the options: it stays in every replay */
