@@ -43,11 +43,13 @@ static bool precedes_host_work(const struct tc_report *report, const struct tc_f
            tc_report_net_ns(report) / 10 + TC_MS;
 }
 
-/* Whether a PyTorch operator waits for reasons of its own, as linalg.inv does to check for errors. */
+/* Whether a PyTorch operator waits for reasons of its own, as linalg.inv does to check for errors.
+ */
 static bool is_inside_operator(const struct tc_finding *finding)
 {
-    static const char *const transfers[] = {"aten::item", "aten::is_nonzero", "aten::_local_scalar_dense",
-                                            "aten::to", "aten::_to_copy", "aten::copy_"};
+    static const char *const transfers[] = {
+        "aten::item", "aten::is_nonzero", "aten::_local_scalar_dense",
+        "aten::to",   "aten::_to_copy",   "aten::copy_"};
 
     if (!finding->in_pytorch || !finding->operation ||
         tc_starts_with(finding->operation, "torch.cuda."))
@@ -117,10 +119,12 @@ static const char *general_remedy(const struct tc_report *report, const struct t
 
     if (finding->in_pytorch)
         text = remedy->in_pytorch;
-    else if (finding->in_python || (has_no_stack && tc_starts_with(tc_base_name(program), "python")))
+    else if (finding->in_python ||
+             (has_no_stack && tc_starts_with(tc_base_name(program), "python")))
         text = remedy->in_python;
     if (has_no_stack && finding->kind == TC_EXPLICIT_SYNC)
-        return tc_pool_format(report->pool, "If you wrote this sync, remove it%s", strchr(text, ':'));
+        return tc_pool_format(report->pool, "If you wrote this sync, remove it%s",
+                              strchr(text, ':'));
     return text;
 }
 
@@ -179,7 +183,7 @@ void tc_advise(struct tc_report *report)
 {
     struct tc_pool *scratch = tc_pool_within(report->pool);
     struct tc_interner *texts = tc_pool_interner(scratch);
-    TC_ARRAY(const char *) remedies = {0};
+    const char **remedies = TC_NEW(scratch, const char *, report->findings.count);
 
     for (uint32_t i = 0; i < report->findings.count; i++) {
         struct tc_finding *finding = &report->findings.at[i];
@@ -187,9 +191,9 @@ void tc_advise(struct tc_report *report)
         advise(report, finding);
         /* Reports tell repeated advice by its address. */
         uint32_t number = tc_pool_intern(scratch, texts, finding->remedy, strlen(finding->remedy));
-        if (number == remedies.count)
-            TC_APPEND(scratch, remedies, finding->remedy);
-        finding->remedy = remedies.at[number];
+        if (!remedies[number])
+            remedies[number] = finding->remedy;
+        finding->remedy = remedies[number];
     }
     tc_pool_release(report->pool, scratch);
 }

@@ -33,10 +33,10 @@ struct row {
 };
 
 #define ANY_OF(...) ((const char *const[]){__VA_ARGS__, NULL})
-#define INF_CHECK {ANY_OF("amp/grad_scaler.py"), ANY_OF("_maybe_opt_step", "<genexpr>")}
+#define INF_CHECK ANY_OF("amp/grad_scaler.py"), ANY_OF("_maybe_opt_step", "<genexpr>")
 #define TRAINER ANY_OF("transformers/trainer.py")
 #define GENERATION ANY_OF("transformers/generation/utils.py")
-#define TO_DEVICE {ANY_OF("accelerate/utils/operations.py"), ANY_OF("send_to_device")}
+#define TO_DEVICE ANY_OF("accelerate/utils/operations.py"), ANY_OF("send_to_device")
 #define LIGHTNING(file) ANY_OF("lightning/pytorch/" file, "pytorch_lightning/" file)
 #define LOGGER_CONNECTOR LIGHTNING("trainer/connectors/logger_connector/")
 #define CUPY ANY_OF("cupy/", "cupy_backends/")
@@ -44,11 +44,11 @@ struct row {
 
 /* The first row that matches decides. */
 static const struct row rows[] = {
-    {READBACK, .in = INF_CHECK, .under = {TRAINER},
+    {READBACK, .in = {INF_CHECK}, .under = {TRAINER},
      .fix = {"GradScaler reads its check for infinite gradients before each step. Set "
              "optim=\"adamw_torch_fused\" in TrainingArguments: a fused optimizer checks on the "
              "device."}},
-    {READBACK, .in = INF_CHECK,
+    {READBACK, .in = {INF_CHECK},
      .fix = {"GradScaler reads its check for infinite gradients before each step. Make the "
              "optimizer (Adam, AdamW, SGD) with fused=True, which checks on the device."}},
     {READBACK, .in = {ANY_OF("torch/distributions/distribution.py")},
@@ -58,9 +58,8 @@ static const struct row rows[] = {
      .fix = {"Gradient clipping reads the norm back to see whether it is finite. Pass "
              "error_if_nonfinite=False, and check the norm that it returns every N steps."}},
     {READBACK,
-     .in = {ANY_OF("torch/optim/"),
-            ANY_OF("_get_value", "_single_tensor_sgd", "_multi_tensor_sgd", "_single_tensor_adam",
-                   "_multi_tensor_adam")},
+     .in = {ANY_OF("torch/optim/"), ANY_OF("_get_value", "_single_tensor_sgd", "_multi_tensor_sgd",
+                                           "_single_tensor_adam", "_multi_tensor_adam")},
      .under = {ANY_OF("torch/optim/adam.py", "torch/optim/adamw.py", "torch/optim/sgd.py")},
      .fix = {"The optimizer reads back a learning rate or step count that is on the device. Make "
              "it with fused=True, which uses them there."}},
@@ -75,7 +74,7 @@ static const struct row rows[] = {
     {READBACK, .in = {TRAINER, ANY_OF("_maybe_log_save_evaluate")},
      .fix = {"Trainer reads the loss and the gradient norm each time it logs. Raise logging_steps "
              "in TrainingArguments."}},
-    {UPLOAD, .in = TO_DEVICE, .under = {TRAINER},
+    {UPLOAD, .in = {TO_DEVICE}, .under = {TRAINER},
      .fix = {"Trainer waits for each batch's upload. Set accelerator_config={\"non_blocking\": "
              "True} in TrainingArguments.",
              "It needs dataloader_pin_memory=True."}},
@@ -96,18 +95,16 @@ static const struct row rows[] = {
      .fix = {"transformers reads the attention mask back to look for padding. For a batch that has "
              "none, pass no attention_mask."}},
 
-    {UPLOAD, .in = TO_DEVICE, .under = {ANY_OF("accelerate/data_loader.py")},
+    {UPLOAD, .in = {TO_DEVICE}, .under = {ANY_OF("accelerate/data_loader.py")},
      .fix = {"accelerate waits for each batch's upload. Give the Accelerator "
              "dataloader_config=DataLoaderConfiguration(non_blocking=True).",
              "The DataLoader needs pin_memory=True."}},
 
-    {READBACK, .in = {NULL, ANY_OF("to_item")},
-     .under = {LOGGER_CONNECTOR, ANY_OF("log_metrics")},
-     .fix = {"Lightning reads the logged values each time it writes them. Raise the Trainer's "
-             "log_every_n_steps."}},
-    {READBACK, .in = {NULL, ANY_OF("to_item")}, .under = {LOGGER_CONNECTOR, ANY_OF("metrics")},
-     .fix = {"Lightning reads the progress bar's values in every step. Call self.log() with "
-             "prog_bar=False."}},
+    /* The progress bar and the logger read on one line, and so are one finding. */
+    {READBACK, .in = {NULL, ANY_OF("to_item")}, .under = {LOGGER_CONNECTOR},
+     .fix =
+         {"Lightning reads logged values for the progress bar in every step, and for the logger. "
+          "Call self.log() with prog_bar=False, and raise the Trainer's log_every_n_steps."}},
     {UPLOAD, .in = {LIGHTNING("core/module.py"), ANY_OF("__to_tensor")},
      .fix = {"self.log() uploads a Python number, and waits for it. Log a tensor that is made on "
              "the device: torch.full((), value, device=self.device)."}},

@@ -3,19 +3,21 @@
 #include "analyzer/location/text.h"
 
 #define KEEP_VALUE "Keep the value on the device, or read it only every Nth time"
-#define ACCUMULATE \
-    "Keep the value on the device: accumulate it in a tensor (total += loss.detach()) and read it " \
+#define ACCUMULATE                                                                               \
+    "Keep the value on the device: accumulate it in a tensor (total += loss.detach()) and read " \
+    "it "                                                                                        \
     "every N steps; use torch.where instead of branching on it."
 #define UNSET_BLOCKING \
     "Every launch waits for its kernel, as under CUDA_LAUNCH_BLOCKING=1. Unset that variable."
 #define CLEAR_ON_HOST "A memset of pinned memory blocks the host. Clear it with host code instead."
 
 static const struct tc_remedy readback = {
-    KEEP_VALUE ", or copy it with cudaMemcpyAsync into pinned memory and use it one iteration late.",
+    KEEP_VALUE
+    ", or copy it with cudaMemcpyAsync into pinned memory and use it one iteration late.",
     ACCUMULATE, KEEP_VALUE ".", "replace the value with a constant"};
 static const struct tc_remedy pinned_readback = {
-    KEEP_VALUE ", or copy it with cudaMemcpyAsync and use it one iteration late.",
-    ACCUMULATE, KEEP_VALUE ".", "replace the value with a constant"};
+    KEEP_VALUE ", or copy it with cudaMemcpyAsync and use it one iteration late.", ACCUMULATE,
+    KEEP_VALUE ".", "replace the value with a constant"};
 static const struct tc_remedy shape_readback = {
     NULL,
     "The host needs a size or an index that is computed on the device. Keep shapes fixed: use "

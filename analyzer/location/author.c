@@ -5,10 +5,12 @@
 
 /* PyTorch's Python that only passes on what its caller asked for, as print(t) or model.cpu(). */
 static const char *const pytorch_wrappers[] = {
-    "torch/_jit_internal.py", "torch/_ops.py",       "torch/_tensor.py",
-    "torch/_tensor_str.py",   "torch/accelerator/",  "torch/cuda/__init__.py",
-    "torch/cuda/memory.py",   "torch/cuda/streams.py", "torch/functional.py",
-    "torch/nn/functional.py", "torch/nn/modules/module.py", "torch/overrides.py",
+    "torch/_jit_internal.py",     "torch/_ops.py",
+    "torch/_tensor.py",           "torch/_tensor_str.py",
+    "torch/accelerator/",         "torch/cuda/__init__.py",
+    "torch/cuda/memory.py",       "torch/cuda/streams.py",
+    "torch/functional.py",        "torch/nn/functional.py",
+    "torch/nn/modules/module.py", "torch/overrides.py",
     "torch/utils/_device.py"};
 
 static bool writes_calls(const struct tc_frame_view *frame, enum tc_owner owner)

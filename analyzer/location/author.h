@@ -4,15 +4,13 @@
 
 #include "analyzer/location/owner.h"
 
-/* Frames are given by their depth in the stack. */
+/* Frames are given by their depth in the stack, and start as TC_NONE. */
 struct tc_authorship {
     uint32_t author;
     uint32_t entry;   /* the outermost library frame inside the user's */
     uint32_t pytorch; /* the outermost of PyTorch's machine code */
     bool author_is_python, reached_user, saw_python;
 };
-
-#define TC_NO_AUTHORSHIP {.author = TC_NONE, .entry = TC_NONE, .pytorch = TC_NONE}
 
 /* Takes the frames from the innermost outwards. */
 void tc_authorship_observe(struct tc_authorship *found, uint32_t depth,

@@ -16,7 +16,10 @@ struct walk {
 };
 
 static const struct walk fresh_walk = {
-    .user_with_line = TC_NONE, .user = TC_NONE, .library = TC_NONE, .authorship = TC_NO_AUTHORSHIP};
+    .user_with_line = TC_NONE,
+    .user = TC_NONE,
+    .library = TC_NONE,
+    .authorship = {.author = TC_NONE, .entry = TC_NONE, .pytorch = TC_NONE}};
 
 static struct tc_frame_view view_of(const struct tc_trace *trace, const struct tc_frame *frame)
 {
@@ -45,7 +48,8 @@ static void consider(struct walk *walk, uint32_t index, const struct tc_frame_vi
         walk->user_with_line = index;
 }
 
-static void step(struct walk *walk, uint32_t index, uint32_t depth, const struct tc_frame_view *frame)
+static void step(struct walk *walk, uint32_t index, uint32_t depth,
+                 const struct tc_frame_view *frame)
 {
     enum tc_owner owner = tc_owner_of(frame);
 
@@ -77,7 +81,8 @@ struct tc_location tc_locate(const struct tc_trace *trace, uint32_t stack)
 {
     struct walk walk = fresh_walk;
 
-    for (uint32_t depth = 0; stack < trace->stacks.count; stack = trace->stacks.at[stack].caller, depth++) {
+    for (uint32_t depth = 0; stack < trace->stacks.count;
+         stack = trace->stacks.at[stack].caller, depth++) {
         uint32_t index = trace->stacks.at[stack].frame;
 
         if (index < trace->frames.count) {
