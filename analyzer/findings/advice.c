@@ -59,8 +59,9 @@ static bool is_inside_operator(const struct tc_finding *finding)
     for (size_t i = 0; i < TC_LENGTH(transfers); i++)
         if (strcmp(finding->operation, transfers[i]) == 0)
             return false;
-    return finding->kind == TC_SCALAR_READBACK && tc_starts_with(finding->operation, "aten::") &&
-           !tc_depends_on_shape(finding);
+    /* An upload is of the user's own argument, which they can put on the device. */
+    return finding->direction != TC_HOST_TO_DEVICE &&
+           tc_starts_with(finding->operation, "aten::") && !tc_depends_on_shape(finding);
 }
 
 /* Only a plain word is taken from a path, so that it is text in every output. */

@@ -327,6 +327,8 @@ static void an_operators_wait_is_not_the_users_either(void **state)
     static const struct example examples[] = {
         {SYNC, ATEN("linalg_eigh") SCRIPT, "inside the operator"},
         {READBACK, ATEN("item") ATEN("linalg_inv") SCRIPT, "inside the operator"},
+        {DOWNLOAD, ATEN("to") ATEN("ctc_loss") SCRIPT, "inside the operator"},
+        {UPLOAD, ATEN("to") ATEN("index") SCRIPT, "Create the tensor on the device"},
         {FREE, ATEN("empty") SCRIPT, "when memory runs short"},
         {SYNC, "", "If you wrote this sync"},
     };
