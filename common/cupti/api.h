@@ -121,8 +121,12 @@ struct tc_CUpti_ActivityKernel {
     uint32_t deviceId;
     uint32_t contextId;
     uint32_t streamId;
-    int32_t gridX, gridY, gridZ;
-    int32_t blockX, blockY, blockZ;
+    int32_t gridX;
+    int32_t gridY;
+    int32_t gridZ;
+    int32_t blockX;
+    int32_t blockY;
+    int32_t blockZ;
     uint32_t unused2[4];
     uint32_t correlationId;
     int64_t gridId;
