@@ -48,6 +48,27 @@ static struct tc_text without_suffixes(struct tc_text name)
     }
 }
 
+uint8_t tc_direction_in(struct tc_text name)
+{
+    const char *to = tc_text_find(name, "to");
+
+    /* Older ROCm spells them out: "CopyDeviceToHost". */
+    if (tc_text_find(name, "DeviceToHost"))
+        return TC_DEVICE_TO_HOST;
+    if (tc_text_find(name, "HostToDevice"))
+        return TC_HOST_TO_DEVICE;
+    if (tc_text_find(name, "DeviceToDevice") || tc_text_find(name, "Peer") ||
+        tc_text_find(name, "ArrayToArray"))
+        return TC_DEVICE_TO_DEVICE;
+    /* An array (A) and a peer (P) are on a device. */
+    if (!to || to == name.at || to + 2 == name.at + name.length || !strchr("HDAP", to[-1]) ||
+        !strchr("HDAP", to[2]))
+        return TC_DIRECTION_UNKNOWN;
+    if (to[-1] == 'H')
+        return to[2] == 'H' ? TC_HOST_TO_HOST : TC_HOST_TO_DEVICE;
+    return to[2] == 'H' ? TC_DEVICE_TO_HOST : TC_DEVICE_TO_DEVICE;
+}
+
 struct tc_call tc_builder_call(struct tc_builder *builder, uint32_t name)
 {
     struct tc_call call = {.stream = TC_NONE, .event = TC_NONE, .stack = TC_NONE};
@@ -60,8 +81,41 @@ struct tc_call tc_builder_call(struct tc_builder *builder, uint32_t name)
         tc_builder_remember(builder, &builder->call_names, name, call.name);
         tc_builder_remember(builder, &builder->roles, name, tc_role_of(full.at));
     }
-    call.role = (uint8_t)tc_map_get(&builder->roles, name);
+    uint32_t role = tc_map_get(&builder->roles, name);
+    call.role = role == TC_NONE ? TC_ROLE_UNKNOWN : (uint8_t)role;
+    if (tc_role_has(call.role, TC_COPIES))
+        call.direction = tc_direction_in(tc_text_of(tc_trace_text(builder->trace, name)));
     return call;
+}
+
+void tc_builder_size_kernel(struct tc_builder *builder, uint32_t op, int64_t blocks,
+                            int64_t block_threads)
+{
+    if (op != TC_NONE && blocks > 0)
+        TC_BUILDER_PUSH(
+            builder, builder->kernel_sizes,
+            (struct tc_kernel_size){op, tc_count_of(blocks), tc_count_of(block_threads)});
+}
+
+static void set_fills(struct tc_builder *builder)
+{
+    struct tc_trace *trace = builder->trace;
+    struct tc_map multiprocessors = {0};
+
+    for (uint32_t i = 0; i < builder->devices.count; i++)
+        if (builder->devices.at[i].multiprocessors != TC_NONE)
+            tc_builder_remember(builder, &multiprocessors, builder->devices.at[i].ordinal,
+                                builder->devices.at[i].multiprocessors);
+    for (uint32_t i = 0; i < builder->kernel_sizes.count; i++) {
+        const struct tc_kernel_size *size = &builder->kernel_sizes.at[i];
+        struct tc_op *op = &trace->ops.at[size->op];
+        uint32_t count = tc_map_get(&multiprocessors, trace->streams.at[op->stream].device);
+
+        if (op->kind == TC_OP_KERNEL)
+            op->fill = (uint8_t)tc_fill_of(size->blocks, size->block_threads,
+                                           count == TC_NONE ? 0 : count);
+    }
+    tc_map_free(&multiprocessors);
 }
 
 bool tc_overhead_kind(struct tc_text name, uint8_t *span_kind)
@@ -140,9 +194,13 @@ static void add_devices_in_use(struct tc_builder *builder)
 
     for (uint32_t i = 0; i < trace->streams.count; i++)
         tc_builder_remember(builder, &in_use, trace->streams.at[i].device, i);
-    for (uint32_t i = 0; i < builder->devices.count; i++)
-        if (!in_use.count || tc_map_get(&in_use, builder->devices.at[i].ordinal) != TC_NONE)
-            tc_trace_add_device(trace, &builder->devices.at[i]);
+    for (uint32_t i = 0; i < builder->devices.count; i++) {
+        struct tc_device device = {builder->devices.at[i].ordinal, builder->devices.at[i].name};
+
+        if (device.name != TC_NONE &&
+            (!in_use.count || tc_map_get(&in_use, device.ordinal) != TC_NONE))
+            tc_trace_add_device(trace, &device);
+    }
     tc_map_free(&in_use);
 }
 
@@ -155,6 +213,7 @@ struct tc_trace *tc_builder_finish(struct tc_builder *builder, bool ok, const ch
         if (builder->syncs.count)
             apply_sync_records(builder);
         add_devices_in_use(builder);
+        set_fills(builder);
         tc_trace_notice(trace, TC_NOTICE_UNUSABLE_EVENTS, (int64_t)builder->unusable,
                         "Events left out for want of a usable time, name or thread: %" PRIu64 ".",
                         builder->unusable);
@@ -166,6 +225,7 @@ struct tc_trace *tc_builder_finish(struct tc_builder *builder, bool ok, const ch
     tc_map_free(&builder->roles);
     free(builder->syncs.at);
     free(builder->devices.at);
+    free(builder->kernel_sizes.at);
     *builder = (struct tc_builder){0};
     if (ok)
         return trace;

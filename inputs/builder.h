@@ -16,11 +16,22 @@ struct tc_sync_record {
     uint32_t event_stream;    /* where that was recorded */
 };
 
+struct tc_listed_device {
+    uint32_t ordinal, name;
+    uint32_t multiprocessors; /* 0 if unknown */
+};
+
+/* Kept until the end, since a file may describe its devices after their kernels. */
+struct tc_kernel_size {
+    uint32_t op, blocks, block_threads;
+};
+
 struct tc_builder {
     struct tc_trace *trace;
     struct tc_map streams, call_names, roles;
     TC_ARRAY(struct tc_sync_record) syncs;
-    TC_ARRAY(struct tc_device) devices;
+    TC_ARRAY(struct tc_listed_device) devices;
+    TC_ARRAY(struct tc_kernel_size) kernel_sizes;
     uint64_t unusable; /* events left out for want of a time, a name or a thread */
 };
 
@@ -37,6 +48,12 @@ static inline uint32_t tc_id_of(int64_t number)
     return number >= 0 && number < TC_NONE ? (uint32_t)number : TC_NONE;
 }
 
+/* Saturates; 0 if the number is absent. */
+static inline uint32_t tc_count_of(int64_t number)
+{
+    return number > 0 ? (uint32_t)TC_MIN(number, UINT32_MAX) : 0;
+}
+
 static inline uint32_t tc_correlation_of(int64_t number)
 {
     return number > 0 ? (uint32_t)number : 0;
@@ -51,8 +68,16 @@ static inline bool tc_is_time(int64_t ns)
 uint32_t tc_builder_stream(struct tc_builder *builder, uint32_t device, uint32_t context,
                            uint32_t id);
 
-/* A call with its plain name and role, and all else unknown. `name` is interned, with suffixes. */
+/* A call with its plain name, its role and the direction in its name, and all else unknown. `name`
+ * is interned, with suffixes. */
 struct tc_call tc_builder_call(struct tc_builder *builder, uint32_t name);
+
+/* From names such as "Memcpy DtoH (Device -> Pinned)" and "cuMemcpyDtoD". */
+uint8_t tc_direction_in(struct tc_text name);
+
+/* Notes the size of the kernel that is operation `op`, if it is known. */
+void tc_builder_size_kernel(struct tc_builder *builder, uint32_t op, int64_t blocks,
+                            int64_t block_threads);
 
 /* False for a record of CUPTI's overhead that is no overhead, but the program's own wait. */
 bool tc_overhead_kind(struct tc_text name, uint8_t *span_kind);

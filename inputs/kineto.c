@@ -210,6 +210,8 @@ struct tc_trace *tc_kineto_read(const char *path, struct tc_error *error)
     bool ok = trace ? read_document(&document) : tc_fail(error, "%s: out of memory", path);
     if (ok && !trace->out_of_memory) {
         apply_names(&kineto);
+        if (kineto.has_hip_calls)
+            tc_kineto_mend_rocm(&kineto);
         if (kineto.threadless_overhead.count)
             place_overhead(&kineto);
         tc_kineto_add_stacks(&kineto);

@@ -172,8 +172,10 @@ bool read_container(json::value &value, bool is_object, int field, int depth,
     if (is_object)
         return field == TC_FIELD_ARGUMENTS ? read_object<tc_argument_field>(value, depth, event)
                                            : read_object<no_field>(value, depth, event);
+    if (depth != EVENT_DEPTH + 2 || !tc_field_has_dimensions(field))
+        field = TC_FIELD_UNUSED;
     return !value.get_array().get(array) && read_elements(array, [&](json::value &element) {
-        return read_value(element, TC_FIELD_UNUSED, depth, event);
+        return read_value(element, field, depth, event);
     });
 }
 

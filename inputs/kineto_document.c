@@ -20,6 +20,7 @@ enum key {
     KEY_OTHER,
     KEY_ID,
     KEY_NAME,
+    KEY_MULTIPROCESSORS,
     KEY_RANK
 };
 
@@ -48,6 +49,8 @@ static enum key key_of(struct tc_text key)
         return KEY_ID;
     if (tc_text_is(key, "name"))
         return KEY_NAME;
+    if (tc_text_is(key, "numSms"))
+        return KEY_MULTIPROCESSORS;
     return tc_text_is(key, "rank") ? KEY_RANK : KEY_OTHER;
 }
 
@@ -69,13 +72,15 @@ static void take_device_token(struct tc_kineto_document *document, const struct 
     struct tc_builder *builder = &document->kineto->builder;
 
     if (token->depth == 2 && token->kind == TC_TOKEN_OBJECT)
-        document->device = (struct tc_device){builder->devices.count, TC_NONE};
-    else if (token->depth == 2 && token->kind == TC_TOKEN_END && document->device.name != TC_NONE)
+        document->device = (struct tc_listed_device){builder->devices.count, TC_NONE, 0};
+    else if (token->depth == 2 && token->kind == TC_TOKEN_END)
         TC_BUILDER_PUSH(builder, builder->devices, document->device);
     else if (token->depth == 3 && has_value(token) && document->key == KEY_ID)
         document->device.ordinal = tc_id_of(count_of(token->text));
     else if (token->depth == 3 && has_value(token) && document->key == KEY_NAME)
         document->device.name = tc_builder_intern(builder, token->text);
+    else if (token->depth == 3 && has_value(token) && document->key == KEY_MULTIPROCESSORS)
+        document->device.multiprocessors = tc_count_of(count_of(token->text));
 }
 
 static void take_header_value(struct tc_kineto_document *document, const struct tc_token *token)
@@ -134,8 +139,12 @@ static void take_member_token(struct tc_kineto_document *document, const struct 
 {
     int level = token->depth - document->event_depth;
 
+    if (level == 3 && document->in_dimensions && has_value(token))
+        set_field(document, document->key, token->text);
     if (level > (document->in_arguments ? 2 : 1))
         return;
+    document->in_dimensions =
+        level == 2 && token->kind == TC_TOKEN_ARRAY && tc_field_has_dimensions(document->key);
     if (token->kind == TC_TOKEN_KEY)
         document->key = level == 1 ? tc_event_field(token->text) : tc_argument_field(token->text);
     else if (has_value(token))

@@ -33,6 +33,9 @@ enum tc_number_field {
     TC_FIELD_BYTES,
     TC_FIELD_EVENT_STREAM,
     TC_FIELD_EVENT_RECORD,
+    TC_FIELD_COPY_KIND, /* a HIP call's hipMemcpyKind */
+    TC_FIELD_GRID,      /* these two are the products of their dimensions */
+    TC_FIELD_BLOCK,
     TC_FIELDS,
     TC_FIELD_ARGUMENTS,
     TC_FIELD_UNUSED
@@ -57,11 +60,30 @@ static inline void tc_event_clear(struct tc_kineto_event *event)
         event->numbers[i] = TC_ABSENT;
 }
 
+static inline bool tc_field_has_dimensions(int field)
+{
+    return field == TC_FIELD_GRID || field == TC_FIELD_BLOCK;
+}
+
+static inline void tc_event_add_dimension(int64_t *product, struct tc_text value)
+{
+    int64_t size = 0;
+
+    if (value.length == 1 && value.at[0] == '1')
+        size = 1;
+    else
+        tc_decimal_parse_int64(value.at, value.length, 0, &size);
+    if (__builtin_mul_overflow(*product == TC_ABSENT ? 1 : *product, size > 0 ? size : 0, product))
+        *product = INT64_MAX;
+}
+
 /* A value is taken alike from a string and from a number. */
 static inline void tc_event_set(struct tc_kineto_event *event, int field, struct tc_text value)
 {
     if (field < TC_TEXT_FIELDS)
         event->texts[field] = value;
+    else if (tc_field_has_dimensions(field))
+        tc_event_add_dimension(&event->numbers[field - TC_FIELD_START], value);
     else if (field < TC_FIELDS)
         tc_decimal_parse_int64(value.at, value.length, field <= TC_FIELD_DURATION ? 3 : 0,
                                &event->numbers[field - TC_FIELD_START]);
@@ -93,6 +115,9 @@ static inline int tc_argument_field(struct tc_text key)
     TC_FIELD_IF("original_stream", TC_FIELD_ORIGINAL_STREAM);
     TC_FIELD_IF("bytes", TC_FIELD_BYTES);
     TC_FIELD_IF("name", TC_FIELD_GIVEN_NAME);
+    TC_FIELD_IF("kind", TC_FIELD_COPY_KIND);
+    TC_FIELD_IF("grid", TC_FIELD_GRID);
+    TC_FIELD_IF("block", TC_FIELD_BLOCK);
     TC_FIELD_IF("Call stack", TC_FIELD_CALL_STACK);
     TC_FIELD_IF("wait_on_stream", TC_FIELD_EVENT_STREAM);
     TC_FIELD_IF("wait_on_cuda_event_record_corr_id", TC_FIELD_EVENT_RECORD);

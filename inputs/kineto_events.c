@@ -85,6 +85,16 @@ static bool read_span(struct tc_builder *builder, const struct tc_kineto_event *
     return true;
 }
 
+/* 0 is also what calls with no such argument get, so it does not mean host to host. */
+static uint8_t hip_direction(int64_t kind)
+{
+    static const uint8_t directions[] = {TC_DIRECTION_UNKNOWN, TC_HOST_TO_DEVICE, TC_DEVICE_TO_HOST,
+                                         TC_DEVICE_TO_DEVICE};
+
+    return kind >= 0 && kind < (int64_t)TC_LENGTH(directions) ? directions[kind]
+                                                              : TC_DIRECTION_UNKNOWN;
+}
+
 static void add_call(struct tc_kineto *kineto, const struct tc_kineto_event *event)
 {
     struct tc_builder *builder = &kineto->builder;
@@ -99,6 +109,12 @@ static void add_call(struct tc_kineto *kineto, const struct tc_kineto_event *eve
     call.end_ns = span.end_ns;
     call.thread = span.thread;
     call.correlation = tc_correlation_of(tc_event_number(event, TC_FIELD_CORRELATION));
+    if (tc_text_starts(event->texts[TC_FIELD_NAME], "hip")) {
+        kineto->has_hip_calls = true;
+        if (!call.direction && tc_role_has(call.role, TC_COPIES))
+            call.direction = hip_direction(tc_event_number(event, TC_FIELD_COPY_KIND));
+        call.bytes = tc_count_of(tc_event_number(event, TC_FIELD_BYTES));
+    }
     tc_trace_add_call(builder->trace, &call);
     if (pid > 0 && run->pid < 0)
         run->pid = pid;
@@ -133,19 +149,6 @@ static uint32_t context_of(const struct tc_kineto_event *event)
     uint32_t context = tc_id_of(tc_event_number(event, TC_FIELD_CONTEXT));
 
     return context != TC_NONE ? context : device_of(event) + 1;
-}
-
-/* From names such as "Memcpy DtoH (Device -> Pinned)". An array (A) is on the device. */
-static uint8_t direction_of(struct tc_text name)
-{
-    const char *to = tc_text_find(name, "to");
-
-    if (!to || to == name.at || to + 2 == name.at + name.length || !strchr("HDAP", to[-1]) ||
-        !strchr("HDAP", to[2]))
-        return TC_DIRECTION_UNKNOWN;
-    if (to[-1] == 'H')
-        return to[2] == 'H' ? TC_HOST_TO_HOST : TC_HOST_TO_DEVICE;
-    return to[2] == 'H' ? TC_DEVICE_TO_HOST : TC_DEVICE_TO_DEVICE;
 }
 
 /* The host's side of a copy, or the target of a memset: "Memset (Device)". */
@@ -184,13 +187,15 @@ static void add_op(struct tc_builder *builder, const struct tc_kineto_event *eve
 
     read_times(event, &op.start_ns, &op.end_ns);
     if (kind == TC_OP_MEMCPY)
-        op.direction = direction_of(name);
+        op.direction = tc_direction_in(name);
     if (kind != TC_OP_KERNEL)
         op.memory = memory_of(name, op.direction);
     if (op.stream == TC_NONE)
         builder->unusable++;
     else
-        tc_trace_add_op(builder->trace, &op);
+        tc_builder_size_kernel(builder, tc_trace_add_op(builder->trace, &op),
+                               tc_event_number(event, TC_FIELD_GRID),
+                               tc_event_number(event, TC_FIELD_BLOCK));
 }
 
 static void add_sync(struct tc_builder *builder, const struct tc_kineto_event *event)

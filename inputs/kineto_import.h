@@ -4,6 +4,7 @@
  *   kineto_batch.cc   reads a chunk of whole events, fast
  *   kineto_document.c reads any other chunk, and what surrounds the events
  *   kineto_events.c   turns an event into a call, an operation or a span
+ *   kineto_rocm.c     mends what ROCm labels otherwise than CUDA
  *   kineto_stacks.c   gives the calls their Python stacks
  */
 #ifndef TRACECP_INPUTS_KINETO_IMPORT_H
@@ -34,12 +35,13 @@ struct tc_kineto {
     TC_ARRAY(struct tc_scope) operator_scopes;
     TC_ARRAY(struct tc_span) threadless_overhead;
     TC_ARRAY(struct tc_given_name) thread_names, process_names;
-    bool several_processes;
+    bool several_processes, has_hip_calls;
     uint64_t foreign_count; /* events of a category that we do not know */
     uint32_t foreign_category;
 };
 
 void tc_kineto_add_event(struct tc_kineto *kineto, const struct tc_kineto_event *event);
+void tc_kineto_mend_rocm(struct tc_kineto *kineto);
 void tc_kineto_add_stacks(struct tc_kineto *kineto);
 
 /* Where the stream reader is in the document. */
@@ -50,13 +52,13 @@ struct tc_kineto_document {
     int section, key;
     int event_depth;    /* of an event's braces; 0 outside the events */
     uint64_t event_end; /* the offset after the last whole event */
-    bool in_event, in_arguments;
+    bool in_event, in_arguments, in_dimensions;
     struct tc_kineto_event event;
     struct {
         char *bytes;
         size_t capacity;
     } copies[TC_TEXT_FIELDS];
-    struct tc_device device;
+    struct tc_listed_device device;
 };
 
 void tc_kineto_document_start(struct tc_kineto_document *document, struct tc_kineto *kineto,

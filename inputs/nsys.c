@@ -9,6 +9,7 @@
 
 #define TABLE(kind) "CUPTI_ACTIVITY_KIND_" kind
 #define OP_COLUMNS "start, end, deviceId?, contextId?, streamId, correlationId?"
+#define SIZE_COLUMNS "gridX?, gridY?, gridZ?, blockX?, blockY?, blockZ?"
 #define SYNC_COLUMNS "correlationId, deviceId?, contextId?, streamId, eventId?, eventSyncId?"
 #define CUDA_ERROR_NOT_READY 600
 
@@ -143,16 +144,26 @@ static uint32_t stream_of(struct tc_nsys *nsys, struct tc_row *row, int first)
                              id_or_zero(row, first + 1), tc_id_of(tc_row_integer(row, first + 2)));
 }
 
-static void add_op(struct tc_nsys *nsys, struct tc_row *row, struct tc_op op)
+static uint32_t add_op(struct tc_nsys *nsys, struct tc_row *row, struct tc_op op)
 {
     op.start_ns = op.end_ns = TC_NO_TIME;
     tc_nsys_times(row, &op.start_ns, &op.end_ns);
     op.stream = stream_of(nsys, row, OP_DEVICE);
     op.correlation = tc_correlation_of(tc_row_integer(row, OP_CORRELATION));
-    if (op.stream == TC_NONE)
-        nsys->builder.unusable++;
-    else
-        tc_trace_add_op(nsys->builder.trace, &op);
+    if (op.stream != TC_NONE)
+        return tc_trace_add_op(nsys->builder.trace, &op);
+    nsys->builder.unusable++;
+    return TC_NONE;
+}
+
+/* From three columns in a row. */
+static int64_t volume_of(struct tc_row *row, int first)
+{
+    int64_t volume = 1;
+
+    for (int i = first; i < first + 3; i++)
+        volume = tc_count_of(volume * TC_MIN(tc_count_of(tc_row_integer(row, i)), INT32_MAX));
+    return volume;
 }
 
 static void read_kernel(void *context, struct tc_row *row)
@@ -164,7 +175,9 @@ static void read_kernel(void *context, struct tc_row *row)
         name = tc_nsys_text(nsys, row, OP_DETAIL + 1);
     if (name == TC_NONE)
         name = tc_trace_intern(nsys->builder.trace, "(unnamed)");
-    add_op(nsys, row, (struct tc_op){.name = name, .kind = TC_OP_KERNEL});
+    uint32_t op = add_op(nsys, row, (struct tc_op){.name = name, .kind = TC_OP_KERNEL});
+    tc_builder_size_kernel(&nsys->builder, op, volume_of(row, OP_DETAIL + 2),
+                           volume_of(row, OP_DETAIL + 5));
 }
 
 static uint32_t memory_at(struct tc_row *row, int column)
@@ -287,7 +300,7 @@ static void read_tables(struct tc_nsys *nsys)
     tc_nsys_read_stacks(nsys);
     tc_nsys_select(nsys, "start, end, globalTid, nameId, correlationId, returnValue?, callchainId?",
                    TABLE("RUNTIME"), TC_NSYS_BY_THREAD, read_call);
-    tc_nsys_select(nsys, OP_COLUMNS ", demangledName?, shortName?", TABLE("KERNEL"),
+    tc_nsys_select(nsys, OP_COLUMNS ", demangledName?, shortName?, " SIZE_COLUMNS, TABLE("KERNEL"),
                    TC_NSYS_BY_PROCESS, read_kernel);
     tc_nsys_select(nsys, OP_COLUMNS ", bytes?, copyKind?, srcKind?, dstKind?", TABLE("MEMCPY"),
                    TC_NSYS_BY_PROCESS, read_memcpy);

@@ -154,9 +154,10 @@ static void read_device(void *argument, struct tc_row *row)
         context->ordinals.count ? tc_map_get(&context->ordinals, (uint64_t)id) : tc_id_of(id);
 
     if (ordinal != TC_NONE)
-        TC_BUILDER_PUSH(
-            builder, builder->devices,
-            (struct tc_device){ordinal, tc_builder_intern(builder, tc_row_text(row, 1))});
+        TC_BUILDER_PUSH(builder, builder->devices,
+                        (struct tc_listed_device){ordinal,
+                                                  tc_builder_intern(builder, tc_row_text(row, 1)),
+                                                  tc_count_of(tc_row_integer(row, 2))});
 }
 
 static void read_command(void *argument, struct tc_row *row)
@@ -210,7 +211,7 @@ void tc_nsys_read_context(struct tc_nsys *nsys)
         {"contextId?, streamId?, flag?, processId?", "TARGET_INFO_CUDA_STREAM",
          "WHERE processId = " PID, read_stream_kind},
         {"gpuId?, cudaId?, pid?", "TARGET_INFO_CUDA_DEVICE", "WHERE pid = " PID, read_ordinal},
-        {"id?, name?", "TARGET_INFO_GPU", "ORDER BY id", read_device},
+        {"id?, name?, smCount?", "TARGET_INFO_GPU", "ORDER BY id", read_device},
         {"name?, globalPid?", "PROCESSES", TC_NSYS_BY_PROCESS, read_command},
         {"name?, value?", "TARGET_INFO_SYSTEM_ENV", "", read_machine_fact},
     };

@@ -1,6 +1,7 @@
 #include "tracecp/calls.h"
 
 #include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 
 struct known_call {
@@ -34,7 +35,7 @@ size_t tc_call_base_name(const char **name)
     }
 }
 
-enum tc_role tc_role_of(const char *name)
+static enum tc_role role_of_cuda_call(const char *name)
 {
     size_t length = tc_call_base_name(&name);
     for (size_t i = 0; i < sizeof known_calls / sizeof *known_calls; i++) {
@@ -45,4 +46,57 @@ enum tc_role tc_role_of(const char *name)
             return length ? known->role : TC_ROLE_UNKNOWN;
     }
     return TC_ROLE_UNKNOWN;
+}
+
+/* HIP's calls that are not CUDA's with another prefix. */
+static const struct {
+    const char *name, *twin;
+} hip_twins[] = {
+    {"MemcpyWithStream", "cudaMemcpy"}, /* copies on a stream, and waits for it */
+    {"MemcpyParam2D", "cuMemcpy2D"},
+    {"MemcpyParam2DAsync", "cuMemcpy2DAsync"},
+    {"ModuleLaunchKernel", "cuLaunchKernel"},
+    {"ModuleLaunchCooperativeKernel", "cuLaunchKernel"},
+    {"ExtModuleLaunchKernel", "cuLaunchKernel"},
+    {"HccModuleLaunchKernel", "cuLaunchKernel"},
+    {"ExtLaunchKernel", "cudaLaunchKernel"},
+    {"ExtLaunchMultiKernelMultiDevice", "cudaLaunchKernel"},
+    {"LaunchByPtr", "cudaLaunch"},
+    {"HostMalloc", "cudaHostAlloc"},
+    {"HostFree", "cudaFreeHost"},
+    {"ExtMallocWithFlags", "cudaMalloc"},
+    {"ExtStreamCreateWithCUMask", "cudaStreamCreate"},
+    {"StreamGetDevice", "cudaGetDevice"},
+    {"GetStreamDeviceId", "cudaGetDevice"},
+    {"ExtGetLastError", "cudaGetLastError"},
+    {"ModuleOccupancyMaxActiveBlocksPerMultiprocessor", "cuFuncGetAttribute"},
+};
+
+/* `name` is what follows "hip". */
+static enum tc_role role_of_hip_call(const char *name, size_t length)
+{
+    char stem[80], twin[sizeof stem + 4];
+
+    snprintf(stem, sizeof stem, "%.*s", (int)(length < sizeof stem ? length : sizeof stem), name);
+    /* The per-thread forms end in _spt, and revised ones like hipGetDevicePropertiesR0600. */
+    char *suffix = strstr(stem, "_spt") ? strstr(stem, "_spt") : strstr(stem, "R0");
+    if (suffix)
+        *suffix = '\0';
+    for (size_t i = 0; i < sizeof hip_twins / sizeof *hip_twins; i++)
+        if (strcmp(stem, hip_twins[i].name) == 0)
+            return role_of_cuda_call(hip_twins[i].twin);
+    snprintf(twin, sizeof twin, "cuda%s", stem);
+    enum tc_role role = role_of_cuda_call(twin);
+    if (role != TC_ROLE_UNKNOWN)
+        return role;
+    snprintf(twin, sizeof twin, "cu%s", strncmp(stem, "Drv", 3) == 0 ? stem + 3 : stem);
+    return role_of_cuda_call(twin);
+}
+
+enum tc_role tc_role_of(const char *name)
+{
+    size_t length = tc_call_base_name(&name);
+
+    return length > 3 && strncmp(name, "hip", 3) == 0 ? role_of_hip_call(name + 3, length - 3)
+                                                      : role_of_cuda_call(name);
 }

@@ -68,12 +68,14 @@ static void put_op(uint32_t index)
     static const char *const kinds[] = {"kernel", "memcpy", "memset", "graph", "host function"};
     static const char *const directions[] = {NULL, "HtoD", "DtoH", "DtoD", "HtoH"};
     static const char *const memories[] = {NULL, "pageable", "pinned", "managed", "device"};
+    static const char *const fills[] = {NULL, "part", "whole"};
     const struct tc_op *op = &trace->ops.at[index];
 
     put_event(op->name, op->start_ns, op->end_ns);
     tc_json_string(&json, "kind", kinds[op->kind]);
     tc_json_string(&json, "direction", directions[op->direction]);
     tc_json_string(&json, "memory", memories[op->memory]);
+    tc_json_string(&json, "fill", fills[op->fill]);
     tc_json_integer(&json, "bytes", (int64_t)op->bytes);
     tc_json_integer(&json, "correlation", op->correlation);
     tc_json_integer(&json, "device", trace->streams.at[op->stream].device);
