@@ -324,7 +324,8 @@ void tc_inputs_free(struct tc_inputs *inputs)
 struct tc_trace *tc_input_load(const struct tc_input *input, struct tc_error *error)
 {
     if (input->source == TC_SOURCE_KINETO)
-        return tc_kineto_read(input->path, error);
+        return tc_kineto_read(input->path, (uint32_t)input->process, &(struct tc_kineto_file){0},
+                              error);
     if (input->source == TC_SOURCE_NSYS)
         return tc_nsys_read(input->path, input->process, error);
     return tc_recording_read(input->path, error);

@@ -180,6 +180,16 @@ bool tc_json_stream_feed(struct tc_json_stream *stream, const char *bytes, size_
     return stream->offset - stream->token_end <= MAX_TOKEN + 4096 || refuse_long_token(stream);
 }
 
+bool tc_json_stream_substitute(struct tc_json_stream *stream, const char *text, size_t replaced)
+{
+    uint64_t end = stream->offset + replaced;
+    bool ok = tc_json_stream_feed(stream, text, strlen(text));
+
+    stream->offset = end;
+    stream->token_end = TC_MIN(stream->token_end, end);
+    return ok;
+}
+
 void tc_json_stream_skip(struct tc_json_stream *stream, size_t length)
 {
     stream->offset += length;

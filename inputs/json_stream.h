@@ -42,6 +42,8 @@ struct tc_json_stream {
 
 /* False on an error, which is set unless `take` stopped the stream. */
 bool tc_json_stream_feed(struct tc_json_stream *stream, const char *bytes, size_t length);
+/* Feeds text that stands for the next `replaced` bytes of the file. */
+bool tc_json_stream_substitute(struct tc_json_stream *stream, const char *text, size_t replaced);
 /* Accounts for whole array elements that were read some other way. */
 void tc_json_stream_skip(struct tc_json_stream *stream, size_t length);
 /* Fails, with the offset, if the document is not whole. */

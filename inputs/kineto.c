@@ -2,9 +2,11 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "common/array.h"
 #include "inputs/kineto_import.h"
+#include "inputs/source.h"
 
 static void apply_names(struct tc_kineto *kineto)
 {
@@ -155,10 +157,18 @@ static void warn_of_omissions(const struct tc_kineto *kineto)
                     "Events left out, as their category is not one of CUDA or PyTorch work "
                     "(the first is '%.80s'): %" PRIu64 ".",
                     tc_trace_text(trace, kineto->foreign_category), kineto->foreign_count);
-    if (kineto->several_processes)
+    if (kineto->callers.items.count > 1)
         tc_trace_notice(trace, TC_NOTICE_SEVERAL_PROCESSES, 1,
                         "The trace holds CUDA calls of several processes, whose ids can "
-                        "collide. Give each process's own trace instead of a merged one.");
+                        "collide. A pipe cannot be split by process; give it as a file.");
+}
+
+static void warn_of_repairs(struct tc_trace *trace, const struct tc_json_repair *repair)
+{
+    tc_trace_notice(trace, TC_NOTICE_INVALID_JSON, (int64_t)repair->count,
+                    "Places where the trace is not valid JSON, which were read all the same (the "
+                    "first is %s at byte %" PRIu64 "): %" PRIu64 ".",
+                    tc_flaw_name(repair->first_flaw), repair->first_offset, repair->count);
 }
 
 static bool holds_work(const struct tc_trace *trace)
@@ -193,6 +203,7 @@ static struct tc_trace *finish(struct tc_kineto_document *document, bool ok)
 
     tc_kineto_document_free(document);
     tc_interner_free(&kineto->call_stacks);
+    tc_interner_free(&kineto->callers);
     free(kineto->operator_scopes.at);
     free(kineto->threadless_overhead.at);
     free(kineto->thread_names.at);
@@ -200,10 +211,11 @@ static struct tc_trace *finish(struct tc_kineto_document *document, bool ok)
     return tc_builder_finish(&kineto->builder, ok, document->stream.path, document->stream.error);
 }
 
-struct tc_trace *tc_kineto_read(const char *path, struct tc_error *error)
+static struct tc_trace *read_trace(const char *path, struct tc_owners *owners,
+                                   struct tc_kineto_file *file, struct tc_error *error)
 {
     struct tc_trace *trace = tc_trace_new(TC_SOURCE_KINETO);
-    struct tc_kineto kineto = {.builder.trace = trace};
+    struct tc_kineto kineto = {.builder.trace = trace, .owners = owners};
     struct tc_kineto_document document;
 
     tc_kineto_document_start(&document, &kineto, path, error);
@@ -217,8 +229,67 @@ struct tc_trace *tc_kineto_read(const char *path, struct tc_error *error)
         tc_kineto_add_stacks(&kineto);
         mark_profilers_syncs(trace);
         warn_of_omissions(&kineto);
+        warn_of_repairs(trace, &document.repair);
     }
+    file->process_count = TC_MAX(file->process_count, kineto.callers.items.count);
+    file->base_ns = kineto.base_ns;
     return finish(&document, ok);
+}
+
+static bool survey(const char *path, struct tc_owners *owners, uint32_t process,
+                   struct tc_error *error)
+{
+    struct tc_kineto kineto = {.builder.trace = tc_trace_new(TC_SOURCE_KINETO), .owners = owners};
+    struct tc_kineto_document document;
+
+    if (!kineto.builder.trace)
+        return tc_fail(error, "%s: out of memory", path);
+    tc_kineto_document_start(&document, &kineto, path, error);
+    bool ok = tc_kineto_read_chunks(&document);
+    finish(&document, false);
+    return ok && (tc_owners_choose(owners, process) || tc_fail(error, "%s: out of memory", path));
+}
+
+struct tc_trace *tc_kineto_read(const char *path, uint32_t process, struct tc_kineto_file *file,
+                                struct tc_error *error)
+{
+    struct tc_trace *trace = NULL;
+    struct stat status;
+
+    *file = (struct tc_kineto_file){.process_count = 1};
+    /* Nearly every file has one process, and is read only this once. */
+    if (process == 0) {
+        trace = read_trace(path, NULL, file, error);
+        if (!trace || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+            file->process_count = 1;
+        if (file->process_count == 1)
+            return trace;
+        tc_trace_free(trace);
+    }
+    struct tc_owners *owners = tc_owners_new();
+    bool ok =
+        owners ? survey(path, owners, process, error) : tc_fail(error, "%s: out of memory", path);
+    trace = ok ? read_trace(path, owners, file, error) : NULL;
+    tc_owners_free(owners);
+    /* The header is that of only one of them. */
+    if (trace)
+        trace->run.rank = -1;
+    return trace;
+}
+
+static bool read_header(struct tc_kineto_document *document)
+{
+    struct tc_json_stream *stream = &document->stream;
+    struct tc_byte_source *source = tc_source_open(stream->path, stream->error);
+    char buffer[1 << 15];
+    size_t length = sizeof buffer;
+    bool ok = source != NULL;
+
+    while (ok && length == sizeof buffer)
+        ok = tc_source_read(source, buffer, sizeof buffer, &length, stream->error) &&
+             tc_json_repair_feed(&document->repair, stream, buffer, length);
+    tc_source_close(source);
+    return ok && tc_json_stream_finish(stream);
 }
 
 enum tc_json_kind tc_kineto_identify(const char *path, int64_t *rank)
@@ -230,7 +301,7 @@ enum tc_json_kind tc_kineto_identify(const char *path, int64_t *rank)
 
     tc_kineto_document_start(&document, &kineto, path, &ignored);
     document.stop_at_events = true;
-    bool valid = trace && tc_json_stream_read_file(&document.stream);
+    bool valid = trace && read_header(&document);
     *rank = trace ? trace->run.rank : -1;
     finish(&document, false);
     if (document.has_events)

@@ -11,7 +11,6 @@
 #include "common/array.h"
 #include "inputs/kineto_batch.h"
 #include "inputs/kineto_import.h"
-#include "inputs/non_finite.h"
 #include "inputs/source.h"
 
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
@@ -33,10 +32,9 @@ struct pipeline {
     uint64_t chunks_read;
     bool at_end;
 
-    pthread_mutex_t adding; /* guards the next four */
+    pthread_mutex_t adding; /* guards the next three */
     pthread_cond_t turn_changed;
     struct tc_kineto_document *document;
-    struct tc_quoting quoting;
     uint64_t chunks_added;
 
     atomic_bool failed;
@@ -109,10 +107,8 @@ static bool add_chunk(struct pipeline *pipeline, struct chunk *chunk)
     }
     if (document->kineto->builder.trace->out_of_memory)
         return tc_fail(stream->error, "%s: out of memory", stream->path);
-    if (!chunk->events || !document->event_depth || document->event_end != stream->offset) {
-        tc_blank_non_finite(&pipeline->quoting, chunk->text, chunk->length);
-        return tc_json_stream_feed(stream, chunk->text, chunk->length);
-    }
+    if (!chunk->events || !document->event_depth || document->event_end != stream->offset)
+        return tc_json_repair_feed(&document->repair, stream, chunk->text, chunk->length);
     for (size_t i = 0; i < chunk->event_count; i++)
         tc_kineto_add_event(document->kineto, &chunk->events[i]);
     tc_json_stream_skip(stream, chunk->length);

@@ -10,6 +10,7 @@ enum section {
     SECTION_DISTRIBUTED,
     SECTION_LOG,
     SECTION_HOST,
+    SECTION_BASE_TIME,
     SECTION_CUDA_VERSION,
     SECTION_DRIVER_VERSION,
     SECTION_CUPTI_VERSION
@@ -32,6 +33,7 @@ static enum section section_of(struct tc_text key)
         [SECTION_DISTRIBUTED] = "distributedInfo",
         [SECTION_LOG] = "INFO",
         [SECTION_HOST] = "host_name",
+        [SECTION_BASE_TIME] = "baseTimeNanoseconds",
         [SECTION_CUDA_VERSION] = "cuda_runtime_version",
         [SECTION_DRIVER_VERSION] = "cuda_driver_version",
         [SECTION_CUPTI_VERSION] = "cupti_version",
@@ -101,6 +103,9 @@ static void take_header_value(struct tc_kineto_document *document, const struct 
         break;
     case SECTION_HOST:
         trace->run.host = tc_builder_intern(&document->kineto->builder, token->text);
+        break;
+    case SECTION_BASE_TIME:
+        document->kineto->base_ns = TC_MAX(count_of(token->text), 0);
         break;
     case SECTION_CUDA_VERSION:
         trace->run.cuda_version = count_of(token->text);

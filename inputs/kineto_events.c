@@ -118,7 +118,12 @@ static void add_call(struct tc_kineto *kineto, const struct tc_kineto_event *eve
     tc_trace_add_call(builder->trace, &call);
     if (pid > 0 && run->pid < 0)
         run->pid = pid;
-    kineto->several_processes |= pid > 0 && pid != run->pid;
+    if (!kineto->owners && tc_names_process(event->texts[TC_FIELD_PID])) {
+        struct tc_text text = event->texts[TC_FIELD_PID];
+
+        builder->trace->out_of_memory |=
+            tc_intern(&kineto->callers, text.at, text.length) == TC_NONE;
+    }
 }
 
 /* Where the arguments lack them, the device is the event's process and the stream its thread. */
@@ -242,13 +247,36 @@ static void add_span(struct tc_kineto *kineto, const struct tc_kineto_event *eve
         add_operator_scope(kineto, &span, event->texts[TC_FIELD_CALL_STACK]);
 }
 
+/* In "torch\nn\functional.py(9): relu" every raw backslash passes for an escape. */
+static struct tc_text with_backslashes(struct tc_text name, char *buffer, size_t capacity)
+{
+    static const char controls[] = "\b\f\n\r\t", letters[] = "bfnrt";
+    bool has_control = false;
+    size_t length = 0;
+
+    for (size_t i = 0; i < name.length; i++)
+        has_control |= (unsigned char)name.at[i] < ' ';
+    const char *file_end = has_control ? tc_text_find(name, ".py(") : NULL;
+    if (!file_end || 2 * name.length > capacity)
+        return name;
+    for (const char *at = name.at; at < name.at + name.length; at++) {
+        const char *control = at < file_end && *at ? strchr(controls, *at) : NULL;
+
+        if (control)
+            buffer[length++] = '\\';
+        buffer[length++] = *(control ? letters + (control - controls) : at);
+    }
+    return (struct tc_text){buffer, length};
+}
+
 /* "<built-in method item of Tensor object at 0x7f3c>" is one function, whatever the object. */
 static void add_function(struct tc_builder *builder, const struct tc_kineto_event *event)
 {
     struct tc_text name = event->texts[TC_FIELD_NAME];
     struct tc_span span = {.kind = TC_SPAN_FUNCTION};
-    char shortened[256];
+    char shortened[256], restored[1024];
 
+    name = with_backslashes(name, restored, sizeof restored);
     if (tc_text_starts(name, "<built-in method ") && name.length <= sizeof shortened) {
         struct tc_text kept = {
             name.at, (size_t)((const char *)memrchr(name.at, ' ', name.length) - name.at)};
@@ -345,11 +373,33 @@ static void add_complete_event(struct tc_kineto *kineto, const struct tc_kineto_
     }
 }
 
+static enum tc_event_side side_of(const struct tc_kineto_event *event)
+{
+    switch (category_of(event->texts[TC_FIELD_CATEGORY])) {
+    case CATEGORY_CALL:
+        return TC_SIDE_CALL;
+    case CATEGORY_KERNEL:
+    case CATEGORY_MEMCPY:
+    case CATEGORY_MEMSET:
+    case CATEGORY_SYNC:
+        return TC_SIDE_DEVICE;
+    case CATEGORY_OPERATOR:
+    case CATEGORY_RANGE:
+    case CATEGORY_FUNCTION:
+        return TC_SIDE_HOST;
+    default:
+        return TC_SIDE_NEITHER;
+    }
+}
+
 void tc_kineto_add_event(struct tc_kineto *kineto, const struct tc_kineto_event *event)
 {
     struct tc_text phase = event->texts[TC_FIELD_PHASE];
 
     kineto->event_count += phase.length > 0;
+    if (kineto->owners && tc_text_is(phase, "X") &&
+        !tc_owners_admit(kineto->owners, event, side_of(event)))
+        return;
     /* Flows, instants and counters take no time. The profiler never writes a begin and an end. */
     if (tc_text_is(phase, "X"))
         add_complete_event(kineto, event);

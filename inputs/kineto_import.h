@@ -4,6 +4,7 @@
  *   kineto_batch.cc   reads a chunk of whole events, fast
  *   kineto_document.c reads any other chunk, and what surrounds the events
  *   kineto_events.c   turns an event into a call, an operation or a span
+ *   kineto_owners.c   tells whose each event is, in a file merged from several processes
  *   kineto_rocm.c     mends what ROCm labels otherwise than CUDA
  *   kineto_stacks.c   gives the calls their Python stacks
  */
@@ -12,8 +13,9 @@
 
 #include "common/interner.h"
 #include "inputs/builder.h"
-#include "inputs/json_stream.h"
+#include "inputs/json_repair.h"
 #include "inputs/kineto_event.h"
+#include "inputs/kineto_owners.h"
 
 /* A stretch of a thread's time that has one Python stack. */
 struct tc_scope {
@@ -35,7 +37,10 @@ struct tc_kineto {
     TC_ARRAY(struct tc_scope) operator_scopes;
     TC_ARRAY(struct tc_span) threadless_overhead;
     TC_ARRAY(struct tc_given_name) thread_names, process_names;
-    bool several_processes, has_hip_calls;
+    struct tc_interner callers; /* the pids of the calls */
+    struct tc_owners *owners;   /* only where there are several */
+    bool has_hip_calls;
+    int64_t base_ns;
     uint64_t foreign_count; /* events of a category that we do not know */
     uint32_t foreign_category;
 };
@@ -47,6 +52,7 @@ void tc_kineto_add_stacks(struct tc_kineto *kineto);
 /* Where the stream reader is in the document. */
 struct tc_kineto_document {
     struct tc_json_stream stream;
+    struct tc_json_repair repair;
     struct tc_kineto *kineto;
     bool stop_at_events, has_events;
     int section, key;

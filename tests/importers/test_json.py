@@ -81,6 +81,37 @@ class JsonTest(ImporterTest):
         self.assertEqual(loaded["spans"][-1]["name"], name)
         self.assertRegex(loaded["warnings"][0], "left out.*: 1.$")
 
+    def test_what_pytorch_writes_wrongly_is_read_with_a_warning(self):
+        for value, flaw in [
+            (r'"C:\Users\me\train.py"', "a raw backslash"),
+            (r'"C:\users\"', "a raw backslash"),
+            ('"a\tb\nc\x01\x00"', "a control byte"),
+            ('"caf\udce9"', "invalid UTF-8"),
+            ("", "a key with no value"),
+            ('{"y": }', "a key with no value"),
+        ]:
+            with self.subTest(value=ascii(value)):
+                content, offset = with_argument(value)
+                (loaded,) = json.loads(self.read_both_ways(content).stdout)
+                self.assertEqual(len(loaded["calls"]), 1500)
+                (warning,) = loaded["warnings"]
+                found = int(re.search(rf"{flaw} at byte (\d+)\): 1\.", warning)[1])
+                self.assertIn(found - offset, range(len(value) + 1))
+
+    def test_windows_paths_keep_their_backslashes(self):
+        for file in [r"C:\new\Users\train.py", r"torch\nn\functional.py", r"\utils\b.py"]:
+            path = self.file(training_loop(1).text().replace("train.py", file))
+            self.assertEqual(self.load(path)["calls"][0]["stack"][0][1], file)
+
+    def test_a_flaw_in_the_header_does_not_hide_a_trace_in_a_folder(self):
+        text = '{"traceName": "C:\\logs\\t", ' + training_loop().text()[1:]
+        report = self.report_of(self.file(text, "worker.trace").parent)
+        self.assertEqual([notice["code"] for notice in report["notices"]][0], "invalid_json")
+
+    def test_an_error_after_a_repair_has_the_files_offset(self):
+        content, offset = with_argument('["\\q\\q\t", ?]')
+        self.assertIn(f"at byte {offset + 10} ", self.read_both_ways(content).stderr)
+
     def test_bad_values_are_refused_where_they_are(self):
         for value in [
             "Nope",
@@ -90,12 +121,10 @@ class JsonTest(ImporterTest):
             "-",
             "1e",
             "tru",
-            r'"\q"',
-            '"\t"',
             "[1,]",
             "{1}",
             "1 2",
-            "}",
+            "]",
         ]:
             with self.subTest(value):
                 content, offset = with_argument(value)

@@ -241,11 +241,6 @@ class KinetoTest(ImporterTest):
             pick(loaded["ops"], "name", "start", "end")[-1], ("never ended", None, None)
         )
 
-    def test_merged_processes_are_told(self):
-        trace = training_loop(1)
-        trace.call("cudaFree", 0, 1, pid=PID + 1)
-        self.assertIn("several processes", self.read(trace)["warnings"][0])
-
     def test_profiler_that_stopped_early(self):
         trace = training_loop(1)
         for flag in (0, 1):
