@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -48,6 +49,9 @@ static int take_option(int option, char **argv, const struct tc_syntax *syntax,
         return TC_EXIT_DONE;
     case TC_OPTION_SUPPRESS:
         return tc_take_entries(syntax->suppressions, optarg);
+    case TC_OPTION_LATEST:
+        tc_inputs_keep_latest();
+        return TC_EXIT_DONE;
     case TC_OPTION_RANGE:
         options->range = optarg;
         return TC_EXIT_DONE;
@@ -88,6 +92,22 @@ bool tc_parse_arguments(int argc, char **argv, const struct tc_syntax *syntax,
     return *status == TC_EXIT_DONE;
 }
 
+/* An archive's member is named as if the archive were a folder. */
+static bool stat_input(const char *path, struct stat *status)
+{
+    char file[PATH_MAX];
+
+    snprintf(file, sizeof file, "%s", path);
+    while (stat(file, status) != 0) {
+        char *slash = strrchr(file, '/');
+
+        if (errno != ENOTDIR || !slash)
+            return false;
+        *slash = '\0';
+    }
+    return true;
+}
+
 int tc_protect_inputs(const struct tc_inputs *inputs, const char *output)
 {
     struct stat target, input;
@@ -95,7 +115,7 @@ int tc_protect_inputs(const struct tc_inputs *inputs, const char *output)
     if (!output || stat(output, &target) != 0 || !S_ISREG(target.st_mode))
         return TC_EXIT_DONE;
     for (size_t i = 0; i < inputs->count; i++)
-        if (stat(inputs->at[i].path, &input) == 0 && input.st_dev == target.st_dev &&
+        if (stat_input(inputs->at[i].path, &input) && input.st_dev == target.st_dev &&
             input.st_ino == target.st_ino)
             return tc_refuse("%s is an input, and will not be overwritten", output);
     return TC_EXIT_DONE;

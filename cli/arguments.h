@@ -12,6 +12,7 @@ enum {
     TC_OPTION_RANGE = 0x100,
     TC_OPTION_FROM,
     TC_OPTION_TO,
+    TC_OPTION_LATEST,
     TC_OPTION_FORMAT,
     TC_OPTION_SUPPRESS,
     TC_OPTION_OWN /* a command numbers its own from here */
@@ -21,6 +22,7 @@ enum {
 #define TC_COMMON_OPTIONS                                \
     {"help", no_argument, NULL, 'h'},                    \
     {"output", required_argument, NULL, 'o'},            \
+    {"latest", no_argument, NULL, TC_OPTION_LATEST},     \
     {"range", required_argument, NULL, TC_OPTION_RANGE}, \
     {"from", required_argument, NULL, TC_OPTION_FROM},   \
     {"to", required_argument, NULL, TC_OPTION_TO}
@@ -30,6 +32,7 @@ enum {
 // clang-format on
 
 #define TC_WINDOW_HELP                                                                 \
+    "  --latest              only the newest of runs made one after another\n"         \
     "  --range NAME          only the ranges of that name; * matches any text\n"       \
     "  --from TIME           only from this long after the start: 1.5s, 200ms, 40us\n" \
     "  --to TIME             only until this long after the start\n"

@@ -1,4 +1,6 @@
-IMPORT_SOURCES := $(filter-out inputs/job.c,$(wildcard inputs/*.c))
+# These need no library, so a command that reads only recordings has them too.
+INPUT_LIST_SOURCES := inputs/catalog.c inputs/runs.c
+IMPORT_SOURCES := $(filter-out inputs/job.c $(INPUT_LIST_SOURCES),$(wildcard inputs/*.c))
 IMPORT_LIBS := -lyajl -lisal -lsqlite3
 
 # simdjson makes PyTorch traces load several times faster, and is used where it is found.

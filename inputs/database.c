@@ -9,6 +9,7 @@
 
 #include "inputs/json_stream.h"
 #include "inputs/source.h"
+#include "inputs/unpacked.h"
 
 struct tc_row {
     sqlite3_stmt *statement;
@@ -45,40 +46,21 @@ static bool open_file(struct tc_database *database, const char *file)
 
 static bool refuse_unpacking(const struct tc_database *database, const char *folder)
 {
-    return tc_fail(database->error, "%s: cannot unpack it into %s: %s; set TMPDIR or gunzip it",
+    return tc_fail(database->error,
+                   "%s: cannot unpack it into %s: %s; set TMPDIR or unpack it yourself",
                    database->path, folder, strerror(errno));
-}
-
-static bool unpack(struct tc_database *database, struct tc_byte_source *source, int descriptor,
-                   const char *folder)
-{
-    char buffer[1 << 16];
-
-    for (size_t length = sizeof buffer; length == sizeof buffer;) {
-        if (!tc_source_read(source, buffer, sizeof buffer, &length, database->error))
-            return false;
-        for (size_t done = 0; done < length;) {
-            ssize_t written = write(descriptor, buffer + done, length - done);
-
-            if (written < 0)
-                return refuse_unpacking(database, folder);
-            done += (size_t)written;
-        }
-    }
-    return true;
 }
 
 static bool open_copy(struct tc_database *database, struct tc_byte_source *source)
 {
-    const char *folder = getenv("TMPDIR");
+    const char *folder = tc_temporary_folder();
     char name[PATH_MAX];
 
-    folder = folder && *folder ? folder : "/tmp";
     snprintf(name, sizeof name, "%s/tracecp-XXXXXX", folder);
     int descriptor = mkstemp(name);
     if (descriptor < 0)
         return refuse_unpacking(database, folder);
-    bool ok = unpack(database, source, descriptor, folder);
+    bool ok = tc_source_copy(source, descriptor, database->error);
     close(descriptor);
     ok = ok && open_file(database, name);
     unlink(name);
@@ -92,8 +74,9 @@ bool tc_database_open(struct tc_database *database, const char *path, struct tc_
     *database = (struct tc_database){.path = path, .error = error};
     if (!source)
         return false;
-    bool ok =
-        tc_source_is_gzipped(source) ? open_copy(database, source) : open_file(database, path);
+    /* SQLite cannot open a file that has no name, as an archive's member has. */
+    bool is_in_place = !tc_source_is_compressed(source) && tc_file_behind(path) == path;
+    bool ok = is_in_place ? open_file(database, path) : open_copy(database, source);
     tc_source_close(source);
     if (!ok)
         tc_database_close(database);

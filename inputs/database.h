@@ -18,7 +18,7 @@ struct tc_database {
 struct tc_row;
 typedef void tc_row_reader(void *context, struct tc_row *row);
 
-/* Opens a database for reading. A gzipped one is unpacked to a temporary file. */
+/* Opens a database for reading. A compressed one is unpacked to a temporary file. */
 bool tc_database_open(struct tc_database *database, const char *path, struct tc_error *error);
 void tc_database_close(struct tc_database *database);
 

@@ -6,16 +6,22 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "common/memory.h"
 #include "common/progress.h"
 #include "common/sort.h"
+#include "inputs/catalog.h"
 
 #define MOST_WORKERS 16
 /* A gzipped trace is the worst case. */
 #define MEMORY_PER_BYTE 8
 #define SLOW_INPUT_BYTES (UINT64_C(256) << 20)
+
+struct failure {
+    size_t index;
+    bool is_of_reading;
+    struct tc_error error;
+};
 
 struct work {
     struct tc_job *job;
@@ -25,23 +31,28 @@ struct work {
     struct tc_progress progress;
     atomic_size_t next;
     pthread_mutex_t lock;
-    size_t first_failure;
+    TC_ARRAY(struct failure) failures;
     struct tc_error *error;
 };
 
-bool tc_load(struct tc_loaded *loaded, const struct tc_input *input,
-             const struct tc_options *options, struct tc_error *error)
+static bool analyze_trace(struct tc_loaded *loaded, struct tc_trace *trace, const char *path,
+                          const struct tc_options *options, struct tc_error *error)
 {
     struct tc_error cause;
-    struct tc_trace *trace = tc_input_load(input, error);
 
-    if (!trace)
-        return false;
     *loaded = (struct tc_loaded){trace, tc_analyze(trace, options, &cause)};
     if (loaded->analysis)
         return true;
     tc_trace_free(trace);
-    return tc_fail(error, "%s: %s", input->path, cause.message);
+    return tc_fail(error, "%s: %s", path, cause.message);
+}
+
+bool tc_load(struct tc_loaded *loaded, const struct tc_input *input,
+             const struct tc_options *options, struct tc_error *error)
+{
+    struct tc_trace *trace = tc_input_load(input, error);
+
+    return trace && analyze_trace(loaded, trace, input->path, options, error);
 }
 
 struct tc_report *tc_unload(struct tc_loaded *loaded)
@@ -51,14 +62,6 @@ struct tc_report *tc_unload(struct tc_loaded *loaded)
     tc_trace_free(loaded->trace);
     *loaded = (struct tc_loaded){0};
     return report;
-}
-
-/* That of a pipe is 0, so what cannot be read again is always kept. */
-static uint64_t size_of(const struct tc_input *input)
-{
-    struct stat file;
-
-    return stat(input->path, &file) == 0 && S_ISREG(file.st_mode) ? (uint64_t)file.st_size : 0;
 }
 
 static void show_stage(const char *stage, void *context)
@@ -77,7 +80,7 @@ static void analyze_one(struct work *work, size_t index)
 {
     struct tc_job *job = work->job;
     struct tc_options options = *work->options;
-    struct tc_error error;
+    struct failure failure = {.index = index};
     struct tc_loaded loaded;
     char stage[80] = "reading the input";
 
@@ -89,21 +92,26 @@ static void analyze_one(struct work *work, size_t index)
     show_stage(stage, work);
 
     if (work->earlier && work->earlier->kept[index].analysis) {
-        job->reports[index] = tc_report_anew(work->earlier->kept[index].analysis, &options, &error);
-    } else if (tc_load(&loaded, &job->inputs.at[index], &options, &error)) {
-        job->reports[index] = tc_analysis_report(loaded.analysis);
-        if (size_of(&job->inputs.at[index]) < work->largest_kept_bytes)
-            job->kept[index] = loaded;
-        else
-            tc_unload(&loaded);
+        job->reports[index] =
+            tc_report_anew(work->earlier->kept[index].analysis, &options, &failure.error);
+    } else {
+        struct tc_trace *trace = tc_catalog_survey(&job->catalog, index, &failure.error);
+
+        failure.is_of_reading = !trace;
+        if (trace &&
+            analyze_trace(&loaded, trace, job->catalog.at[index].path, &options, &failure.error)) {
+            job->reports[index] = tc_analysis_report(loaded.analysis);
+            /* The size of a pipe is 0, so what cannot be read again is always kept. */
+            if (job->catalog.facts[index].bytes < work->largest_kept_bytes)
+                job->kept[index] = loaded;
+            else
+                tc_unload(&loaded);
+        }
     }
     if (job->reports[index])
         return;
     pthread_mutex_lock(&work->lock);
-    if (index < work->first_failure) {
-        work->first_failure = index;
-        *work->error = error;
-    }
+    (void)TC_PUSH(work->failures, failure);
     pthread_mutex_unlock(&work->lock);
 }
 
@@ -132,17 +140,20 @@ static void order_by_rank(struct tc_job *job)
 {
     for (size_t i = 1; i < job->count; i++) {
         struct tc_report *report = job->reports[i];
-        struct tc_input input = job->inputs.at[i];
+        struct tc_input input = job->catalog.at[i];
+        struct tc_input_facts facts = job->catalog.facts[i];
         struct tc_loaded kept = job->kept[i];
         size_t place = i;
 
         for (; place > 0 && job->reports[place - 1]->run.rank > report->run.rank; place--) {
             job->reports[place] = job->reports[place - 1];
-            job->inputs.at[place] = job->inputs.at[place - 1];
+            job->catalog.at[place] = job->catalog.at[place - 1];
+            job->catalog.facts[place] = job->catalog.facts[place - 1];
             job->kept[place] = job->kept[place - 1];
         }
         job->reports[place] = report;
-        job->inputs.at[place] = input;
+        job->catalog.at[place] = input;
+        job->catalog.facts[place] = facts;
         job->kept[place] = kept;
     }
 }
@@ -158,7 +169,7 @@ struct tc_known_report *tc_known_report(const struct tc_known_reports *known, co
 static void take_known_reports(struct tc_job *job, struct tc_known_reports *known)
 {
     for (size_t i = 0; i < job->count; i++) {
-        struct tc_known_report *found = tc_known_report(known, job->inputs.at[i].path);
+        struct tc_known_report *found = tc_known_report(known, job->catalog.at[i].path);
 
         if (found) {
             job->reports[i] = found->report;
@@ -167,35 +178,129 @@ static void take_known_reports(struct tc_job *job, struct tc_known_reports *know
     }
 }
 
+static bool make_room(struct tc_job *job)
+{
+    size_t count = job->catalog.count;
+    struct tc_report **reports =
+        reallocarray((void *)job->reports, count + 1, sizeof(struct tc_report *));
+
+    if (!reports)
+        return false;
+    job->reports = reports;
+    struct tc_loaded *kept = reallocarray(job->kept, count + 1, sizeof *kept);
+    if (!kept)
+        return false;
+    job->kept = kept;
+    for (; job->count < count; job->count++) {
+        reports[job->count] = NULL;
+        kept[job->count] = (struct tc_loaded){0};
+    }
+    return true;
+}
+
+/* Those that are new to the job. */
 static bool analyze_inputs(struct work *work, struct tc_known_reports *known)
 {
     struct tc_job *job = work->job;
     pthread_t workers[MOST_WORKERS];
-    size_t started = 0;
+    size_t started = 0, first = job->count;
     uint64_t largest = 1;
 
-    job->reports = calloc(job->inputs.count + 1, sizeof(struct tc_report *));
-    job->kept = calloc(job->inputs.count + 1, sizeof *job->kept);
-    if (!job->reports || !job->kept)
+    if (first == job->catalog.count)
+        return true;
+    if (!make_room(job))
         return tc_fail(work->error, "not enough memory");
-    job->count = job->inputs.count;
     if (known)
         take_known_reports(job, known);
-    for (size_t i = 0; i < job->count; i++)
-        largest = TC_MAX(largest, size_of(&job->inputs.at[i]));
+    for (size_t i = first; i < job->count; i++)
+        largest = TC_MAX(largest, job->catalog.facts[i].bytes);
+    work->next = first;
     work->progress = tc_progress_start(largest > SLOW_INPUT_BYTES);
     work->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    work->first_failure = SIZE_MAX;
-    for (size_t wanted = worker_count(job->count, largest);
+    for (size_t wanted = worker_count(job->count - first, largest);
          started + 1 < wanted && pthread_create(&workers[started], NULL, take_work, work) == 0;)
         started++;
     take_work(work);
     while (started > 0)
         pthread_join(workers[--started], NULL);
-    if (work->first_failure != SIZE_MAX)
+    return true;
+}
+
+static int in_order(const void *a, const void *b, void *context)
+{
+    (void)context;
+    return TC_ORDER(((const struct failure *)a)->index, ((const struct failure *)b)->index);
+}
+
+static bool pass_over_unread(struct work *work)
+{
+    tc_sort(work->failures.at, work->failures.count, sizeof *work->failures.at, in_order, NULL);
+    for (uint32_t i = 0; i < work->failures.count; i++) {
+        const struct failure *failure = &work->failures.at[i];
+
+        if (failure->is_of_reading &&
+            !tc_catalog_pass_over(&work->job->catalog, failure->index, &failure->error))
+            return tc_fail(work->error, "%s", failure->error.message);
+    }
+    return true;
+}
+
+/* An input that is left out may have failed: an older run need not have the range. */
+static bool has_all_reports(const struct work *work)
+{
+    const struct tc_job *job = work->job;
+
+    for (uint32_t i = 0; i < work->failures.count; i++)
+        if (!job->catalog.facts[work->failures.at[i].index].is_left_out)
+            return tc_fail(work->error, "%s", work->failures.at[i].error.message);
+    for (size_t i = 0; i < job->count; i++)
+        if (!job->reports[i] && !job->catalog.facts[i].is_left_out)
+            return tc_fail(work->error, "not enough memory");
+    return true;
+}
+
+static void free_process(struct tc_job *job, size_t index)
+{
+    tc_report_free(job->kept[index].analysis ? tc_unload(&job->kept[index]) : job->reports[index]);
+}
+
+static void drop_left_out(struct tc_job *job)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < job->count; i++) {
+        if (job->catalog.facts[i].is_left_out) {
+            free_process(job, i);
+            free(job->catalog.at[i].path);
+            continue;
+        }
+        job->reports[count] = job->reports[i];
+        job->kept[count] = job->kept[i];
+        job->catalog.at[count] = job->catalog.at[i];
+        job->catalog.facts[count++] = job->catalog.facts[i];
+    }
+    job->count = job->catalog.count = count;
+    job->inputs = (struct tc_inputs){job->catalog.at, count};
+}
+
+static bool conclude(struct work *work, bool ok)
+{
+    ok = ok && has_all_reports(work);
+    free(work->failures.at);
+    if (!ok)
         return false;
-    order_by_rank(job);
-    return tc_job_merge(job) || tc_fail(work->error, "not enough memory");
+    drop_left_out(work->job);
+    order_by_rank(work->job);
+    return (tc_job_add_notices(work->job) && tc_job_merge(work->job)) ||
+           tc_fail(work->error, "not enough memory");
+}
+
+/* What one `tracecp run` recorded is one run, however its processes follow each other. */
+static void join_runs(struct tc_catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->count; i++)
+        catalog->facts[i].age = 0;
+    catalog->run_count = 1;
 }
 
 bool tc_job_analyze(struct tc_job *job, struct tc_job_request request, struct tc_error *error)
@@ -204,34 +309,49 @@ bool tc_job_analyze(struct tc_job *job, struct tc_job_request request, struct tc
 
     *job = (struct tc_job){0};
     for (size_t i = 0; i < request.path_count; i++)
-        if (!tc_inputs_find(&job->inputs, request.paths[i], error))
+        if (!tc_catalog_search(&job->catalog, request.paths[i], error))
             return false;
     if (request.keeps_analyses)
-        work.largest_kept_bytes = 1 + tc_spare_memory() / MEMORY_PER_BYTE / (job->inputs.count + 1);
-    return analyze_inputs(&work, request.known);
+        work.largest_kept_bytes =
+            1 + tc_spare_memory() / MEMORY_PER_BYTE / (job->catalog.count + 1);
+    bool ok = analyze_inputs(&work, request.known) &&
+              tc_catalog_add_processes(&job->catalog, error) && analyze_inputs(&work, NULL) &&
+              pass_over_unread(&work) && tc_catalog_settle(&job->catalog, error);
+    if (request.known)
+        join_runs(&job->catalog);
+    return conclude(&work, ok);
+}
+
+static bool copy_inputs(struct tc_catalog *copy, const struct tc_catalog *catalog)
+{
+    bool ok = true;
+
+    copy->run_count = catalog->run_count;
+    for (size_t i = 0; ok && i < catalog->count; i++)
+        ok = tc_catalog_append(copy, catalog->at[i], catalog->facts[i]);
+    for (uint32_t i = 0; ok && i < catalog->notes.count; i++)
+        ok = tc_catalog_note(copy, catalog->notes.at[i].text, catalog->notes.at[i].is_missed);
+    return ok;
 }
 
 bool tc_job_revise(struct tc_job *job, const struct tc_job *earlier,
                    const struct tc_options *options, struct tc_error *error)
 {
-    *job = (struct tc_job){.inputs.at = calloc(earlier->count + 1, sizeof *job->inputs.at)};
-    for (size_t i = 0; i < earlier->count; i++) {
-        struct tc_input copy = earlier->inputs.at[i];
+    struct work work = {job, options, earlier, .error = error};
 
-        if (!job->inputs.at || !(copy.path = strdup(copy.path)))
-            return tc_fail(error, "not enough memory");
-        job->inputs.at[job->inputs.count++] = copy;
-    }
-    return analyze_inputs(&(struct work){job, options, earlier, .error = error}, NULL);
+    *job = (struct tc_job){0};
+    if (!copy_inputs(&job->catalog, &earlier->catalog))
+        return tc_fail(error, "not enough memory");
+    return conclude(&work, analyze_inputs(&work, NULL));
 }
 
 void tc_job_free(struct tc_job *job)
 {
     for (size_t i = 0; i < job->count; i++)
-        tc_report_free(job->kept[i].analysis ? tc_unload(&job->kept[i]) : job->reports[i]);
+        free_process(job, i);
     free((void *)job->reports);
     free(job->kept);
     free(job->findings);
-    tc_inputs_free(&job->inputs);
+    tc_catalog_free(&job->catalog);
     *job = (struct tc_job){0};
 }

@@ -1,4 +1,4 @@
-/* Traces of the PyTorch profiler (Kineto), plain or gzipped. */
+/* Traces of the PyTorch profiler (Kineto), plain or compressed. */
 #ifndef TRACECP_INPUTS_KINETO_H
 #define TRACECP_INPUTS_KINETO_H
 

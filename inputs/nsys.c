@@ -357,6 +357,11 @@ static void read_process(void *context, struct tc_row *row)
     ids[at] = id;
 }
 
+static void read_start(void *context, struct tc_row *row)
+{
+    *(int64_t *)context = TC_MAX(tc_row_integer(row, 0), 0);
+}
+
 bool tc_nsys_list(const char *path, struct tc_nsys_processes *processes, struct tc_error *error)
 {
     static const char *const op_tables[] = {TABLE("KERNEL"), TABLE("MEMCPY"), TABLE("MEMSET"),
@@ -368,6 +373,14 @@ bool tc_nsys_list(const char *path, struct tc_nsys_processes *processes, struct 
     if (!tc_database_open(&database, path, error))
         return false;
     processes->is_export = tc_database_has(&database, "StringIds");
+    processes->is_nvprof = !processes->is_export && tc_database_has(&database, "StringTable") &&
+                           tc_database_has(&database, TABLE("RUNTIME"));
+    if (processes->is_nvprof) {
+        tc_database_close(&database);
+        return true;
+    }
+    tc_database_select(&database, "utcEpochNs?", "TARGET_INFO_SESSION_START_TIME", "", read_start,
+                       &processes->start_ns);
     tc_database_select(&database, "DISTINCT globalTid >> 24", TABLE("RUNTIME"), "", read_process,
                        &listing);
     for (size_t i = 0; i < TC_LENGTH(op_tables); i++)

@@ -1,4 +1,4 @@
-/* SQLite exports of Nsight Systems, plain or gzipped. */
+/* SQLite exports of Nsight Systems, plain or compressed. */
 #ifndef TRACECP_INPUTS_NSYS_H
 #define TRACECP_INPUTS_NSYS_H
 
@@ -6,7 +6,8 @@
 #include "tracecp/trace.h"
 
 struct tc_nsys_processes {
-    bool is_export;
+    bool is_export, is_nvprof;
+    int64_t start_ns;      /* since the epoch; 0 if unknown */
     TC_ARRAY(int64_t) ids; /* of those that used CUDA, ascending; the caller frees `at` */
 };
 

@@ -8,13 +8,17 @@
 #include <string.h>
 
 #include "common/array.h"
+#include "inputs/libarchive.h"
+#include "inputs/unpacked.h"
 
 #define GZIP_MAGIC "\x1f\x8b"
 
 struct tc_byte_source {
     const char *path;
     FILE *file;
-    bool gzipped;
+    const char *compression;
+    struct archive *unpacker; /* for any but gzip */
+    bool has_ended;
     uint64_t bytes_read;
     struct inflate_state inflater; /* its next_in and avail_in track `input` for plain files too */
     uint8_t input[1 << 16];
@@ -35,11 +39,61 @@ static bool check_file(const struct tc_byte_source *source, struct tc_error *err
     return !ferror(source->file) || tc_fail(error, "%s: %s", source->path, strerror(errno));
 }
 
+const char *tc_compression_of(struct tc_text head)
+{
+    static const struct {
+        const char *magic, *name;
+    } kinds[] = {{GZIP_MAGIC, "gzip"},
+                 {"\x28\xb5\x2f\xfd", "zstd"},
+                 {"P*M\x18", "zstd"},
+                 {"\3757zXZ", "xz"},
+                 {"\x04\"M\x18", "lz4"}};
+
+    for (size_t i = 0; i < TC_LENGTH(kinds); i++)
+        if (tc_text_starts(head, kinds[i].magic))
+            return kinds[i].name;
+    return tc_text_starts(head, "BZh") && head.length >= 10 && !memcmp(head.at + 4, "1AY&SY", 6)
+               ? "bzip2"
+               : NULL;
+}
+
+static ssize_t feed_unpacker(struct archive *archive, void *context, const void **bytes)
+{
+    struct tc_byte_source *source = context;
+
+    (void)archive;
+    if (!source->inflater.avail_in)
+        refill(source);
+    ssize_t length = source->inflater.avail_in;
+    source->inflater.avail_in = 0;
+    *bytes = source->input;
+    return length;
+}
+
+static bool refuse_damage(const struct tc_byte_source *source, struct tc_error *error)
+{
+    return tc_fail(error, "%s: the %s data is damaged (%s)", source->path, source->compression,
+                   tc_libarchive_cause(source->unpacker));
+}
+
+static bool start_unpacker(struct tc_byte_source *source, struct tc_error *error)
+{
+    struct archive_entry *entry;
+
+    source->unpacker = tc_libarchive_start(source->path, error);
+    if (!source->unpacker)
+        return false;
+    tc_libarchive.read_support_format_raw(source->unpacker);
+    return (tc_libarchive.read_open(source->unpacker, source, NULL, feed_unpacker, NULL) == 0 &&
+            tc_libarchive.read_next_header(source->unpacker, &entry) == 0) ||
+           refuse_damage(source, error);
+}
+
 struct tc_byte_source *tc_source_open(const char *path, struct tc_error *error)
 {
     struct tc_byte_source *source = calloc(1, sizeof *source);
 
-    if (!source || !(source->file = fopen(path, "rbe"))) {
+    if (!source || !(source->file = fopen(tc_file_behind(path), "rbe"))) {
         tc_fail(error, "%s: %s", path, strerror(errno));
         free(source);
         return NULL;
@@ -48,8 +102,10 @@ struct tc_byte_source *tc_source_open(const char *path, struct tc_error *error)
     isal_inflate_init(&source->inflater);
     source->inflater.crc_flag = ISAL_GZIP;
     refill(source);
-    source->gzipped = memcmp(source->input, GZIP_MAGIC, 2) == 0;
-    if (check_file(source, error))
+    source->compression =
+        tc_compression_of((struct tc_text){(char *)source->input, source->inflater.avail_in});
+    bool needs_unpacker = source->compression && strcmp(source->compression, "gzip") != 0;
+    if (check_file(source, error) && (!needs_unpacker || start_unpacker(source, error)))
         return source;
     tc_source_close(source);
     return NULL;
@@ -57,14 +113,16 @@ struct tc_byte_source *tc_source_open(const char *path, struct tc_error *error)
 
 void tc_source_close(struct tc_byte_source *source)
 {
+    if (source && source->unpacker)
+        tc_libarchive.read_free(source->unpacker);
     if (source)
         fclose(source->file);
     free(source);
 }
 
-bool tc_source_is_gzipped(const struct tc_byte_source *source)
+bool tc_source_is_compressed(const struct tc_byte_source *source)
 {
-    return source->gzipped;
+    return source->compression != NULL;
 }
 
 static size_t read_plain(struct tc_byte_source *source, char *buffer, size_t capacity)
@@ -116,12 +174,35 @@ static bool read_gzipped(struct tc_byte_source *source, char *buffer, size_t cap
     return true;
 }
 
+static bool read_unpacked(struct tc_byte_source *source, char *buffer, size_t capacity,
+                          size_t *length, struct tc_error *error)
+{
+    *length = 0;
+    if (source->has_ended || tc_libarchive_read(source->unpacker, buffer, capacity, length))
+        return true;
+    source->has_ended = true;
+    return strcasestr(tc_libarchive_cause(source->unpacker), "truncated") ||
+           refuse_damage(source, error);
+}
+
 bool tc_source_read(struct tc_byte_source *source, char *buffer, size_t capacity, size_t *length,
                     struct tc_error *error)
 {
-    if (!source->gzipped)
+    if (!source->compression)
         *length = read_plain(source, buffer, capacity);
-    else if (!read_gzipped(source, buffer, capacity, length, error))
+    else if (!(source->unpacker ? read_unpacked : read_gzipped)(source, buffer, capacity, length,
+                                                                error))
         return false;
     return check_file(source, error);
+}
+
+bool tc_source_copy(struct tc_byte_source *source, int copy, struct tc_error *error)
+{
+    char buffer[1 << 16];
+
+    for (size_t length = sizeof buffer; length == sizeof buffer;)
+        if (!tc_source_read(source, buffer, sizeof buffer, &length, error) ||
+            !tc_unpacked_write(copy, buffer, length, source->path, error))
+            return false;
+    return true;
 }

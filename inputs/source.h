@@ -1,10 +1,11 @@
-/* The bytes of a file, plain or gzipped, read once from start to end. */
+/* The bytes of a file, plain or compressed, read once from start to end. */
 #ifndef TRACECP_INPUTS_SOURCE_H
 #define TRACECP_INPUTS_SOURCE_H
 
 #include <stddef.h>
 
 #include "common/error.h"
+#include "inputs/text.h"
 
 struct tc_byte_source;
 
@@ -12,10 +13,16 @@ struct tc_byte_source;
 struct tc_byte_source *tc_source_open(const char *path, struct tc_error *error);
 void tc_source_close(struct tc_byte_source *source);
 
-/* Gives fewer than `capacity` bytes only at the end. A gzip stream that is cut short just ends. */
+/* Gives fewer than `capacity` bytes only at the end. A stream that is cut short just ends. */
 bool tc_source_read(struct tc_byte_source *source, char *buffer, size_t capacity, size_t *length,
                     struct tc_error *error);
 
-bool tc_source_is_gzipped(const struct tc_byte_source *source);
+bool tc_source_is_compressed(const struct tc_byte_source *source);
+
+/* Writes all that is left to a temporary file. */
+bool tc_source_copy(struct tc_byte_source *source, int copy, struct tc_error *error);
+
+/* "gzip", "zstd" and so on, for a file that starts with these bytes; or NULL. */
+const char *tc_compression_of(struct tc_text head);
 
 #endif

@@ -115,7 +115,8 @@ static void find_straggler(struct tc_job *job, int64_t *values)
 
     for (size_t i = 0; i < job->count; i++) {
         const struct tc_report *report = job->reports[i];
-        if (report->communication_ns <= 0)
+        /* Only processes that ran together can wait for each other. */
+        if (report->communication_ns <= 0 || job->catalog.facts[i].age > 0)
             continue;
         values[count++] = report->communication_ns;
         if (!shortest || report->communication_ns < shortest->communication_ns)

@@ -35,6 +35,25 @@ size_t tc_job_leader(const struct tc_job *job)
     return leader;
 }
 
+static struct tc_number count_processes(const struct tc_job *job)
+{
+    struct tc_number count;
+    uint32_t runs = job->catalog.run_count;
+    size_t ranks = 0;
+
+    for (size_t i = 0; i < job->count; i++)
+        ranks += i == 0 || job->reports[i]->run.rank != job->reports[i - 1]->run.rank;
+    if (runs < 2)
+        snprintf(count.text, sizeof count.text, "%zu processes", job->count);
+    else if (job->reports[0]->run.rank != TC_UNKNOWN && ranks * runs == job->count)
+        snprintf(count.text, sizeof count.text, "%" PRIu32 " runs of %u rank%s", runs,
+                 (unsigned)ranks, ranks == 1 ? "" : "s");
+    else
+        snprintf(count.text, sizeof count.text, "%u processes in %" PRIu32 " runs",
+                 (unsigned)job->count, runs);
+    return count;
+}
+
 static void print_overview(struct tc_page page, const struct tc_job *job)
 {
     const struct tc_report *leader = job->reports[tc_job_leader(job)];
@@ -45,7 +64,7 @@ static void print_overview(struct tc_page page, const struct tc_job *job)
         incomplete += !job->reports[i]->complete;
         longest = TC_MAX(longest, job->reports[i]->window_ns);
     }
-    tc_line(page, TC_BOLD, "tracecp: %zu processes, up to %s (%s)", job->count,
+    tc_line(page, TC_BOLD, "tracecp: %s, up to %s (%s)", count_processes(job).text,
             tc_duration(longest).text, tc_cut(tc_evidence_label(leader), 30).text);
     if (incomplete)
         tc_line(page, TC_YELLOW, "! The recordings of %zu of them are INCOMPLETE.", incomplete);

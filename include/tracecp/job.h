@@ -32,7 +32,8 @@ bool tc_load(struct tc_loaded *loaded, const struct tc_input *input,
 struct tc_report *tc_unload(struct tc_loaded *loaded);
 
 struct tc_job {
-    struct tc_inputs inputs;
+    struct tc_catalog catalog;
+    struct tc_inputs inputs;    /* the catalog's, once the job is analyzed */
     struct tc_report **reports; /* one for each input, by rank */
     struct tc_loaded *kept;     /* likewise; zero where only the report was kept */
     size_t count;
@@ -75,6 +76,9 @@ bool tc_job_revise(struct tc_job *job, const struct tc_job *earlier,
                    const struct tc_options *options, struct tc_error *error);
 void tc_job_free(struct tc_job *job);
 
+/* Says in every report that inputs were unread, or are of several runs; false if memory is short.
+ */
+bool tc_job_add_notices(struct tc_job *job);
 /* Fills in the findings and the straggler from the reports; false if memory is short. */
 bool tc_job_merge(struct tc_job *job);
 /* The one that holds up the job: the straggler, or else the longest that has a verdict. */

@@ -5,14 +5,13 @@
 #include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "cli/commands.h"
 #include "cli/html/html.h"
-#include "tracecp/input.h"
+#include "inputs/catalog.h"
 #include "tracecp/recording_reader.h"
 
-bool tc_inputs_find(struct tc_inputs *inputs, const char *path, struct tc_error *error)
+bool tc_catalog_search(struct tc_catalog *catalog, const char *path, struct tc_error *error)
 {
     char pattern[PATH_MAX];
     glob_t found;
@@ -20,22 +19,17 @@ bool tc_inputs_find(struct tc_inputs *inputs, const char *path, struct tc_error 
     snprintf(pattern, sizeof pattern, "%s/{,*/,*/*/}" TC_RECORDING_FILE, path);
     if (glob(pattern, GLOB_BRACE, NULL, &found) != 0)
         return tc_fail(error, "%s: this build reads only folders of recordings", path);
-    inputs->at = reallocarray(inputs->at, inputs->count + found.gl_pathc, sizeof *inputs->at);
-    if (!inputs->at)
-        abort();
     for (size_t i = 0; i < found.gl_pathc; i++)
-        inputs->at[inputs->count++] =
-            (struct tc_input){strdup(found.gl_pathv[i]), TC_SOURCE_TRACECP, 0};
+        if (!tc_catalog_append(catalog, (struct tc_input){found.gl_pathv[i], TC_SOURCE_TRACECP, 0},
+                               (struct tc_input_facts){.rank = -1}))
+            abort();
     globfree(&found);
     return true;
 }
 
-void tc_inputs_free(struct tc_inputs *inputs)
+struct tc_trace *tc_catalog_survey(struct tc_catalog *catalog, size_t index, struct tc_error *error)
 {
-    while (inputs->count)
-        free(inputs->at[--inputs->count].path);
-    free(inputs->at);
-    inputs->at = NULL;
+    return tc_input_load(&catalog->at[index], error);
 }
 
 struct tc_trace *tc_input_load(const struct tc_input *input, struct tc_error *error)

@@ -7,7 +7,7 @@ FUZZ_CC ?= clang
 FUZZ_CXX ?= clang++
 FUZZ_DIR := $(BUILD)/tests/fuzz
 
-FUZZ_SOURCES := tests/fuzz/harness.c $(IMPORT_SOURCES) \
+FUZZ_SOURCES := tests/fuzz/harness.c $(IMPORT_SOURCES) $(INPUT_LIST_SOURCES) \
 	$(filter-out %/command.c,$(wildcard cli/eventlist/*.c))
 FUZZ_BATCH := $(if $(IMPORT_BATCH_OBJECT),inputs/kineto_batch.c)
 FUZZ_FLAGS := -O1 -g $(SANITIZERS) -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION

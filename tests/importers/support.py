@@ -1,12 +1,15 @@
 """What the tests of the importers share."""
 
 import json
+import struct
 
+from tests.fuzz import seeds
 from tests.support.paths import BUILD
 from tests.support.tracing import TestCase, capture
 
 DUMP = BUILD / "tests" / "importers" / "dump_trace"
 DUMP_WITHOUT_FAST_LANE = DUMP.with_name("dump_trace_plain")
+REALTIME_OFFSET = 80  # of start_realtime_ns in a recording's header
 
 
 class ImporterTest(TestCase):
@@ -47,3 +50,10 @@ class ImporterTest(TestCase):
 
 def pick(items, *keys):
     return [tuple(item[key] for key in keys) for item in items]
+
+
+def recording(began_ns=0):
+    """A small recording, which says that it began at this time since the epoch."""
+    data = bytearray(seeds.recording()[0])
+    struct.pack_into("<q", data, REALTIME_OFFSET, began_ns)
+    return bytes(data)

@@ -1,14 +1,15 @@
 """Which files an INPUT names, and in what order."""
 
+import json
 from pathlib import Path
 
-from tests.fuzz import seeds
-from tests.importers.builders import readback_loop, training_loop
-from tests.importers.support import ImporterTest
+from tests.importers.builders import Nsys, readback_loop, training_loop
+from tests.importers.support import ImporterTest, recording
 
 
 def write_rank(path, rank):
     trace = training_loop(1)
+    trace.header["baseTimeNanoseconds"] = sum(path.name.encode())  # or they would be copies
     trace.header["distributedInfo"] = {} if rank is None else {"rank": rank}
     return trace.write(path)
 
@@ -43,7 +44,7 @@ class InputsTest(ImporterTest):
         names = ["run/solver-9/recording.tracecp", "run/solver-10/recording.tracecp"]
         for path in (folder / name for name in names):
             path.parent.mkdir(parents=True)
-            path.write_bytes(seeds.recording()[0])
+            path.write_bytes(recording(len(path.parent.name)))
             write_rank(path.with_name("timeline.json"), 0)
         (folder / "run" / "report.json").write_text('{"schema": "tracecp.job/1"}')
         self.assertEqual(self.names_in(folder), names)
@@ -83,13 +84,58 @@ class InputsTest(ImporterTest):
             "headless.trace": b'{ {"traceEvents": [',
             "zeroes.json": bytes(100),
             "rank1.sqlite": b"SQLite format 3\0" + b"\xff" * 600,
-            "recording.tracecp": b"damaged",
+            "rank1.tracecp": b"damaged",
         }.items():
             with self.subTest(name):
                 folder = self.scratch()
                 write_rank(folder / "rank0.json", 0)
                 (folder / name).write_bytes(content)
-                self.assert_refused(folder, name)
+                done = self.tracecp("report", folder, "--format", "summary")
+                self.assertEqual((done.returncode, done.stderr.count("\n")), (0, 1), done.stderr)
+                self.assertIn(f"left out {folder / name}: ", done.stderr)
+                self.assertIn("! 1 input could not be read", done.stdout)
+                (folder / "rank0.json").unlink()
+                self.assert_refusal(self.tracecp("report", folder), name)
+
+    def test_check_does_not_decide_without_an_input(self):
+        folder = self.scratch()
+        for rank in range(2):
+            write_rank(folder / f"rank{rank}.json", rank)
+        check = "check", folder, "--max-syncs", "100"
+        self.assertEqual(self.tracecp(*check).returncode, 0)
+        (folder / "rank2.json").touch()
+        self.assertNotIn(self.tracecp(*check).returncode, (0, 1))
+        self.assertEqual(self.tracecp(*check, "--allow-incomplete").returncode, 0)
+        self.assertEqual(self.tracecp("export", folder, "-o", "-").returncode, 0)
+        named = sorted(folder.iterdir())
+        self.assert_refusal(self.tracecp("report", *named), named[2], "empty")
+
+    def test_copies_and_our_own_export_are_no_processes(self):
+        folder = self.scratch()
+        for name in ("x.json", "x.json.gz", "x (1).json"):
+            training_loop().write(folder / name)
+        self.tracecp("export", folder / "x.json", "-o", folder / "timeline.json")
+        done = self.tracecp("report", folder, "--format", "json")
+        self.assertEqual(done.stderr.count("the same trace as"), 2)
+        self.assertEqual(json.loads(done.stdout), self.report_of(folder / "x.json"))
+        self.assert_refused(folder / "timeline.json", "tracecp export")
+
+    def test_other_formats_are_refused_by_name(self):
+        nvprof = Nsys()
+        nvprof.tables = {"StringTable": [{"_id_": 1}], "CUPTI_ACTIVITY_KIND_RUNTIME": [{"end": 1}]}
+        for path, kind in [
+            (self.file("Start (ns),Duration (ns),Name\n1,2,gemm\n", "kernels"), "CSV"),
+            (self.file('{"ph": "X", "ts": 1}\n{"ph": "X", "ts": 2}\n'), "JSON Lines"),
+            (self.file(b"7z\xbc\xaf\x27\x1c\0\4", "run.7z"), "7z archive"),
+            (self.file(b"\n\x05", "run.pftrace"), "protobuf"),
+            (nvprof.write(self.scratch() / "run.prof"), "nvprof file"),
+        ]:
+            with self.subTest(kind):
+                self.assert_refused(path, kind)
+                write_rank(path.with_name("rank0.json"), 0)
+                done = self.tracecp("report", path.parent)
+                self.assertEqual(done.returncode, 0)
+                self.assertIn(kind, done.stderr)
 
     def test_nsight_report_gets_the_command_that_exports_it(self):
         report = self.file(b"NVIDIA Tegra Profiler Report 2025", "run.nsys-rep")

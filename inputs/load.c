@@ -1,0 +1,103 @@
+/* Loads an input by its kind, and notes what tells it from the others. */
+#include <stdio.h>
+#include <string.h>
+
+#include "inputs/builder.h"
+#include "inputs/kineto.h"
+#include "inputs/nsys.h"
+#include "inputs/unpacked.h"
+#include "tracecp/input.h"
+#include "tracecp/recording.h"
+#include "tracecp/recording_reader.h"
+
+static struct tc_trace *read_recording(const char *path, struct tc_error *error)
+{
+    const char *file = tc_file_behind(path);
+    struct tc_error cause;
+    struct tc_trace *trace = tc_recording_read(file, &cause);
+
+    if (trace)
+        return trace;
+    bool names_file = tc_text_starts(tc_text_of(cause.message), file);
+    tc_fail(error, "%s%s", names_file ? path : "", cause.message + (names_file ? strlen(file) : 0));
+    return NULL;
+}
+
+static struct tc_trace *load(const struct tc_input *input, struct tc_kineto_file *file,
+                             struct tc_error *error)
+{
+    if (input->source == TC_SOURCE_KINETO)
+        return tc_kineto_read(input->path, (uint32_t)input->process, file, error);
+    if (input->source == TC_SOURCE_NSYS)
+        return tc_nsys_read(input->path, input->process, error);
+    return read_recording(input->path, error);
+}
+
+struct tc_trace *tc_input_load(const struct tc_input *input, struct tc_error *error)
+{
+    return load(input, &(struct tc_kineto_file){0}, error);
+}
+
+static int64_t origin_of_recording(const char *path)
+{
+    struct tc_recording_header header;
+    FILE *file = fopen(tc_file_behind(path), "rbe");
+    bool is_known = file && fread(&header, sizeof header, 1, file) == 1 &&
+                    tc_is_time(header.start_realtime_ns) && tc_is_time(header.start_ns);
+
+    if (file)
+        fclose(file);
+    return is_known ? header.start_realtime_ns - header.start_ns : TC_NO_TIME;
+}
+
+static uint64_t mix(uint64_t hash, uint64_t value)
+{
+    hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 29;
+}
+
+/* A sum, so that a copy whose events were put in another order is the same. */
+static void take_event(struct tc_input_facts *facts, int64_t start_ns, int64_t end_ns)
+{
+    facts->fingerprint += mix(mix(1, (uint64_t)start_ns), (uint64_t)end_ns);
+    if (!tc_is_time(start_ns) || !tc_is_time(end_ns))
+        return;
+    facts->first_ns = TC_MIN(facts->first_ns, start_ns);
+    facts->last_ns = TC_MAX(facts->last_ns, TC_MAX(start_ns, end_ns));
+}
+
+static void describe(const struct tc_trace *trace, struct tc_input_facts *facts)
+{
+    facts->rank = trace->run.rank;
+    facts->first_ns = INT64_MAX;
+    facts->last_ns = INT64_MIN;
+    facts->fingerprint = mix(mix(mix(1, (uint64_t)facts->origin_ns), (uint64_t)trace->run.pid),
+                             (uint64_t)facts->rank);
+    for (uint32_t i = 0; i < trace->calls.count; i++)
+        take_event(facts, trace->calls.at[i].start_ns, trace->calls.at[i].end_ns);
+    for (uint32_t i = 0; i < trace->spans.count; i++)
+        take_event(facts, trace->spans.at[i].start_ns, trace->spans.at[i].end_ns);
+    for (uint32_t i = 0; i < trace->ops.count; i++)
+        take_event(facts, trace->ops.at[i].start_ns, trace->ops.at[i].end_ns);
+    bool is_known = facts->first_ns <= facts->last_ns && tc_is_time(facts->origin_ns);
+    facts->first_ns = is_known ? facts->first_ns + facts->origin_ns : 0;
+    facts->last_ns = is_known ? facts->last_ns + facts->origin_ns : 0;
+}
+
+struct tc_trace *tc_catalog_survey(struct tc_catalog *catalog, size_t index, struct tc_error *error)
+{
+    const struct tc_input *input = &catalog->at[index];
+    struct tc_input_facts *facts = &catalog->facts[index];
+    struct tc_kineto_file file = {.process_count = 1};
+    struct tc_trace *trace = load(input, &file, error);
+
+    if (!trace)
+        return NULL;
+    facts->processes_to_add = file.process_count - 1;
+    if (input->source == TC_SOURCE_KINETO)
+        facts->origin_ns = file.base_ns;
+    else if (input->source == TC_SOURCE_TRACECP)
+        facts->origin_ns = origin_of_recording(input->path);
+    describe(trace, facts);
+    return trace;
+}
