@@ -7,6 +7,7 @@
 #include "common/escape.h"
 
 #define MOST_NOTES_TOLD 20
+#define DIGITS "0123456789"
 
 static bool keeps_latest;
 
@@ -86,6 +87,24 @@ bool tc_catalog_add_processes(struct tc_catalog *catalog, struct tc_error *error
     return true;
 }
 
+/* As rank0.json and rank1.json are, which the user has numbered as processes. */
+static bool differ_only_in_numbers(const char *a, const char *b)
+{
+    if (strcmp(a, b) == 0)
+        return false;
+    while (*a && *b) {
+        size_t a_digits = strspn(a, DIGITS), b_digits = strspn(b, DIGITS);
+
+        if (a_digits && b_digits) {
+            a += a_digits;
+            b += b_digits;
+        } else if (*a++ != *b++) {
+            return false;
+        }
+    }
+    return *a == *b;
+}
+
 static bool leave_out_copies(struct tc_catalog *catalog)
 {
     for (size_t i = 0; i < catalog->count; i++) {
@@ -94,7 +113,8 @@ static bool leave_out_copies(struct tc_catalog *catalog)
         for (size_t k = 0; k < i && facts->fingerprint && !facts->is_left_out; k++) {
             struct tc_error note;
 
-            if (catalog->facts[k].fingerprint != facts->fingerprint)
+            if (catalog->facts[k].fingerprint != facts->fingerprint ||
+                differ_only_in_numbers(catalog->at[i].path, catalog->at[k].path))
                 continue;
             facts->is_left_out = true;
             tc_fail(&note, "%s: the same trace as %s", catalog->at[i].path, catalog->at[k].path);

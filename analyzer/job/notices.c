@@ -13,16 +13,13 @@ static void add_notices(struct tc_report *report, const struct tc_catalog *catal
     for (uint32_t i = 0; i < catalog->notes.count; i++)
         if (catalog->notes.at[i].is_missed && missed++ == 0)
             first_missed = catalog->notes.at[i].text;
-    if (missed) {
-        /* So that `check` does not decide. */
-        report->has_all_work = false;
+    if (missed)
         tc_report_notice(report, TC_NOTICE_UNREAD_INPUTS, missed,
                          tc_pool_format(report->pool,
                                         "%" PRId64 " %s could not be read, so processes may be "
                                         "missing%s %s",
                                         missed, missed == 1 ? "input" : "inputs",
                                         missed == 1 ? ":" : ". The first:", first_missed));
-    }
     if (catalog->run_count > 1)
         tc_report_notice(report, TC_NOTICE_SEVERAL_RUNS, catalog->run_count,
                          tc_pool_format(report->pool,
@@ -50,5 +47,8 @@ bool tc_job_add_notices(struct tc_job *job)
     for (size_t i = 0; i < job->count; i++)
         if (!try_to_add_notices(job->reports[i], &job->catalog))
             return false;
+    /* One report that lacks work is enough for `check` not to decide. */
+    for (uint32_t i = 0; job->count && i < job->catalog.notes.count; i++)
+        job->reports[0]->has_all_work &= !job->catalog.notes.at[i].is_missed;
     return true;
 }

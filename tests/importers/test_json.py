@@ -106,7 +106,7 @@ class JsonTest(ImporterTest):
     def test_a_flaw_in_the_header_does_not_hide_a_trace_in_a_folder(self):
         text = '{"traceName": "C:\\logs\\t", ' + training_loop().text()[1:]
         report = self.report_of(self.file(text, "worker.trace").parent)
-        self.assertEqual([notice["code"] for notice in report["notices"]][0], "invalid_json")
+        self.assertEqual(report["notices"][0]["code"], "invalid_json")
 
     def test_an_error_after_a_repair_has_the_files_offset(self):
         content, offset = with_argument('["\\q\\q\t", ?]')
