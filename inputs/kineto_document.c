@@ -10,6 +10,7 @@ enum section {
     SECTION_DISTRIBUTED,
     SECTION_LOG,
     SECTION_HOST,
+    SECTION_BASE_TIME,
     SECTION_CUDA_VERSION,
     SECTION_DRIVER_VERSION,
     SECTION_CUPTI_VERSION
@@ -20,6 +21,7 @@ enum key {
     KEY_OTHER,
     KEY_ID,
     KEY_NAME,
+    KEY_MULTIPROCESSORS,
     KEY_RANK
 };
 
@@ -31,6 +33,7 @@ static enum section section_of(struct tc_text key)
         [SECTION_DISTRIBUTED] = "distributedInfo",
         [SECTION_LOG] = "INFO",
         [SECTION_HOST] = "host_name",
+        [SECTION_BASE_TIME] = "baseTimeNanoseconds",
         [SECTION_CUDA_VERSION] = "cuda_runtime_version",
         [SECTION_DRIVER_VERSION] = "cuda_driver_version",
         [SECTION_CUPTI_VERSION] = "cupti_version",
@@ -48,6 +51,8 @@ static enum key key_of(struct tc_text key)
         return KEY_ID;
     if (tc_text_is(key, "name"))
         return KEY_NAME;
+    if (tc_text_is(key, "numSms"))
+        return KEY_MULTIPROCESSORS;
     return tc_text_is(key, "rank") ? KEY_RANK : KEY_OTHER;
 }
 
@@ -69,13 +74,15 @@ static void take_device_token(struct tc_kineto_document *document, const struct 
     struct tc_builder *builder = &document->kineto->builder;
 
     if (token->depth == 2 && token->kind == TC_TOKEN_OBJECT)
-        document->device = (struct tc_device){builder->devices.count, TC_NONE};
-    else if (token->depth == 2 && token->kind == TC_TOKEN_END && document->device.name != TC_NONE)
+        document->device = (struct tc_listed_device){builder->devices.count, TC_NONE, 0};
+    else if (token->depth == 2 && token->kind == TC_TOKEN_END)
         TC_BUILDER_PUSH(builder, builder->devices, document->device);
     else if (token->depth == 3 && has_value(token) && document->key == KEY_ID)
         document->device.ordinal = tc_id_of(count_of(token->text));
     else if (token->depth == 3 && has_value(token) && document->key == KEY_NAME)
         document->device.name = tc_builder_intern(builder, token->text);
+    else if (token->depth == 3 && has_value(token) && document->key == KEY_MULTIPROCESSORS)
+        document->device.multiprocessors = tc_count_of(count_of(token->text));
 }
 
 static void take_header_value(struct tc_kineto_document *document, const struct tc_token *token)
@@ -96,6 +103,9 @@ static void take_header_value(struct tc_kineto_document *document, const struct 
         break;
     case SECTION_HOST:
         trace->run.host = tc_builder_intern(&document->kineto->builder, token->text);
+        break;
+    case SECTION_BASE_TIME:
+        document->kineto->base_ns = TC_MAX(count_of(token->text), 0);
         break;
     case SECTION_CUDA_VERSION:
         trace->run.cuda_version = count_of(token->text);
@@ -134,8 +144,12 @@ static void take_member_token(struct tc_kineto_document *document, const struct 
 {
     int level = token->depth - document->event_depth;
 
+    if (level == 3 && document->in_dimensions && has_value(token))
+        set_field(document, document->key, token->text);
     if (level > (document->in_arguments ? 2 : 1))
         return;
+    document->in_dimensions =
+        level == 2 && token->kind == TC_TOKEN_ARRAY && tc_field_has_dimensions(document->key);
     if (token->kind == TC_TOKEN_KEY)
         document->key = level == 1 ? tc_event_field(token->text) : tc_argument_field(token->text);
     else if (has_value(token))
