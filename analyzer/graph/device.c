@@ -289,10 +289,20 @@ static void add_launch_edge(struct tc_builder *builder, const struct tc_op *op, 
     if (call != TC_NONE) {
         struct tc_point start = {builder->trace->calls.at[call].start_ns,
                                  builder->call_starts[call], TC_NONE};
+        /* The first operation of all, long after its call returned, queued behind unrecorded work.
+         */
+        bool follows_earlier =
+            builder->device->used.count == 0 &&
+            op->start_ns - builder->trace->calls.at[call].end_ns > TC_STARTUP_NS &&
+            op->kind != TC_OP_HOST_FUNCTION && !(builder->graph->facts[call] & TC_FACT_STAGES);
+
+        if (follows_earlier)
+            tc_add_edge(builder, (struct tc_point){0}, TC_EDGE_EARLIER);
         if (builder->graph->facts[call] & TC_FACT_STAGES)
             tc_add_shortened_edge(builder, start, TC_EDGE_LAUNCH);
         else
-            tc_add_edge(builder, start, TC_EDGE_LAUNCH);
+            tc_add_edge(builder, start,
+                        TC_EDGE_LAUNCH | (follows_earlier ? TC_EDGE_NEVER_BINDS : 0));
         stream->has_launched = true;
         return;
     }

@@ -161,6 +161,16 @@ class Verdicts(AnalysisTest):
         self.assertEqual(report["steps"]["verdict"]["bound"], "gpu")
         self.assertIn("The GPU is busy 100% of the time", self.screen(program))
 
+    def test_work_from_before_the_trace_is_the_gpus(self):
+        program = Program(device_free=400_000)
+        program.launch(100)
+        program.item(20)
+        report = self.report(program)
+        self.assertEqual(report["verdict"]["bound"], "gpu")
+        self.assertEqual(
+            report["critical_path"]["top"][0]["name"], "work launched before the window"
+        )
+
     def test_two_close_causes_are_both_named(self):
         verdict = self.report(training(host=4000, kernel=1100))["steps"]["verdict"]
         self.assertEqual((verdict["bound"], verdict["also"]), ("syncs", "host_code"))
