@@ -78,6 +78,13 @@ static void tell_of_guesses(const struct tc_guesses *guesses, struct tc_report *
                                         "time counts as CUDA calls, and in no gain.",
                                         tc_duration(guesses->unexplained_ns).text));
     }
+    tc_report_notice(
+        report, TC_NOTICE_EARLIER_WORK,
+        guesses->unrecorded_ns > report->window_ns / TC_UNEXPLAINED_SYNCS_PART,
+        tc_pool_format(report->pool,
+                       "For %s the GPU held up a launch with nothing recorded running: probably "
+                       "work from before the trace. It counts as the GPU's.",
+                       tc_duration(guesses->unrecorded_ns).text));
     tc_report_tally(report, TC_NOTICE_INFERRED_HAND_OFFS, guesses->hand_offs,
                     "Hand-offs between threads, inferred from their taking turns");
     tc_report_tally(

@@ -29,6 +29,21 @@ static const char *about_gap(const char *name)
     return strcmp(name, TC_GAP_BETWEEN_OPERATIONS) == 0 ? ": make fewer and larger kernels" : "";
 }
 
+static const char *longest_kernel(const struct tc_report *report)
+{
+    const struct tc_operation *longest = NULL;
+
+    for (uint32_t i = 0; i < report->operations.count; i++) {
+        const struct tc_operation *row = &report->operations.at[i];
+        if (strcmp(row->kind, "kernel") == 0 && (!longest || row->total_ns > longest->total_ns))
+            longest = row;
+    }
+    return longest ? tc_pool_format(report->pool, "To go faster, start with %s (%s in all).",
+                                    tc_short_name(longest->name, 70).text,
+                                    tc_duration(longest->total_ns).text)
+                   : "";
+}
+
 static const char *for_the_gpu(const struct tc_graph *graph, const struct tc_report *report,
                                const struct tc_scope *scope)
 {
@@ -40,6 +55,9 @@ static const char *for_the_gpu(const struct tc_graph *graph, const struct tc_rep
                               "times: to let them overlap, create the others with "
                               "cudaStreamNonBlocking, or compile with --default-stream per-thread.",
                               tc_count(turns).text);
+    /* The path is the host's, which waits unseen, so it does not show what the GPU does. */
+    if (scope->verdict->evidence_ns * TC_SPEED_UP_PART < scope->net_ns)
+        return longest_kernel(report);
     for (uint32_t i = 0; i < scope->top_count; i++) {
         const struct tc_path_item *item = &scope->top[i];
         if (item->category == TC_CATEGORY_KERNEL)

@@ -41,6 +41,7 @@ struct tc_device_state {
     struct tc_map *event_numbers;
     struct tc_inferred_waits *inferred;
 
+    int64_t latest_end_ns;
     uint32_t first_id;
     bool knows_waits;
     struct {
@@ -289,13 +290,15 @@ static void add_launch_edge(struct tc_builder *builder, const struct tc_op *op, 
     if (call != TC_NONE) {
         struct tc_point start = {builder->trace->calls.at[call].start_ns,
                                  builder->call_starts[call], TC_NONE};
-        /* The first operation of all, long after its call returned, queued behind unrecorded work.
+        /* A stream's first operation, long after its call and all else, followed unrecorded work.
          */
+        int64_t ready_ns =
+            TC_MAX(builder->trace->calls.at[call].end_ns, builder->device->latest_end_ns);
         bool follows_earlier =
-            builder->device->used.count == 0 &&
-            op->start_ns - builder->trace->calls.at[call].end_ns > TC_STARTUP_NS &&
+            stream->queue.count == 0 && op->start_ns - ready_ns > TC_STARTUP_NS &&
             op->kind != TC_OP_HOST_FUNCTION && !(builder->graph->facts[call] & TC_FACT_STAGES);
 
+        builder->graph->guesses.unrecorded_ns += follows_earlier ? op->start_ns - ready_ns : 0;
         if (follows_earlier)
             tc_add_edge(builder, (struct tc_point){0}, TC_EDGE_EARLIER);
         if (builder->graph->facts[call] & TC_FACT_STAGES)
@@ -346,6 +349,7 @@ static void advance(struct tc_builder *builder, const struct tc_op *op, struct t
     if (stream->queue.count == 0 && builder->device->used.count < MOST_STREAMS_SEARCHED)
         TC_APPEND(builder->pool, builder->device->used, op->stream);
     enqueue(builder, stream, op->correlation, end);
+    builder->device->latest_end_ns = TC_MAX(builder->device->latest_end_ns, end.time_ns);
     if (end.time_ns < stream->end.time_ns)
         return;
     stream->end = end;

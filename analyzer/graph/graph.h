@@ -66,8 +66,8 @@ enum tc_fact {
 
 /* How often the graph had to guess, for the report's notices. */
 struct tc_guesses {
-    int64_t event_waits, last_streams, matched_streams, early_syncs, unexplained_ns, hand_offs,
-        paced_calls;
+    int64_t event_waits, last_streams, matched_streams, early_syncs, unexplained_ns, unrecorded_ns,
+        hand_offs, paced_calls;
 };
 
 struct __attribute__((packed)) tc_path_point {

@@ -160,6 +160,7 @@ class Verdicts(AnalysisTest):
         self.assertEqual(report["verdict"]["bound"], "gpu")
         self.assertEqual(report["steps"]["verdict"]["bound"], "gpu")
         self.assertIn("The GPU is busy 100% of the time", self.screen(program))
+        self.assertIn("start with gemm", self.screen(program))
 
     def test_work_from_before_the_trace_is_the_gpus(self):
         program = Program(device_free=400_000)
