@@ -21,6 +21,14 @@ static int break_tie(const void *left, const void *right, void *context)
     return tc_compare_text(tc_trace_text(trace, b->name), tc_trace_text(trace, a->name));
 }
 
+void tc_sort_calls(const struct tc_draft *draft)
+{
+    struct tc_trace *trace = draft->trace;
+
+    tc_sort_by_time(draft->pool, trace->calls.at, trace->calls.count, sizeof *trace->calls.at,
+                    break_tie, trace);
+}
+
 static bool is_inside(const struct tc_call *inner, const struct tc_call *outer)
 {
     bool related = inner->flags & TC_CALL_NESTED ||
@@ -32,24 +40,24 @@ static bool is_inside(const struct tc_call *inner, const struct tc_call *outer)
            inner->end_ns <= outer->end_ns + TC_ROUNDING_NS;
 }
 
-static void lend(struct tc_call *outer, const struct tc_call *inner)
+void tc_lend_arguments(struct tc_call *to, const struct tc_call *from)
 {
-    bool says_more = inner->role != TC_ROLE_UNKNOWN && inner->role != TC_ROLE_INERT;
+    bool says_more = from->role != TC_ROLE_UNKNOWN && from->role != TC_ROLE_INERT;
 
-    if (outer->role == TC_ROLE_UNKNOWN && says_more)
-        outer->role = inner->role;
-    if (outer->stream == TC_NONE)
-        outer->stream = inner->stream;
-    if (outer->event == TC_NONE)
-        outer->event = inner->event;
-    if (outer->stack == TC_NONE)
-        outer->stack = inner->stack;
-    if (outer->direction == TC_DIRECTION_UNKNOWN)
-        outer->direction = inner->direction;
-    if (outer->bytes == 0)
-        outer->bytes = inner->bytes;
-    if (outer->correlation == 0)
-        outer->correlation = inner->correlation;
+    if (to->role == TC_ROLE_UNKNOWN && says_more)
+        to->role = from->role;
+    if (to->stream == TC_NONE)
+        to->stream = from->stream;
+    if (to->event == TC_NONE)
+        to->event = from->event;
+    if (to->stack == TC_NONE)
+        to->stack = from->stack;
+    if (to->direction == TC_DIRECTION_UNKNOWN)
+        to->direction = from->direction;
+    if (to->bytes == 0)
+        to->bytes = from->bytes;
+    if (to->correlation == 0)
+        to->correlation = from->correlation;
 }
 
 static void fold(const struct tc_draft *draft, tc_lent_ids *lent, uint32_t into,
@@ -59,13 +67,13 @@ static void fold(const struct tc_draft *draft, tc_lent_ids *lent, uint32_t into,
     struct tc_span span = {inner.start_ns, TC_MIN(inner.end_ns, outer->end_ns), inner.name,
                            inner.thread, TC_SPAN_INNER_CALL};
 
-    lend(outer, &inner);
+    tc_lend_arguments(outer, &inner);
     if (inner.correlation != 0 && inner.correlation != outer->correlation)
         TC_APPEND(draft->pool, *lent, (struct tc_lent_id){inner.correlation, into});
     tc_trace_add_span(draft->trace, &span);
 }
 
-tc_lent_ids tc_order_calls(const struct tc_draft *draft)
+tc_lent_ids tc_fold_inner_calls(const struct tc_draft *draft)
 {
     struct tc_trace *trace = draft->trace;
     struct tc_call *calls = trace->calls.at;
@@ -74,7 +82,6 @@ tc_lent_ids tc_order_calls(const struct tc_draft *draft)
     uint32_t kept = 0;
     int64_t crossing = 0;
 
-    tc_sort_by_time(draft->pool, calls, trace->calls.count, sizeof *calls, break_tie, trace);
     for (uint32_t i = 0; i < trace->calls.count; i++) {
         struct tc_call call = calls[i];
         uint32_t before = latest[call.thread];

@@ -81,12 +81,16 @@ static bool remove_drift(const struct tc_draft *draft)
 void tc_align_and_join(const struct tc_draft *draft, tc_lent_ids lent)
 {
     draft->prepared->op_calls = TC_NEW(draft->pool, uint32_t, draft->trace->ops.count);
-    tc_sort_ops(draft);
     tc_trace_tally(
         draft->trace, TC_NOTICE_REPEATED_IDS, tc_join_ops(draft, lent),
         "Calls with a repeated correlation id; each operation went to the latest before it");
     if (remove_offset(draft))
         tc_join_ops(draft, lent);
+    /* Ahead of the drift, which would push a whole stream behind one wrong time. */
+    if (tc_cut_overlong_work(draft)) {
+        tc_sort_ops(draft);
+        tc_join_ops(draft, lent);
+    }
     if (remove_drift(draft)) {
         tc_sort_ops(draft);
         tc_join_ops(draft, lent);

@@ -1,53 +1,125 @@
 /*
- * An operation with no usable times was unfinished if nothing later shows it to have ended, and is
- * lost if something does. A wait beside lost work looks idle, and would promise a gain that the
- * device could not give.
+ * Weighs the work that the trace lacks. A wait beside lost work looks idle, and would promise a
+ * gain that the device could not give.
  */
-#include "analyzer/prepare/prepare.h"
+#include "analyzer/prepare/missing_work.h"
 #include "common/format.h"
 
-#define NEVER INT64_MAX
-
-/* The earliest times by which the work submitted so far is known to have ended. */
-struct deadlines {
-    int64_t *by_stream;
-    int64_t of_any_stream, of_all_streams;
+/* The device stalls when it seems idle though work is queued or the host waits for it. */
+struct device_time {
+    struct tc_stretches busy, busy_or_stalled;
 };
 
-static bool lacks_its_work(const struct tc_draft *draft, const struct tc_map *mistimed_ids,
-                           uint32_t index)
-{
-    const struct tc_call *call = &draft->trace->calls.at[index];
+struct loss {
+    int64_t calls, graphs;
+    struct tc_stretches stretches;
+};
 
-    /* Only a kernel is sure to have a record: a graph may be empty, and a copy of no bytes. */
-    if (call->role == TC_ROLE_LAUNCH && draft->prepared->links[index].op == TC_NONE &&
-        draft->trace->source == TC_SOURCE_TRACECP)
-        return tc_device_covers(draft->trace, call->start_ns);
-    return tc_map_get(mistimed_ids, call->correlation) != TC_NONE;
+static void add_stretch(struct tc_pool *pool, struct tc_stretches *to, int64_t start_ns,
+                        int64_t end_ns)
+{
+    TC_APPEND(pool, to->list, (struct tc_stretch){start_ns, end_ns, 0, 0});
 }
 
-static int64_t deadline_of(const struct deadlines *deadlines, uint32_t stream)
+static struct device_time measure_device(const struct tc_draft *draft, struct tc_pool *scratch)
 {
-    return TC_MIN(deadlines->of_all_streams,
-                  stream == TC_NONE ? deadlines->of_any_stream : deadlines->by_stream[stream]);
+    const struct tc_trace *trace = draft->trace;
+    struct device_time time = {0};
+
+    for (uint32_t i = 0; i < trace->ops.count; i++) {
+        const struct tc_op *op = &trace->ops.at[i];
+        int64_t due_ns = op->start_ns;
+
+        if (draft->prepared->op_calls[i] != TC_NONE) {
+            const struct tc_call *call = &trace->calls.at[draft->prepared->op_calls[i]];
+            due_ns = TC_MIN(due_ns, op->kind == TC_OP_MEMCPY ? call->start_ns : call->end_ns);
+        }
+        add_stretch(scratch, &time.busy, op->start_ns, op->end_ns);
+        add_stretch(scratch, &time.busy_or_stalled, due_ns, op->end_ns);
+    }
+    for (uint32_t i = 0; i < trace->calls.count; i++)
+        if (tc_role_has(trace->calls.at[i].role, TC_SYNCS))
+            add_stretch(scratch, &time.busy_or_stalled, trace->calls.at[i].start_ns,
+                        trace->calls.at[i].end_ns);
+    tc_stretches_seal(&time.busy);
+    tc_stretches_seal(&time.busy_or_stalled);
+    return time;
 }
 
-static void note_stream_done(struct deadlines *deadlines, uint32_t stream, int64_t time_ns)
+static int64_t stalled_ns(const struct device_time *time, int64_t from_ns, int64_t to_ns)
 {
-    deadlines->of_any_stream = TC_MIN(deadlines->of_any_stream, time_ns);
-    if (stream != TC_NONE)
-        deadlines->by_stream[stream] = TC_MIN(deadlines->by_stream[stream], time_ns);
+    return tc_stretches_cover(&time->busy_or_stalled, 0, from_ns, to_ns) -
+           tc_stretches_cover(&time->busy, 0, from_ns, to_ns);
 }
 
-static void note_wait(struct deadlines *deadlines, const struct tc_call *call)
+/* A few launches may be most of the work, as graphs are. */
+static bool took_long(const struct tc_draft *draft, const struct device_time *time,
+                      struct loss *loss)
 {
-    if (call->flags & (TC_CALL_FAILED | TC_CALL_UNFINISHED | TC_CALL_CAPTURED))
+    int64_t total_ns = 0;
+
+    tc_stretches_seal(&loss->stretches);
+    for (uint32_t i = 0; i < loss->stretches.list.count; i++)
+        total_ns += stalled_ns(time, loss->stretches.list.at[i].start_ns,
+                               loss->stretches.list.at[i].end_ns);
+    return total_ns > draft->prepared->window_ns / 100 * TC_MOST_LOST_PERCENT;
+}
+
+static void report_loss(const struct tc_draft *draft, const struct loss *loss, bool is_long)
+{
+    struct tc_trace *trace = draft->trace;
+    int64_t submissions = 0, graphs = 0;
+
+    for (uint32_t i = 0; i < trace->calls.count; i++) {
+        const struct tc_call *call = &trace->calls.at[i];
+
+        submissions += tc_call_submits(call);
+        graphs += tc_call_submits(call) && call->role == TC_ROLE_GRAPH_LAUNCH;
+    }
+    bool is_much = is_long || loss->calls * 100 > submissions * TC_MOST_LOST_PERCENT;
+    bool is_graphs = loss->graphs == loss->calls;
+
+    draft->prepared->has_lost_much = is_much;
+    tc_trace_notice(trace, is_much ? TC_NOTICE_MUCH_WORK_LOST : TC_NOTICE_SOME_WORK_LOST,
+                    loss->calls, "The work of %s of %s %s ran, but %s, so %s.%s",
+                    tc_count(loss->calls).text, tc_count(is_graphs ? graphs : submissions).text,
+                    is_graphs ? "graph launches" : "launches and copies",
+                    trace->source == TC_SOURCE_TRACECP ? "its times were lost"
+                                                       : "the profiler lost its records",
+                    is_much ? "no gains are given" : "the waits beside that work are in no gain",
+                    trace->source == TC_SOURCE_TRACECP
+                        ? " CUPTI loses them when it is short of device memory."
+                        : "");
+}
+
+static void weigh(const struct tc_draft *draft, tc_missing_works missing, struct tc_pool *scratch)
+{
+    struct device_time time = measure_device(draft, scratch);
+    struct loss lost = {0}, at_edges = {0};
+
+    for (uint32_t i = 0; i < missing.count; i++) {
+        const struct tc_missing_work *work = &missing.at[i];
+        const struct tc_call *call = &draft->trace->calls.at[work->call];
+        struct loss *loss = work->is_at_edge ? &at_edges : &lost;
+
+        if (work->may_be_empty &&
+            stalled_ns(&time, call->end_ns, work->done_by_ns) <= TC_LONGEST_QUEUED_GAP_NS)
+            continue;
+        loss->calls++;
+        loss->graphs += call->role == TC_ROLE_GRAPH_LAUNCH;
+        add_stretch(scratch, &loss->stretches, call->start_ns, work->done_by_ns);
+        if (!work->is_at_edge)
+            add_stretch(draft->pool, &draft->prepared->lost_work, call->start_ns, work->done_by_ns);
+    }
+    report_loss(draft, &lost, took_long(draft, &time, &lost));
+    if (!took_long(draft, &time, &at_edges))
         return;
-    if (call->role == TC_ROLE_DEVICE_SYNC)
-        deadlines->of_all_streams = TC_MIN(deadlines->of_all_streams, call->end_ns);
-    else if (call->role == TC_ROLE_STREAM_SYNC ||
-             (call->role == TC_ROLE_COPY && call->direction == TC_DEVICE_TO_HOST))
-        note_stream_done(deadlines, call->stream, call->end_ns);
+    for (uint32_t i = 0; i < at_edges.stretches.list.count; i++)
+        TC_APPEND(draft->pool, draft->prepared->lost_work.list, at_edges.stretches.list.at[i]);
+    tc_trace_notice(draft->trace, TC_NOTICE_WORK_OUTSIDE_RECORDS, at_edges.calls,
+                    "Launches and copies whose work ran before the device's records begin or after "
+                    "they end: %s. The waits beside that work are in no gain.",
+                    tc_count(at_edges.calls).text);
 }
 
 /* Whether the calls after the end of the device's records have their work all the same. */
@@ -62,52 +134,20 @@ static bool lacks_nothing_after_records_end(const struct tc_draft *draft)
     return true;
 }
 
-static void report_loss(const struct tc_draft *draft, int64_t lost, int64_t submissions)
-{
-    draft->prepared->has_lost_much = lost * 100 > submissions * TC_MOST_LOST_PERCENT;
-
-    tc_trace_notice(
-        draft->trace,
-        draft->prepared->has_lost_much ? TC_NOTICE_MUCH_WORK_LOST : TC_NOTICE_SOME_WORK_LOST, lost,
-        "The work of %s of %s launches and copies ran, but its times were lost, so %s. "
-        "CUPTI loses them when it is short of device memory.",
-        tc_count(lost).text, tc_count(submissions).text,
-        draft->prepared->has_lost_much ? "no gains are given"
-                                       : "the waits beside that work are in no gain");
-}
-
 void tc_find_lost_work(const struct tc_draft *draft, const struct tc_map *mistimed_ids)
 {
     const struct tc_trace *trace = draft->trace;
-    struct deadlines deadlines = {TC_NEW(draft->pool, int64_t, trace->streams.count), NEVER, NEVER};
-    int64_t lost = 0, submissions = 0;
 
-    for (uint32_t i = 0; i < trace->streams.count; i++)
-        deadlines.by_stream[i] = NEVER;
-    for (uint32_t i = trace->calls.count; i-- > 0;) {
-        const struct tc_call *call = &trace->calls.at[i];
-        uint32_t op = draft->prepared->links[i].op;
-
-        note_wait(&deadlines, call);
-        if (!tc_call_submits(call))
-            continue;
-        submissions++;
-        if (!lacks_its_work(draft, mistimed_ids, i)) {
-            if (op != TC_NONE)
-                note_stream_done(&deadlines, call->stream, trace->ops.at[op].start_ns);
-        } else if (deadline_of(&deadlines, call->stream) != NEVER) {
-            lost++;
-            TC_APPEND(draft->pool, draft->prepared->lost_work.list,
-                      (struct tc_stretch){
-                          call->start_ns,
-                          TC_MAX(deadline_of(&deadlines, call->stream), call->end_ns), 0, 0});
-        }
-    }
-    tc_stretches_seal(&draft->prepared->lost_work);
-    tc_pool_release(draft->pool, deadlines.by_stream);
     /* With no device records at all, other notices have said why. */
-    if (tc_has_device_evidence(draft->prepared) || mistimed_ids->count > 0)
-        report_loss(draft, lost, submissions);
+    if (tc_has_device_evidence(draft->prepared) || mistimed_ids->count > 0) {
+        struct tc_pool *scratch = tc_pool_within(draft->pool);
+        tc_missing_works missing = tc_find_missing_work(draft, mistimed_ids, scratch);
+
+        if (missing.count > 0)
+            weigh(draft, missing, scratch);
+        tc_stretches_seal(&draft->prepared->lost_work);
+        tc_pool_release(draft->pool, scratch);
+    }
     draft->prepared->lacks_only_its_end = (tc_trace_has_notice(trace, TC_NOTICE_NO_END) ||
                                            tc_trace_has_notice(trace, TC_NOTICE_PROGRAM_KILLED)) &&
                                           lacks_nothing_after_records_end(draft);

@@ -109,10 +109,16 @@ const struct tc_prepared *tc_prepare(struct tc_trace *trace, const struct tc_opt
     draft.prepared->row_numbers = tc_pool_map(pool);
     name_the_nameless(trace);
     const struct tc_map *mistimed_ids = tc_repair_times(&draft);
-    tc_align_and_join(&draft, tc_order_calls(&draft));
+    tc_sort_calls(&draft);
+    tc_sort_ops(&draft);
+    tc_sort_spans(&draft);
+    tc_drop_duplicates(&draft);
+    tc_cut_overlong_calls(&draft);
+    tc_align_and_join(&draft, tc_fold_inner_calls(&draft));
     if (!tc_select_window(&draft, window, error))
         return NULL;
     count_events(&draft);
+    tc_find_unknown_waits(&draft);
     tc_link_calls(&draft);
     tc_unify_streams(&draft);
     tc_find_lost_work(&draft, mistimed_ids);

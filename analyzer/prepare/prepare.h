@@ -18,12 +18,17 @@ typedef TC_ARRAY(struct tc_lent_id) tc_lent_ids;
 
 /* Returns the correlation ids of the operations whose times were unusable. */
 const struct tc_map *tc_repair_times(const struct tc_draft *draft);
-tc_lent_ids tc_order_calls(const struct tc_draft *draft);
-/* Sorts the operations, and makes op_calls. */
+/* These two need the calls, the operations and the spans sorted. */
+void tc_drop_duplicates(const struct tc_draft *draft);
+void tc_cut_overlong_calls(const struct tc_draft *draft);
+tc_lent_ids tc_fold_inner_calls(const struct tc_draft *draft);
+/* Repairs the operations' times, and makes op_calls. */
 void tc_align_and_join(const struct tc_draft *draft, tc_lent_ids lent);
 /* Sets window_ns and the selection. */
 bool tc_select_window(const struct tc_draft *draft, const struct tc_options *options,
                       struct tc_error *error);
+/* Gives a role to the unknown calls that wait. */
+void tc_find_unknown_waits(const struct tc_draft *draft);
 /* Makes links and duties from op_calls. */
 void tc_link_calls(const struct tc_draft *draft);
 /* Needs the links. */
@@ -38,7 +43,13 @@ void tc_nest_spans(const struct tc_draft *draft);
 void tc_merge_polling(const struct tc_draft *draft);
 
 void tc_shift_times(struct tc_trace *trace, int64_t by);
+void tc_sort_calls(const struct tc_draft *draft);
 void tc_sort_ops(const struct tc_draft *draft);
+void tc_sort_spans(const struct tc_draft *draft);
+/* Fills in what `to` does not know. */
+void tc_lend_arguments(struct tc_call *to, const struct tc_call *from);
+/* Needs op_calls. True if the operations have to be sorted again. */
+bool tc_cut_overlong_work(const struct tc_draft *draft);
 int64_t tc_join_ops(const struct tc_draft *draft,
                     tc_lent_ids lent); /* returns how many ids repeat */
 void tc_count_op(struct tc_counts *counts, const struct tc_op *op);

@@ -40,6 +40,14 @@ static int break_tie(const void *left, const void *right, void *context)
     return tc_compare_text(tc_trace_text(trace, b->name), tc_trace_text(trace, a->name));
 }
 
+void tc_sort_spans(const struct tc_draft *draft)
+{
+    struct tc_trace *trace = draft->trace;
+
+    tc_sort_by_time(draft->pool, trace->spans.at, trace->spans.count, sizeof *trace->spans.at,
+                    break_tie, trace);
+}
+
 static uint32_t innermost_span(const struct thread *thread)
 {
     for (uint32_t depth = thread->open.count; depth-- > 0;)
@@ -169,8 +177,7 @@ void tc_nest_spans(const struct tc_draft *draft)
                             .keeps_inner_calls = trace->spans.count <= MOST_SPANS_WITH_INNER_CALLS};
     uint32_t span = 0;
 
-    tc_sort_by_time(draft->pool, trace->spans.at, trace->spans.count, sizeof *trace->spans.at,
-                    break_tie, trace);
+    tc_sort_spans(draft);
     draft->prepared->span_parents = TC_NEW(draft->pool, uint32_t, trace->spans.count);
     for (uint32_t i = 0; i < trace->calls.count; i++) {
         const struct tc_call *call = &trace->calls.at[i];

@@ -134,13 +134,27 @@ static void warn_of_early_end(struct tc_check *check, size_t index)
                                  check->job.inputs.at[index].path));
 }
 
+/* What is wrong with a report that may hide waits or their cost; NULL if nothing is. */
+static const char *flaw_of(const struct tc_report *report)
+{
+    if (!report->has_all_work)
+        return "is incomplete";
+    if (report->evidence == TC_EVIDENCE_HOST_ONLY)
+        return "has no device activity";
+    for (uint32_t i = 0; i < report->notices.count; i++) {
+        if (report->notices.at[i].code == TC_NOTICE_SOME_WORK_LOST)
+            return "has lost some of the device's work";
+        if (report->notices.at[i].code == TC_NOTICE_UNKNOWN_CALLS_MAY_WAIT)
+            return "has unknown calls that may block";
+    }
+    return NULL;
+}
+
 void tc_check_evidence(struct tc_check *check)
 {
     for (size_t i = 0; i < check->job.count; i++) {
-        const struct tc_report *report = check->job.reports[i];
-        const char *flaw = !report->has_all_work                       ? "is incomplete"
-                           : report->evidence == TC_EVIDENCE_HOST_ONLY ? "has no device activity"
-                                                                       : NULL;
+        const char *flaw = flaw_of(check->job.reports[i]);
+
         if (!flaw) {
             warn_of_early_end(check, i);
             continue;
