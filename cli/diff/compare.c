@@ -5,10 +5,11 @@
 #include "common/sort.h"
 #include "tracecp/report_parts.h"
 
-#define NOTABLE_SHARE 50 /* one part in */
+#define NOTABLE_SHARE 50  /* one part in */
+#define VISIBLE_SHARE 200 /* less prints as 0% */
 #define NOTABLE_CALL_RATIO 1.1
 
-static void add_process(struct tc_side *side, const struct tc_report *report)
+static void add_process(struct tc_pool *pool, struct tc_side *side, const struct tc_report *report)
 {
     const struct tc_steps *steps = &report->steps;
     int64_t steady_steps = (int64_t)steps->duration_count - steps->warmup_count;
@@ -21,8 +22,11 @@ static void add_process(struct tc_side *side, const struct tc_report *report)
     if (steps->count > 0 && steady_steps > 0) {
         side->step_ns = TC_MAX(side->step_ns, steps->step_ns);
         side->step_floor_ns = TC_MAX(side->step_floor_ns, steps->floor_ns);
-        side->mean_step_ns = TC_MAX(side->mean_step_ns,
-                                    (steps->steady_to_ns - steps->steady_from_ns) / steady_steps);
+        int64_t mean_ns = (steps->steady_to_ns - steps->steady_from_ns) / steady_steps;
+        if (mean_ns > side->mean_step_ns) {
+            side->mean_step_ns = mean_ns;
+            side->noise = tc_noise_of(pool, steps);
+        }
     }
 }
 
@@ -31,7 +35,7 @@ static void measure(struct tc_pool *pool, struct tc_side *side)
     side->sites = tc_sites_of(pool, &side->job);
     side->step_ns = side->mean_step_ns = side->step_floor_ns = side->joint_gain_ns = TC_UNKNOWN;
     for (size_t i = 0; i < side->job.count; i++)
-        add_process(side, side->job.reports[i]);
+        add_process(pool, side, side->job.reports[i]);
     side->steps = side->step_ns == TC_UNKNOWN ? 0 : tc_job_steps(&side->job);
     for (size_t i = 0; i < side->job.finding_count; i++)
         side->waits += side->sites[i].finding->accepted ? 0 : side->sites[i].waits;
@@ -135,6 +139,30 @@ static void follow_moved_waits(struct tc_diff *diff)
     }
 }
 
+/* What the median step gained, if that is over one part in `share` and more than chance; or 0. */
+static int64_t sure_median_gain(const struct tc_diff *diff, struct tc_margins margins, int share)
+{
+    int64_t gain = diff->before.step_ns - diff->after.step_ns;
+
+    if (diff->before.steps == 0 || diff->after.steps == 0)
+        return 0;
+    return llabs(gain) > diff->before.step_ns / share && (double)llabs(gain) > margins.median_ns
+               ? gain
+               : 0;
+}
+
+/* One stalled step spoils the mean's margin, but not the median's. */
+static void weigh_noise(struct tc_diff *diff, struct tc_margins margins)
+{
+    diff->noise_ns = TC_UNKNOWN;
+    if (margins.mean_ns < 0)
+        return;
+    diff->noise_ns =
+        (int64_t)TC_MIN(margins.mean_ns * (double)diff->before.steps, (double)TC_TIME_LIMIT);
+    diff->is_within_noise = llabs(diff->achieved_ns) <= diff->noise_ns &&
+                            sure_median_gain(diff, margins, NOTABLE_SHARE) == 0;
+}
+
 static void judge_outcome(struct tc_diff *diff)
 {
     /* The mean, since the median would not see a wait in every tenth step. */
@@ -143,8 +171,18 @@ static void judge_outcome(struct tc_diff *diff)
 
     diff->achieved_ns = diff->by_step ? (int64_t)TC_MAX(by_step, -(double)TC_TIME_LIMIT)
                                       : diff->before.run_ns - diff->after.run_ns;
-    if (llabs(diff->achieved_ns) > tc_diff_notable_ns(diff))
-        diff->outcome = diff->achieved_ns > 0 ? TC_FASTER : TC_SLOWER;
+    struct tc_margins margins = tc_margins_of(&diff->before.noise, &diff->after.noise);
+    weigh_noise(diff, margins);
+    if (llabs(diff->achieved_ns) <= tc_diff_notable_ns(diff) || diff->is_within_noise)
+        return;
+    int64_t median_gain = sure_median_gain(diff, margins, VISIBLE_SHARE);
+    if (diff->achieved_ns > 0) {
+        diff->is_mixed = diff->achieved_ns <= diff->noise_ns && median_gain < 0;
+        diff->outcome = diff->is_mixed ? TC_SAME : TC_FASTER;
+    } else {
+        diff->is_mixed = diff->after.steps > 0 && diff->after.step_ns < diff->before.step_ns;
+        diff->outcome = median_gain > 0 ? TC_SAME : TC_SLOWER;
+    }
 }
 
 static bool is_costly_set_up(const struct tc_site *site)

@@ -4,6 +4,21 @@
 
 #include "cli/sites/sites.h"
 
+/* How the steady steps of a run vary. All 0 if there are too few to tell. */
+struct tc_noise {
+    uint32_t count;
+    double spread_ns;                      /* the standard deviation, regular patterns aside */
+    double mean_error_ns, median_error_ns; /* standard errors */
+};
+
+/* The differences in a step that chance would give; negative if unknown. */
+struct tc_margins {
+    double mean_ns, median_ns;
+};
+
+struct tc_noise tc_noise_of(struct tc_pool *pool, const struct tc_steps *steps);
+struct tc_margins tc_margins_of(const struct tc_noise *a, const struct tc_noise *b);
+
 /* A job is as slow as its slowest process. Unknown is TC_UNKNOWN. */
 struct tc_side {
     char *path;
@@ -13,6 +28,7 @@ struct tc_side {
     int64_t steps;  /* 0 if none were found */
     int64_t step_ns, mean_step_ns;
     int64_t step_floor_ns; /* if the host cost nothing */
+    struct tc_noise noise;
     enum tc_bound bound;
     bool steps_stand_apart;
     int64_t waits; /* final and accepted ones aside */
@@ -52,6 +68,9 @@ struct tc_diff {
     bool is_comparable; /* both are complete, from the same kind of device */
     enum tc_outcome outcome;
     int64_t achieved_ns;
+    int64_t noise_ns;     /* how much of that the spread of the steps could explain */
+    bool is_within_noise; /* neither the total nor the median step differs by more than chance */
+    bool is_mixed;        /* the total and the median step moved in opposite ways */
     int64_t predicted_ns, predicted_low_ns; /* from BEFORE, for the waits that were taken out */
     int64_t batched_ns; /* what batching saves besides: the operations around those waits */
     TC_ARRAY(const char *) warnings;
@@ -73,6 +92,11 @@ double tc_diff_call_ratio(const struct tc_diff *diff, const struct tc_change *ch
 
 void tc_diff_write_text(const struct tc_diff *diff, FILE *out, bool colour);
 void tc_diff_write_json(const struct tc_diff *diff, FILE *out);
+
+static inline int64_t tc_step_spread_ns(const struct tc_side *side)
+{
+    return side->noise.count > 0 ? (int64_t)(side->noise.spread_ns + 0.5) : TC_UNKNOWN;
+}
 
 static inline const struct tc_site *tc_latest_site(const struct tc_change *change)
 {

@@ -22,6 +22,7 @@ static void write_side(struct tc_json *json, const char *key, const struct tc_si
     tc_json_integer(json, "steps", side->steps > 0 ? side->steps : TC_UNKNOWN);
     tc_json_integer(json, "step_ns", side->step_ns);
     tc_json_integer(json, "mean_step_ns", side->mean_step_ns);
+    tc_json_integer(json, "step_spread_ns", tc_step_spread_ns(side));
     tc_json_integer(json, "step_floor_ns", side->step_floor_ns);
     tc_json_string(json, "bound", tc_bound_name(side->bound));
     tc_json_integer(json, "syncs", side->waits);
@@ -64,6 +65,9 @@ void tc_diff_write_json(const struct tc_diff *diff, FILE *out)
     tc_json_bool(&json, "comparable", diff->is_comparable);
     tc_json_string(&json, "compared_by", diff->by_step ? "step" : "run");
     tc_json_integer(&json, "achieved_gain_ns", diff->achieved_ns);
+    tc_json_integer(&json, "noise_ns", diff->noise_ns);
+    tc_json_bool(&json, "within_noise", diff->is_within_noise);
+    tc_json_bool(&json, "mixed", diff->is_mixed);
     tc_json_integer(&json, "predicted_gain_ns", diff->predicted_ns);
     tc_json_integer(&json, "predicted_gain_low_ns", diff->predicted_low_ns);
     write_side(&json, "before", &diff->before);

@@ -39,10 +39,26 @@ static void print_outcome(struct tc_page page, const struct tc_diff *diff)
 {
     const char *what = diff->by_step ? "a step" : "the run";
     int64_t gain = shown_ns(diff, diff->achieved_ns), was = whole_ns(diff);
+    int64_t median_gain = diff->is_mixed ? diff->before.step_ns - diff->after.step_ns : 0;
 
     if (!diff->is_comparable)
         tc_paragraph(page, TC_YELLOW, "", "tracecp diff: NOT COMPARABLE: %s took %s, now %s.", what,
                      tc_duration(was).text, tc_duration(was - gain).text);
+    else if (diff->is_mixed)
+        tc_paragraph(
+            page, TC_YELLOW, "",
+            "tracecp diff: MIXED: the median step takes %s (%s) %s, but %s takes %s (%s) %s.",
+            tc_duration(llabs(median_gain)).text,
+            tc_percent(llabs(median_gain), diff->before.step_ns).text,
+            median_gain > 0 ? "less" : "more", diff->by_step ? "the mean step" : "the run",
+            tc_duration(llabs(gain)).text, tc_percent(llabs(gain), was).text,
+            gain > 0 ? "less" : "more");
+    else if (diff->is_within_noise && llabs(diff->achieved_ns) > tc_diff_notable_ns(diff))
+        tc_paragraph(page, TC_BOLD, "",
+                     "tracecp diff: within the noise: %s took %s, now %s, and the spread of the "
+                     "steps could explain %s either way. Record more steps to tell.",
+                     what, tc_duration(was).text, tc_duration(was - gain).text,
+                     tc_duration(shown_ns(diff, diff->noise_ns)).text);
     else if (diff->outcome == TC_SAME)
         tc_paragraph(page, TC_BOLD, "",
                      "tracecp diff: no faster and no slower: %s took %s, now %s.", what,
@@ -88,6 +104,9 @@ static void print_table(struct tc_page page, const struct tc_diff *diff)
     print_row(page, "time per step, mean", before->mean_step_ns, after->mean_step_ns, tc_duration);
     print_row(page, "  if the host cost nothing", before->step_floor_ns, after->step_floor_ns,
               tc_duration);
+    if (tc_step_spread_ns(before) > 0 || tc_step_spread_ns(after) > 0)
+        print_row(page, "spread of the steps", tc_step_spread_ns(before), tc_step_spread_ns(after),
+                  tc_duration);
     print_row(page, "syncs, final waits aside", before->waits, after->waits, tc_count);
     print_row(page, "gain left", before->joint_gain_ns, after->joint_gain_ns, tc_duration);
     if (tc_bound_name(before->bound) && tc_bound_name(after->bound))
@@ -109,10 +128,16 @@ static void explain_difference(struct tc_page page, const struct tc_diff *diff)
     int64_t margin = TC_MAX(diff->predicted_ns / 4, tc_diff_notable_ns(diff));
     bool is_more = diff->achieved_ns > diff->predicted_ns + margin;
 
-    if (diff->outcome == TC_SLOWER)
+    if (diff->is_mixed)
+        tc_paragraph(page, TC_PLAIN, "",
+                     "A few steps, or the time outside the steps, outweigh the usual step. Repeat "
+                     "both runs to see whether that holds.");
+    else if (diff->outcome == TC_SLOWER)
         tc_paragraph(page, TC_RED, "",
                      "The gain is negative: with fewer waits the program got slower. Repeat both "
                      "runs, and if that holds, look at what replaced the waits, or keep them.");
+    else if (diff->is_within_noise && diff->noise_ns > margin)
+        tc_paragraph(page, TC_PLAIN, "", "The steps vary too much to test the prediction.");
     else if (is_more && diff->batched_ns > diff->predicted_ns)
         tc_paragraph(page, TC_PLAIN, "",
                      "A prediction removes only the waiting. The operations around these waits "
