@@ -30,10 +30,11 @@ struct tc_limit {
     const char *text;
 };
 
-/* A site of the baseline that is called more often than it was there. */
-struct tc_overgrown {
+/* How many calls the baseline accepts at a site. */
+struct tc_allowance {
     const char *site;
-    int64_t allowed;
+    int64_t calls;
+    bool is_exceeded;
 };
 
 struct tc_check {
@@ -48,8 +49,8 @@ struct tc_check {
 
     struct tc_job job;
     struct tc_site *sites;
-    TC_ARRAY(const char *) accepted_sites; /* by the baseline */
-    TC_ARRAY(struct tc_overgrown) overgrown;
+    TC_ARRAY(struct tc_allowance) allowances; /* sorted by site */
+    bool baseline_accepts_any;
     enum tc_result result;
     const char *doubt; /* why the recording cannot pass; NULL if it can */
     TC_ARRAY(const char *) warnings;
@@ -57,6 +58,9 @@ struct tc_check {
 
 /* Finds the sites that the baseline accepts, in a job that was analyzed without it. */
 void tc_baseline_match(struct tc_check *check);
+/* NULL if the site is not in the baseline. */
+const struct tc_allowance *tc_allowance_of(const struct tc_check *check,
+                                           const struct tc_finding *finding);
 /* For tc_options.accept, with the check as its context. */
 bool tc_check_accepts(const struct tc_finding *finding, void *check);
 /* Gives the number of entries. */

@@ -135,7 +135,7 @@ static bool analyze(struct tc_check *check, bool has_baseline, struct tc_error *
         return false;
     check->sites = tc_sites_of(check->pool, &check->job);
     tc_baseline_match(check);
-    if (check->accepted_sites.count == 0)
+    if (!check->baseline_accepts_any)
         return true;
 
     struct tc_job first = check->job;

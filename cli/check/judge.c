@@ -1,6 +1,5 @@
 /* Measures each process against the limits. What cannot be measured does not pass. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "cli/check/check.h"
 #include "tracecp/report_parts.h"
@@ -208,11 +207,11 @@ bool tc_is_shown(const struct tc_check *check, const struct tc_site *site)
 
 static const char *describe_standing(const struct tc_check *check, const struct tc_site *site)
 {
-    for (uint32_t i = 0; i < check->overgrown.count; i++)
-        if (strcmp(check->overgrown.at[i].site, site->finding->site) == 0)
-            return tc_pool_format(check->pool, " The baseline accepts it for %s calls, not %s.",
-                                  tc_count(check->overgrown.at[i].allowed).text,
-                                  tc_count(site->most_count).text);
+    const struct tc_allowance *allowance = tc_allowance_of(check, site->finding);
+
+    if (allowance && allowance->is_exceeded)
+        return tc_pool_format(check->pool, " The baseline accepts it for %s calls, not %s.",
+                              tc_count(allowance->calls).text, tc_count(site->most_count).text);
     return check->baseline.list.count > 0 ? " It is not in the baseline." : "";
 }
 

@@ -4,6 +4,7 @@
 
 #include "cli/check/check.h"
 #include "cli/check/repository.h"
+#include "common/sort.h"
 #include "tracecp/report_parts.h"
 #include "tracecp/version.h"
 
@@ -33,6 +34,7 @@ struct writer {
     struct tc_json json;
     const struct tc_check *check;
     uint64_t *identities; /* by site */
+    uint32_t *numbers;    /* by site: its place among those of its identity, from 1 */
 };
 
 /* In a SARIF message, brackets make links and braces make placeholders. */
@@ -117,24 +119,45 @@ static uint64_t identity_of(const struct tc_check *check, const struct tc_findin
     return hash;
 }
 
-static bool comes_before(const struct tc_finding *a, const struct tc_finding *b)
+static int by_identity(const void *left, const void *right, void *context)
 {
+    const struct writer *writer = context;
+    uint32_t i = *(const uint32_t *)left, k = *(const uint32_t *)right;
+    const struct tc_finding *a = writer->check->sites[i].finding,
+                            *b = writer->check->sites[k].finding;
     int64_t at_a = tc_position_of(&a->place), at_b = tc_position_of(&b->place);
 
-    return at_a != at_b ? at_a < at_b : strcmp(a->site, b->site) < 0;
+    if (writer->identities[i] != writer->identities[k])
+        return TC_ORDER(writer->identities[i], writer->identities[k]);
+    return at_a != at_b ? TC_ORDER(at_a, at_b) : strcmp(a->site, b->site);
 }
 
-/* It holds no line number. Sites that look alike are numbered in their order. */
+/* A fingerprint holds no line number, so sites that look alike are numbered in their order. */
+static void identify_sites(struct writer *writer)
+{
+    const struct tc_check *check = writer->check;
+    uint32_t count = (uint32_t)check->job.finding_count;
+    uint32_t *order = TC_NEW(check->pool, uint32_t, count);
+
+    writer->identities = TC_NEW(check->pool, uint64_t, count);
+    writer->numbers = TC_NEW(check->pool, uint32_t, count);
+    for (uint32_t i = 0; i < count; i++) {
+        writer->identities[i] = identity_of(check, check->sites[i].finding);
+        order[i] = i;
+    }
+    tc_sort(order, count, sizeof *order, by_identity, writer);
+    for (uint32_t i = 0; i < count; i++) {
+        bool is_alike = i > 0 && writer->identities[order[i]] == writer->identities[order[i - 1]];
+        writer->numbers[order[i]] = is_alike ? writer->numbers[order[i - 1]] + 1 : 1;
+    }
+}
+
 static void write_fingerprint(struct writer *writer, size_t index)
 {
-    const struct tc_site *sites = writer->check->sites;
-    size_t number = 1;
     char text[48];
 
-    for (size_t i = 0; i < writer->check->job.finding_count; i++)
-        number += writer->identities[i] == writer->identities[index] &&
-                  comes_before(sites[i].finding, sites[index].finding);
-    snprintf(text, sizeof text, "%016" PRIx64 ":%zu", writer->identities[index], number);
+    snprintf(text, sizeof text, "%016" PRIx64 ":%" PRIu32, writer->identities[index],
+             writer->numbers[index]);
     tc_json_open_object(&writer->json, "partialFingerprints");
     tc_json_string(&writer->json, "tracecpSite/v1", text);
     tc_json_close_object(&writer->json);
@@ -249,12 +272,9 @@ static void write_run(struct writer *writer)
 
 void tc_check_write_sarif(const struct tc_check *check, FILE *out)
 {
-    struct writer writer = {{.out = out, .indent_depth = 6},
-                            check,
-                            TC_NEW(check->pool, uint64_t, check->job.finding_count)};
+    struct writer writer = {{.out = out, .indent_depth = 6}, .check = check};
 
-    for (size_t i = 0; i < check->job.finding_count; i++)
-        writer.identities[i] = identity_of(check, check->sites[i].finding);
+    identify_sites(&writer);
     tc_json_open_object(&writer.json, NULL);
     tc_json_string(&writer.json, "$schema", SCHEMA);
     tc_json_string(&writer.json, "version", "2.1.0");

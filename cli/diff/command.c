@@ -45,8 +45,9 @@ static bool work_out(struct tc_diff *diff, const struct tc_options *options, str
     diff->pool->on_failure = &on_failure;
     tc_diff_compare(diff);
     tc_diff_warn(diff);
+    bool is_predicted = tc_diff_predict(diff, options, error);
     diff->pool->on_failure = NULL;
-    return tc_diff_predict(diff, options, error);
+    return is_predicted;
 }
 
 static int write_diff(const struct tc_diff *diff, int format, const struct request *request)

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "cli/diff/diff.h"
+#include "cli/sites/labels.h"
 #include "cli/sites/pairing.h"
-#include "common/sort.h"
 #include "tracecp/places.h"
 
 enum trait {
@@ -35,11 +35,6 @@ struct round {
     unsigned traits;
 };
 
-static bool same(const char *a, const char *b)
-{
-    return tc_compare_text(a, b) == 0;
-}
-
 static const char *with_folder(const char *path)
 {
     const char *name = tc_base_name(path);
@@ -63,46 +58,67 @@ static bool is_like(const char *a, const char *b)
     return (head + tail) * 4 >= shorter * 3 || strstr(a, b) || strstr(b, a);
 }
 
-static bool has_trait(enum trait trait, const struct tc_finding *a, const struct tc_finding *b)
+/* The traits that must be equal. */
+static uint32_t bucket_of(struct tc_labels labels, unsigned traits,
+                          const struct tc_finding *finding)
 {
-    switch (trait) {
-    case PATH:
-        return same(a->place.file, b->place.file);
-    case FOLDER:
-        return same(with_folder(a->place.file), with_folder(b->place.file));
-    case HOME:
-        return same(tc_home_of(&a->place), tc_home_of(&b->place)) &&
-               (tc_is_place(&a->place) || same(a->range, b->range));
-    case FUNCTION:
-        return same(a->place.function, b->place.function);
-    case SOURCE:
-        return same(a->place.source, b->place.source);
-    case KNOWN_SOURCE:
-        return a->place.source && b->place.source;
-    case LIKE_SOURCE:
-        return is_like(a->place.source, b->place.source);
-    case LIBRARY:
-        return same(a->library.function, b->library.function) &&
-               (!a->library.source || !b->library.source ||
-                same(a->library.source, b->library.source));
-    default:
-        return !a->place.file && same(a->site, b->site);
-    }
+    const struct tc_place *place = &finding->place;
+    const char *parts[] = {tc_operation_of(finding),
+                           traits & PATH ? place->file : NULL,
+                           traits & FOLDER ? with_folder(place->file) : NULL,
+                           traits & HOME ? tc_home_of(place) : NULL,
+                           traits & HOME && !tc_is_place(place) ? finding->range : NULL,
+                           traits & FUNCTION ? place->function : NULL,
+                           traits & SOURCE ? place->source : NULL,
+                           traits & LIBRARY ? finding->library.function : NULL,
+                           traits & STACK ? finding->site : NULL};
+
+    if ((traits & KNOWN_SOURCE && !place->source) || (traits & STACK && place->file))
+        return TC_NONE;
+    uint32_t label = tc_label_number(labels, TC_EMPTY_LABEL, finding->kind);
+    label = tc_label_number(labels, label, finding->direction);
+    for (size_t i = 0; i < TC_LENGTH(parts); i++)
+        label = tc_label_text(labels, label, parts[i]);
+    return label;
 }
 
+/* The traits that need only be near, for two sites of one bucket. */
 static bool fits(uint32_t before, uint32_t after, const void *context)
 {
     const struct round *round = context;
     const struct tc_finding *a = round->diff->before.sites[before].finding;
     const struct tc_finding *b = round->diff->after.sites[after].finding;
 
-    if (a->kind != b->kind || a->direction != b->direction ||
-        !same(tc_operation_of(a), tc_operation_of(b)))
+    if (round->traits & LIKE_SOURCE && !is_like(a->place.source, b->place.source))
         return false;
-    for (unsigned trait = 1; trait <= round->traits; trait <<= 1)
-        if (round->traits & trait && !has_trait((enum trait)trait, a, b))
-            return false;
-    return true;
+    return !(round->traits & LIBRARY) || !a->library.source || !b->library.source ||
+           strcmp(a->library.source, b->library.source) == 0;
+}
+
+static void label_side(struct tc_labels labels, unsigned traits, const struct tc_side *side,
+                       struct tc_pairable *all)
+{
+    for (size_t i = 0; i < side->job.finding_count; i++) {
+        const struct tc_finding *finding = side->sites[i].finding;
+
+        if (all[i].partner != TC_NONE)
+            continue;
+        all[i].bucket = bucket_of(labels, traits, finding);
+        all[i].look = tc_label_text(labels, TC_EMPTY_LABEL, finding->place.source);
+        all[i].look = tc_label_text(labels, all[i].look, finding->library.source);
+    }
+}
+
+static void play(const struct tc_pairing *pairing, const struct round *round)
+{
+    struct tc_labels labels = tc_labels_in(tc_pool_within(pairing->pool));
+
+    label_side(labels, round->traits, &round->diff->before, pairing->earlier);
+    label_side(labels, round->traits, &round->diff->after, pairing->later);
+    tc_pool_release(pairing->pool, labels.pool);
+    if (round->traits & LIKE_SOURCE)
+        tc_split_crowded_buckets(pairing);
+    tc_pair_sites(pairing, fits, round);
 }
 
 void tc_diff_match(struct tc_diff *diff)
@@ -113,7 +129,7 @@ void tc_diff_match(struct tc_diff *diff)
         (uint32_t)diff->before.job.finding_count, (uint32_t)diff->after.job.finding_count};
 
     for (size_t i = 0; i < TC_LENGTH(rounds); i++)
-        tc_pair_sites(&pairing, fits, &(struct round){diff, rounds[i]});
+        play(&pairing, &(struct round){diff, rounds[i]});
     for (uint32_t i = 0; i < pairing.earlier_count; i++) {
         uint32_t partner = pairing.earlier[i].partner;
         TC_APPEND(

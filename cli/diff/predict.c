@@ -1,4 +1,5 @@
 /* What BEFORE promised for the waits that were in fact taken out. Gains do not add up. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/diff/diff.h"
@@ -18,17 +19,32 @@ static bool is_removed(const struct removal *removal, const struct tc_change *ch
     return change->fate <= removal->last && change->before->waits > 0;
 }
 
+typedef TC_ARRAY(const char *) site_names;
+
+static int by_name(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+/* Sorted. */
+static site_names removed_sites(const struct removal *removal)
+{
+    const struct tc_diff *diff = removal->diff;
+    site_names names = {0};
+
+    for (uint32_t i = 0; i < diff->changes.count; i++)
+        if (is_removed(removal, &diff->changes.at[i]))
+            TC_APPEND(diff->pool, names, diff->changes.at[i].before->finding->site);
+    if (names.count > 0)
+        qsort(names.at, names.count, sizeof *names.at, by_name);
+    return names;
+}
+
 static bool stays(const struct tc_finding *finding, void *context)
 {
-    const struct removal *removal = context;
+    const site_names *removed = context;
 
-    for (uint32_t i = 0; i < removal->diff->changes.count; i++) {
-        const struct tc_change *change = &removal->diff->changes.at[i];
-        if (is_removed(removal, change) &&
-            strcmp(change->before->finding->site, finding->site) == 0)
-            return false;
-    }
-    return true;
+    return !bsearch(&finding->site, removed->at, removed->count, sizeof *removed->at, by_name);
 }
 
 /* The job ends with the process that is slowest in the replay. */
@@ -84,8 +100,9 @@ static bool replay(struct removal removal, struct tc_options options, struct gai
 
     if (look_up(&removal, gain))
         return true;
+    site_names removed = removed_sites(&removal);
     options.accept = stays;
-    options.context = &removal;
+    options.context = &removed;
     bool analyzed = tc_job_revise(&job, &before->job, &options, error);
     if (analyzed)
         *gain = joint_gain(&job, before->run_ns);

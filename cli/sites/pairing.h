@@ -9,6 +9,10 @@ struct tc_pairable {
     int64_t position;
     const char *key;  /* orders the sites of one position; may be NULL */
     uint32_t partner; /* TC_NONE so far */
+
+    /* Labels, set for each test, which spare it from trying every pair. */
+    uint32_t bucket; /* only sites of one bucket can pass; TC_NONE for a site that takes no part */
+    uint32_t look;   /* the test treats the sites of one bucket and look alike */
 };
 
 struct tc_pairing {
@@ -27,5 +31,8 @@ typedef bool tc_pair_test(uint32_t earlier, uint32_t later, const void *context)
  * that the test cannot tell apart keep their order and, as far as they can, their distances.
  */
 void tc_pair_sites(const struct tc_pairing *pairing, tc_pair_test *fits, const void *context);
+
+/* For a test that no label can narrow: splits a bucket with very many looks by the sites' order. */
+void tc_split_crowded_buckets(const struct tc_pairing *pairing);
 
 #endif
