@@ -18,6 +18,7 @@
 #define TC_LARGEST_DRIFT_NS (100 * TC_MS) /* choice: work earlier than this has a wrong id */
 #define TC_FAR_FROM_ZERO_NS (60000 * TC_MS) /* choice: in a trace that starts later, 0 is no time */
 #define TC_MOST_LOST_PERCENT 2            /* choice: more lost work could hide a gain's worth */
+#define TC_LONGEST_EDGE_PART 4            /* choice: more launches past the last record are a loss */
 #define TC_IMPOSSIBLE_OVERLAP_NS (100 * TC_US) /* real (B200): a kernel outlasts its successor by 1 us */
 #define TC_IMPOSSIBLE_DELAY_NS TC_MS      /* choice: 50 times what two clocks disagree by */
 

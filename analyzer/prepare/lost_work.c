@@ -52,9 +52,9 @@ static int64_t stalled_ns(const struct device_time *time, int64_t from_ns, int64
            tc_stretches_cover(&time->busy, 0, from_ns, to_ns);
 }
 
-/* A few launches may be most of the work, as graphs are. */
-static bool took_long(const struct tc_draft *draft, const struct device_time *time,
-                      struct loss *loss)
+/* By count or by time: a few launches may be most of the work, as graphs are. */
+static bool is_much_of_the_work(const struct tc_draft *draft, const struct device_time *time,
+                                struct loss *loss, struct loss all)
 {
     int64_t total_ns = 0;
 
@@ -62,27 +62,32 @@ static bool took_long(const struct tc_draft *draft, const struct device_time *ti
     for (uint32_t i = 0; i < loss->stretches.list.count; i++)
         total_ns += stalled_ns(time, loss->stretches.list.at[i].start_ns,
                                loss->stretches.list.at[i].end_ns);
-    return total_ns > draft->prepared->window_ns / 100 * TC_MOST_LOST_PERCENT;
+    return loss->calls * 100 > all.calls * TC_MOST_LOST_PERCENT ||
+           total_ns > draft->prepared->window_ns / 100 * TC_MOST_LOST_PERCENT;
 }
 
-static void report_loss(const struct tc_draft *draft, const struct loss *loss, bool is_long)
+static void count_call(struct loss *loss, const struct tc_call *call)
+{
+    loss->calls++;
+    loss->graphs += call->role == TC_ROLE_GRAPH_LAUNCH;
+}
+
+static void withhold(const struct tc_draft *draft, const struct loss *loss)
+{
+    for (uint32_t i = 0; i < loss->stretches.list.count; i++)
+        TC_APPEND(draft->pool, draft->prepared->lost_work.list, loss->stretches.list.at[i]);
+}
+
+static void report_loss(const struct tc_draft *draft, const struct loss *loss, struct loss all,
+                        bool is_much)
 {
     struct tc_trace *trace = draft->trace;
-    int64_t submissions = 0, graphs = 0;
-
-    for (uint32_t i = 0; i < trace->calls.count; i++) {
-        const struct tc_call *call = &trace->calls.at[i];
-
-        submissions += tc_call_submits(call);
-        graphs += tc_call_submits(call) && call->role == TC_ROLE_GRAPH_LAUNCH;
-    }
-    bool is_much = is_long || loss->calls * 100 > submissions * TC_MOST_LOST_PERCENT;
     bool is_graphs = loss->graphs == loss->calls;
 
     draft->prepared->has_lost_much = is_much;
     tc_trace_notice(trace, is_much ? TC_NOTICE_MUCH_WORK_LOST : TC_NOTICE_SOME_WORK_LOST,
                     loss->calls, "The work of %s of %s %s ran, but %s, so %s.%s",
-                    tc_count(loss->calls).text, tc_count(is_graphs ? graphs : submissions).text,
+                    tc_count(loss->calls).text, tc_count(is_graphs ? all.graphs : all.calls).text,
                     is_graphs ? "graph launches" : "launches and copies",
                     trace->source == TC_SOURCE_TRACECP ? "its times were lost"
                                                        : "the profiler lost its records",
@@ -94,28 +99,35 @@ static void report_loss(const struct tc_draft *draft, const struct loss *loss, b
 
 static void weigh(const struct tc_draft *draft, tc_missing_works missing, struct tc_pool *scratch)
 {
+    const struct tc_trace *trace = draft->trace;
     struct device_time time = measure_device(draft, scratch);
-    struct loss lost = {0}, at_edges = {0};
+    struct loss all = {0}, lost = {0}, at_edges = {0};
+    int64_t after_records = 0;
 
+    for (uint32_t i = 0; i < trace->calls.count; i++)
+        if (tc_call_submits(&trace->calls.at[i]))
+            count_call(&all, &trace->calls.at[i]);
+    for (uint32_t i = 0; i < missing.count; i++)
+        after_records += missing.at[i].coverage == TC_AFTER_RECORDS;
     for (uint32_t i = 0; i < missing.count; i++) {
         const struct tc_missing_work *work = &missing.at[i];
-        const struct tc_call *call = &draft->trace->calls.at[work->call];
-        struct loss *loss = work->is_at_edge ? &at_edges : &lost;
+        /* So much of a trace is not its edge. */
+        bool is_at_edge = work->coverage == TC_BEFORE_RECORDS ||
+                          (work->coverage == TC_AFTER_RECORDS &&
+                           after_records <= all.calls / TC_LONGEST_EDGE_PART);
+        struct loss *loss = is_at_edge ? &at_edges : &lost;
 
-        if (work->may_be_empty &&
-            stalled_ns(&time, call->end_ns, work->done_by_ns) <= TC_LONGEST_QUEUED_GAP_NS)
+        if (work->least_stall_ns > 0 &&
+            stalled_ns(&time, work->from_ns, work->done_by_ns) <= work->least_stall_ns)
             continue;
-        loss->calls++;
-        loss->graphs += call->role == TC_ROLE_GRAPH_LAUNCH;
-        add_stretch(scratch, &loss->stretches, call->start_ns, work->done_by_ns);
-        if (!work->is_at_edge)
-            add_stretch(draft->pool, &draft->prepared->lost_work, call->start_ns, work->done_by_ns);
+        count_call(loss, &trace->calls.at[work->call]);
+        add_stretch(scratch, &loss->stretches, work->from_ns, work->done_by_ns);
     }
-    report_loss(draft, &lost, took_long(draft, &time, &lost));
-    if (!took_long(draft, &time, &at_edges))
+    withhold(draft, &lost);
+    report_loss(draft, &lost, all, is_much_of_the_work(draft, &time, &lost, all));
+    if (!is_much_of_the_work(draft, &time, &at_edges, all))
         return;
-    for (uint32_t i = 0; i < at_edges.stretches.list.count; i++)
-        TC_APPEND(draft->pool, draft->prepared->lost_work.list, at_edges.stretches.list.at[i]);
+    withhold(draft, &at_edges);
     tc_trace_notice(draft->trace, TC_NOTICE_WORK_OUTSIDE_RECORDS, at_edges.calls,
                     "Launches and copies whose work ran before the device's records begin or after "
                     "they end: %s. The waits beside that work are in no gain.",

@@ -10,14 +10,24 @@ struct deadlines {
     int64_t of_any_wait;
 };
 
+struct graph_launch {
+    uint32_t nodes;
+    int64_t end_ns;
+};
+
 /* The state of a walk from the last call to the first. */
 struct walk {
     const struct tc_draft *draft;
+    struct tc_pool *scratch;
     struct deadlines deadlines;
     struct tc_interval recorded; /* the work of calls between these times should have records */
     uint32_t open_captures;
-    uint32_t ops_ahead;  /* that start before this call */
-    int64_t stray_op_ns; /* the next start of an operation with no call */
+    uint32_t ops_ahead;      /* that start before this call */
+    int64_t stray_op_ns;     /* the next start of an operation with no call */
+    const uint32_t *streams; /* made when first needed */
+    TC_ARRAY(struct graph_launch) graphs;
+    struct tc_map *graph_numbers; /* by call */
+    uint32_t most_nodes;
 };
 
 static int64_t deadline_of(const struct deadlines *deadlines, uint32_t stream)
@@ -108,11 +118,14 @@ static bool should_have_a_record(const struct walk *walk, const struct tc_call *
 }
 
 /* Past the last record, a loss is sure only if the program waited for the work and went on. */
-static bool is_at_edge(const struct walk *walk, const struct tc_call *call)
+static enum tc_coverage coverage_of(const struct walk *walk, const struct tc_call *call)
 {
-    return call->start_ns < walk->recorded.start_ns ||
-           (call->start_ns > walk->recorded.end_ns &&
-            walk->deadlines.of_any_wait > walk->draft->prepared->last_submission_ns);
+    if (call->start_ns < walk->recorded.start_ns)
+        return TC_BEFORE_RECORDS;
+    return call->start_ns >= walk->recorded.end_ns &&
+                   walk->deadlines.of_any_wait > walk->draft->prepared->last_submission_ns
+               ? TC_AFTER_RECORDS
+               : TC_WITHIN_RECORDS;
 }
 
 /* By call: the stream that it names, or else that of its thread's latest work. */
@@ -132,41 +145,98 @@ static uint32_t *likely_streams(const struct tc_draft *draft, struct tc_pool *sc
     return streams;
 }
 
+static void count_graph_nodes(struct walk *walk)
+{
+    const struct tc_trace *trace = walk->draft->trace;
+
+    walk->graph_numbers = tc_pool_map(walk->scratch);
+    for (uint32_t i = 0; i < trace->ops.count; i++) {
+        uint32_t call = walk->draft->prepared->op_calls[i];
+
+        if (call == TC_NONE || trace->calls.at[call].role != TC_ROLE_GRAPH_LAUNCH)
+            continue;
+        uint32_t number = tc_pool_number(walk->scratch, walk->graph_numbers, call);
+        if (number == walk->graphs.count)
+            TC_APPEND(walk->scratch, walk->graphs, (struct graph_launch){0});
+        struct graph_launch *graph = &walk->graphs.at[number];
+        *graph =
+            (struct graph_launch){graph->nodes + 1, TC_MAX(graph->end_ns, trace->ops.at[i].end_ns)};
+        walk->most_nodes = TC_MAX(walk->most_nodes, graph->nodes);
+    }
+}
+
+/* False if all the call's work is in the trace. */
+static bool suspect(const struct walk *walk, bool is_mistimed, struct tc_missing_work *work)
+{
+    const struct tc_call *call = &walk->draft->trace->calls.at[work->call];
+
+    work->from_ns = call->start_ns;
+    if (is_mistimed)
+        return true;
+    work->coverage = coverage_of(walk, call);
+    if (!should_have_a_record(walk, call) ||
+        (work->coverage == TC_AFTER_RECORDS && walk->deadlines.of_any_wait == NEVER))
+        return false;
+    if (walk->draft->prepared->links[work->call].op == TC_NONE) {
+        /* Only a kernel is sure to have a record: a graph may be empty, and a copy of no bytes. */
+        if (call->role != TC_ROLE_LAUNCH) {
+            work->from_ns = call->end_ns;
+            work->least_stall_ns = TC_LONGEST_QUEUED_GAP_NS;
+        }
+        return true;
+    }
+    /* A graph with fewer nodes than another is a smaller one, or has lost its last. */
+    const struct graph_launch *graph =
+        &walk->graphs.at[tc_map_get(walk->graph_numbers, work->call)];
+    work->from_ns = graph->end_ns;
+    work->least_stall_ns = TC_UNEXPLAINED_SYNC_NS;
+    return graph->nodes < walk->most_nodes;
+}
+
+static int64_t done_by(struct walk *walk, uint32_t index)
+{
+    const struct tc_call *call = &walk->draft->trace->calls.at[index];
+
+    if (!walk->streams)
+        walk->streams = likely_streams(walk->draft, walk->scratch);
+    int64_t likely_ns = deadline_of(&walk->deadlines, walk->streams[index]);
+    return TC_MAX(likely_ns == NEVER ? deadline_of(&walk->deadlines, call->stream) : likely_ns,
+                  call->end_ns);
+}
+
 tc_missing_works tc_find_missing_work(const struct tc_draft *draft,
                                       const struct tc_map *mistimed_ids, struct tc_pool *scratch)
 {
     const struct tc_trace *trace = draft->trace;
     struct walk walk = {draft,
+                        scratch,
                         {TC_NEW(scratch, int64_t, trace->streams.count), NEVER, NEVER, NEVER},
                         recorded_submissions(draft, scratch),
                         .ops_ahead = trace->ops.count,
                         .stray_op_ns = NEVER};
-    const uint32_t *streams = NULL;
     tc_missing_works missing = {0};
 
+    count_graph_nodes(&walk);
     for (uint32_t i = 0; i < trace->streams.count; i++)
         walk.deadlines.by_stream[i] = NEVER;
     for (uint32_t i = trace->calls.count; i-- > 0;) {
         const struct tc_call *call = &trace->calls.at[i];
         uint32_t op = draft->prepared->links[i].op;
+        struct tc_missing_work work = {.call = i};
 
         step_back_to(&walk, call);
         if (!tc_call_submits(call))
             continue;
         bool is_mistimed = tc_map_get(mistimed_ids, call->correlation) != TC_NONE;
-        if (op != TC_NONE && !is_mistimed) {
-            note_stream_done(&walk.deadlines, call->stream, trace->ops.at[op].start_ns);
-        } else if (deadline_of(&walk.deadlines, call->stream) != NEVER &&
-                   (is_mistimed || should_have_a_record(&walk, call))) {
-            streams = streams ? streams : likely_streams(draft, scratch);
-            int64_t done_ns = deadline_of(&walk.deadlines, streams[i]);
-            if (done_ns == NEVER)
-                done_ns = deadline_of(&walk.deadlines, call->stream);
-            TC_APPEND(scratch, missing,
-                      (struct tc_missing_work){i, TC_MAX(done_ns, call->end_ns),
-                                               !is_mistimed && call->role != TC_ROLE_LAUNCH,
-                                               !is_mistimed && is_at_edge(&walk, call)});
+        if ((is_mistimed || op == TC_NONE || call->role == TC_ROLE_GRAPH_LAUNCH) &&
+            deadline_of(&walk.deadlines, call->stream) != NEVER &&
+            suspect(&walk, is_mistimed, &work)) {
+            work.done_by_ns = done_by(&walk, i);
+            if (work.done_by_ns - work.from_ns >= work.least_stall_ns)
+                TC_APPEND(scratch, missing, work);
         }
+        if (op != TC_NONE && !is_mistimed)
+            note_stream_done(&walk.deadlines, call->stream, trace->ops.at[op].start_ns);
     }
     return missing;
 }

@@ -4,11 +4,18 @@
 
 #include "analyzer/prepare/prepare.h"
 
+/* Where a call lies against the device's records. */
+enum tc_coverage {
+    TC_WITHIN_RECORDS,
+    TC_BEFORE_RECORDS,
+    TC_AFTER_RECORDS
+};
+
 struct tc_missing_work {
     uint32_t call;
-    int64_t done_by_ns;
-    bool may_be_empty; /* a graph or a copy with no record at all */
-    bool is_at_edge;   /* the device's records had not begun, or were over */
+    enum tc_coverage coverage;
+    int64_t from_ns, done_by_ns; /* when it may have run */
+    int64_t least_stall_ns;      /* of the device, to believe in work that need not exist; or 0 */
 };
 typedef TC_ARRAY(struct tc_missing_work) tc_missing_works;
 

@@ -81,6 +81,44 @@ static int64_t end_of_all_but_calls(const struct tc_trace *trace)
     return end_ns;
 }
 
+/* When the work of the last submission ended; TC_NO_TIME if a sync may have waited for more. */
+static int64_t end_of_all_work(const struct tc_trace *trace)
+{
+    uint32_t last = trace->calls.count;
+    int64_t end_ns = TC_NO_TIME;
+    bool has_last = false;
+
+    while (last > 0 && !tc_call_submits(&trace->calls.at[last - 1]))
+        last--;
+    for (uint32_t i = 0; last > 0 && i < trace->ops.count; i++) {
+        has_last |= trace->ops.at[i].correlation == trace->calls.at[last - 1].correlation;
+        end_ns = TC_MAX(end_ns, trace->ops.at[i].end_ns);
+    }
+    return has_last && trace->complete ? end_ns : TC_NO_TIME;
+}
+
+/* No later call disproves a thread's last, so it must outlast all else too. */
+static void cut_last_calls(const struct tc_trace *trace, const struct thread *threads,
+                           struct repairs *repairs)
+{
+    int64_t end_ns = end_of_all_but_calls(trace), idle_ns = end_of_all_work(trace);
+
+    for (uint32_t i = 0; i < trace->threads.count; i++) {
+        struct tc_call *last = threads[i].call;
+
+        if (!last || last->flags & TC_CALL_UNFINISHED ||
+            last->end_ns - end_ns <= TC_IMPOSSIBLE_DELAY_NS)
+            continue;
+        if (threads[i].operator_end_ns != INT64_MAX)
+            cut(repairs, last, threads[i].operator_end_ns);
+        else if (tc_role_has(last->role, TC_SYNCS) && idle_ns != TC_NO_TIME &&
+                 trace->source != TC_SOURCE_TRACECP &&
+                 last->end_ns - TC_MAX(last->start_ns, end_ns) >
+                     TC_MAX(end_ns - trace->calls.at[0].start_ns, TC_IMPOSSIBLE_DELAY_NS))
+            cut(repairs, last, TC_MAX(last->start_ns, idle_ns));
+    }
+}
+
 void tc_cut_overlong_calls(const struct tc_draft *draft)
 {
     struct tc_trace *trace = draft->trace;
@@ -101,17 +139,10 @@ void tc_cut_overlong_calls(const struct tc_draft *draft)
         }
         follow(trace, &threads[call->thread], call, &repairs);
     }
-    /* Operators have a clock of their own, so one alone does not disprove a thread's last call. */
-    int64_t end_ns = end_of_all_but_calls(trace);
-    for (uint32_t i = 0; i < trace->threads.count; i++) {
-        struct tc_call *last = threads[i].call;
-        if (last && threads[i].operator_end_ns != INT64_MAX &&
-            !(last->flags & TC_CALL_UNFINISHED) && last->end_ns - end_ns > TC_IMPOSSIBLE_DELAY_NS)
-            cut(&repairs, last, threads[i].operator_end_ns);
-    }
+    cut_last_calls(trace, threads, &repairs);
     tc_pool_release(draft->pool, scratch);
     tc_trace_notice(trace, TC_NOTICE_OVERLONG_CALLS, repairs.count,
-                    "Calls with an impossible duration, as their thread went on meanwhile, cut "
-                    "short (by up to %s): %s.",
+                    "Calls with an impossible duration, cut to fit the rest of "
+                    "the trace (by up to %s): %s.",
                     tc_duration(repairs.largest_ns).text, tc_count(repairs.count).text);
 }

@@ -80,6 +80,23 @@ class LostWork(EvidenceTest):
         program = timed_by_syncs()
         self.assert_withheld(without(program, named(program, "gemm")[5:]), 4)
 
+    def test_records_that_stop_early_before_one_last_sync(self):
+        program = training(lines=(), steps=20, kernel=10)
+        program.wait()
+        self.assert_withheld(without(program, named(program, "gemm")[3:]), 17)
+
+    def test_graphs_that_lack_their_last_nodes(self):
+        def step(program, number):
+            launch = program.trace.call("cudaGraphLaunch", program.now, program.now + 5)
+            for node in range(4 - number % 2):
+                program.trace.kernel(f"node{node}", *program.on_device(2000), launch)
+            program.host(6)
+            program.item(20)
+
+        program = Program().steps(10, step)
+        self.assert_healthy(program)
+        self.assert_withheld(without(program, named(program, "node3")[1:]), 4)
+
     def busy_steps(self):
         def step(program, _):
             for _ in range(60):
@@ -164,6 +181,12 @@ class ImpossibleDurations(EvidenceTest):
                 program = training()
                 named(program, name)[index]["dur"] = 900_000
                 self.assert_repaired(program, training(), overlong_calls=1)
+
+    def test_a_last_sync_that_outlasts_everything(self):
+        program, clean = training(), training()
+        program.trace.call("cudaDeviceSynchronize", program.now, program.now + 900_000)
+        clean.trace.call("cudaDeviceSynchronize", clean.now, clean.now)
+        self.assert_repaired(program, clean, overlong_calls=1)
 
     def test_the_drivers_calls_inside_a_slow_call_are_no_fault(self):
         program = training()
