@@ -1,6 +1,5 @@
 /* Measures each process against the limits. What cannot be measured does not pass. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "cli/check/check.h"
 #include "tracecp/report_parts.h"
@@ -134,13 +133,27 @@ static void warn_of_early_end(struct tc_check *check, size_t index)
                                  check->job.inputs.at[index].path));
 }
 
+/* What is wrong with a report that may hide waits or their cost; NULL if nothing is. */
+static const char *flaw_of(const struct tc_report *report)
+{
+    if (!report->has_all_work)
+        return "is incomplete";
+    if (report->evidence == TC_EVIDENCE_HOST_ONLY)
+        return "has no device activity";
+    for (uint32_t i = 0; i < report->notices.count; i++) {
+        if (report->notices.at[i].code == TC_NOTICE_SOME_WORK_LOST)
+            return "has lost some of the device's work";
+        if (report->notices.at[i].code == TC_NOTICE_UNKNOWN_CALLS_MAY_WAIT)
+            return "has unknown calls that may block";
+    }
+    return NULL;
+}
+
 void tc_check_evidence(struct tc_check *check)
 {
     for (size_t i = 0; i < check->job.count; i++) {
-        const struct tc_report *report = check->job.reports[i];
-        const char *flaw = !report->has_all_work                       ? "is incomplete"
-                           : report->evidence == TC_EVIDENCE_HOST_ONLY ? "has no device activity"
-                                                                       : NULL;
+        const char *flaw = flaw_of(check->job.reports[i]);
+
         if (!flaw) {
             warn_of_early_end(check, i);
             continue;
@@ -194,11 +207,11 @@ bool tc_is_shown(const struct tc_check *check, const struct tc_site *site)
 
 static const char *describe_standing(const struct tc_check *check, const struct tc_site *site)
 {
-    for (uint32_t i = 0; i < check->overgrown.count; i++)
-        if (strcmp(check->overgrown.at[i].site, site->finding->site) == 0)
-            return tc_pool_format(check->pool, " The baseline accepts it for %s calls, not %s.",
-                                  tc_count(check->overgrown.at[i].allowed).text,
-                                  tc_count(site->most_count).text);
+    const struct tc_allowance *allowance = tc_allowance_of(check, site->finding);
+
+    if (allowance && allowance->is_exceeded)
+        return tc_pool_format(check->pool, " The baseline accepts it for %s calls, not %s.",
+                              tc_count(allowance->calls).text, tc_count(site->most_count).text);
     return check->baseline.list.count > 0 ? " It is not in the baseline." : "";
 }
 
