@@ -136,6 +136,7 @@ void tc_find_stalls(const struct tc_graph *graph, struct tc_report *report, stru
     struct tc_map *sites = tc_pool_map(scratch);
     TC_ARRAY(struct candidate) candidates = {0};
 
+    TC_RESERVE(scratch, candidates);
     for (uint32_t i = 0; i < trace->calls.count; i++) {
         const struct tc_call *call = &trace->calls.at[i];
         int64_t from =

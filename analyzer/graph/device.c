@@ -337,8 +337,10 @@ static void add_start(struct tc_builder *builder, uint32_t index, bool in_graph)
         tc_add_edge(builder, before, TC_EDGE_STREAM);
     if (sibling.node != 0 && sibling.node != before.node)
         tc_add_edge(builder, sibling, TC_EDGE_GRAPH);
+    int64_t unrecorded_ns = builder->graph->guesses.unrecorded_ns;
     add_launch_edge(builder, op, call, before);
-    tc_add_inferred_waits(builder, builder->device->inferred, op);
+    if (builder->graph->guesses.unrecorded_ns == unrecorded_ns)
+        tc_add_inferred_waits(builder, builder->device->inferred, op);
     tc_add_capacity_edges(builder, index);
 }
 

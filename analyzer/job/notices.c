@@ -1,5 +1,4 @@
-/* What is true of a job's inputs as a whole. It goes into every report, and so into every output.
- */
+/* What is true of a job's inputs as a whole goes into every report, and so every output. */
 #include <inttypes.h>
 
 #include "common/pool.h"
@@ -47,8 +46,5 @@ bool tc_job_add_notices(struct tc_job *job)
     for (size_t i = 0; i < job->count; i++)
         if (!try_to_add_notices(job->reports[i], &job->catalog))
             return false;
-    /* One report that lacks work is enough for `check` not to decide. */
-    for (uint32_t i = 0; job->count && i < job->catalog.notes.count; i++)
-        job->reports[0]->has_all_work &= !job->catalog.notes.at[i].is_missed;
     return true;
 }

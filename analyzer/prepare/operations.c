@@ -38,7 +38,7 @@ struct tc_operation *tc_row_of(const struct tc_draft *draft, uint32_t kind, uint
 
 static bool names_collective(const char *name)
 {
-    static const char *const marks[] = {"nccl", "nvshmem"};
+    static const char *const marks[] = {"nccl", "nvshmem", "rccl", "msccl"};
     size_t own_name = strcspn(name, "<(");
 
     for (size_t i = 0; i < TC_LENGTH(marks); i++) {

@@ -86,6 +86,7 @@ static void print_finding(struct tc_page page, const struct tc_job *job, size_t 
     bool has_gain = merged->fix_gain_ns.median != TC_UNKNOWN;
     struct tc_spread time = has_gain ? merged->fix_gain_ns : merged->blocked_ns;
     const struct tc_fix *fix = &merged->report->fixes.at[finding->fix];
+    bool pays_in_few = has_gain && !fix->worth_fixing;
     char lead[32], low[100] = "";
 
     if (has_gain && fix->gain_ns - fix->gain_low_ns > tc_report_net_ns(merged->report) / 200)
@@ -93,9 +94,10 @@ static void print_finding(struct tc_page page, const struct tc_job *job, size_t 
                  tc_duration(fix->gain_low_ns).text);
     snprintf(lead, sizeof lead, "%zu. ", index + 1);
     tc_print_site(page, lead, finding, merged->count);
-    tc_paragraph(page, TC_GREEN, "   ", "In %" PRIu32 " of %zu: %s %s (median; %s to %s)%s%s.",
+    tc_paragraph(page, TC_GREEN, "   ", "In %" PRIu32 " of %zu: %s %s (%s; %s to %s)%s%s.",
                  merged->process_count, job->count, has_gain ? "gives back up to" : "blocked for",
-                 tc_duration(time.median).text, tc_duration(time.least).text,
+                 tc_duration(pays_in_few ? time.most : time.median).text,
+                 pays_in_few ? "in the best case" : "median", tc_duration(time.least).text,
                  tc_duration(time.most).text,
                  fix->count > 1 ? ", if fixed together with others" : "", low);
     if (index == 0 || in_full)
@@ -111,6 +113,9 @@ static void print_findings(struct tc_page page, const struct tc_job *job, size_t
     while (shown < TC_MIN(most, job->finding_count) &&
            (job->findings[shown].worth_fixing || !tc_report_has_gains(job->findings[shown].report)))
         print_finding(page, job, shown++, in_full);
+    const struct tc_report *leader = job->reports[tc_job_leader(job)];
+    if (leader->stalls.count > 0 && leader->stalls.at[0].worth_fixing)
+        tc_print_stall(page, " * ", leader, &leader->stalls.at[0]);
     for (size_t i = 0; i < job->finding_count; i++)
         has_accepted |= job->findings[i].finding->accepted;
     if (job->finding_count == 0)
@@ -159,7 +164,7 @@ static void print_processes(struct tc_page page, const struct tc_job *job)
             "joint gain", "bound by");
     for (size_t i = 0; i < job->count; i++) {
         const struct tc_report *report = job->reports[i];
-        const char *bound = tc_bound_name(report->verdict.bound);
+        const char *bound = tc_bound_name(tc_main_verdict(report)->bound);
 
         tc_line(page, TC_PLAIN, "%-12s %9s %9s %11s %10s  %s%s", name_of(report).text,
                 tc_duration(report->window_ns).text,

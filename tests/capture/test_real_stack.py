@@ -16,7 +16,7 @@ from tests.support.tracing import capture
 
 CUDA_12_0 = {"SIM_CUPTI": "12", "SIM_CUPTI_VERSION": "19"}
 CUDA_13_0 = {"SIM_CUPTI_VERSION": "130000"}
-USES_CUDA = "import ctypes; ctypes.CDLL('libcuda.so.1').cuInit(0); ctypes.CDLL('libcuda.so.1').cuCtxSynchronize_v2(None)"
+USES_CUDA = "import ctypes; d = ctypes.CDLL('libcuda.so.1'); d.cuInit(0); d.cuCtxSynchronize_v2(0)"
 
 
 class Payloads(TestCase):
