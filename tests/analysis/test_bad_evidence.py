@@ -121,7 +121,8 @@ class LostWork(EvidenceTest):
     def test_a_profiler_that_started_late(self):
         program = training()
         report, notices = self.told(without(program, on_device(program)[:5]))
-        self.assertEqual((report["complete"], list(notices)), (True, ["work_outside_records"]))
+        self.assertTrue(report["complete"])
+        self.assertEqual(list(notices), ["work_outside_records", "unexplained_syncs"])
         self.assertLess(report["joint_gain_ns"], 7_300_000)
 
     def test_work_that_was_still_queued_beside_another_stream(self):
@@ -169,7 +170,8 @@ class ImpossibleDurations(EvidenceTest):
         program = training(kernel=4000, host=4000)
         for event in on_device(program):
             event["ts"] += 3000
-        self.assert_healthy(program)
+        report, notices = self.told(program)
+        self.assertEqual((report["complete"], list(notices)), (True, ["unexplained_syncs"]))
 
     def test_a_call_that_its_thread_outruns(self):
         for name, index in (
