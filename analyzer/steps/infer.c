@@ -114,8 +114,8 @@ static void measure(const struct search *search, struct beat *beat)
     beat->is_even |= is_most(alike, periods);
     /* A burst of small kernels before the real work is no loop. */
     int64_t start = totals[beat->ops[0]].ns;
-    if ((totals[beat->ops[periods]].ns - start) / periods * beat->count * TC_STEPS_PART <
-        all->ns - start)
+    if ((double)(totals[beat->ops[periods]].ns - start) * beat->count * TC_STEPS_PART <
+        (double)(all->ns - start) * periods)
         beat->work = 0;
 }
 

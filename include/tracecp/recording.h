@@ -46,7 +46,7 @@ struct tc_recording_header {
     int64_t cuda_version, driver_version, cupti_version;
     int64_t start_ns;          /* when the recording began */
     int64_t start_realtime_ns; /* the same moment, since the epoch */
-    int64_t alive_ns;          /* the process was alive at this time; renewed about once a second, until the last flush */
+    int64_t alive_ns;          /* it was alive then; renewed each second, until the last flush */
     int64_t from_ns, to_ns;    /* the capture range; calls that set up streams may precede it */
     /* With DEVICE but not DEVICE_COMPLETE: device records may be missing after this time. */
     int64_t device_until_ns;

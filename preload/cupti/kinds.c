@@ -22,14 +22,21 @@ static struct kinds setup_kinds(const struct tc_cupti_library *library)
     return kinds;
 }
 
-static struct kinds work_kinds_besides_kernels(void)
+/* They cost time, but only from version 13 has a GPU shown that work gets its ids without them. */
+static bool wants_call_records(const struct tc_cupti_library *library)
+{
+    return tc_settings()->chose_call_records ? tc_settings()->call_records
+                                             : library->version < 130000;
+}
+
+static struct kinds work_kinds_besides_kernels(const struct tc_cupti_library *library)
 {
     struct kinds kinds = {{TC_CUPTI_ACTIVITY_KIND_MEMCPY, TC_CUPTI_ACTIVITY_KIND_MEMCPY2,
                            TC_CUPTI_ACTIVITY_KIND_MEMSET, TC_CUPTI_ACTIVITY_KIND_OVERHEAD},
                           4};
     if (tc_settings()->whole_graphs)
         kinds.at[kinds.count++] = TC_CUPTI_ACTIVITY_KIND_GRAPH_TRACE;
-    if (tc_settings()->call_records) {
+    if (wants_call_records(library)) {
         kinds.at[kinds.count++] = TC_CUPTI_ACTIVITY_KIND_RUNTIME;
         kinds.at[kinds.count++] = TC_CUPTI_ACTIVITY_KIND_DRIVER;
     }
@@ -85,8 +92,8 @@ int tc_enable_work_kinds(const struct tc_cupti_library *library)
     int result = library->call.ActivityEnable(TC_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     if (result != TC_CUPTI_SUCCESS)
         return result;
-    apply(library->call.ActivityEnable, work_kinds_besides_kernels());
-    if (tc_settings()->call_records)
+    apply(library->call.ActivityEnable, work_kinds_besides_kernels(library));
+    if (wants_call_records(library))
         trim_call_records(&library->call);
     return TC_CUPTI_SUCCESS;
 }
@@ -97,5 +104,5 @@ void tc_disable_work_kinds(const struct tc_cupti_library *library)
         return;
     if (!tc_cupti_has_defect(library->version, TC_DEFECT_UNSAFE_TO_FLUSH_OR_DISABLE))
         library->call.ActivityDisable(TC_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-    apply(library->call.ActivityDisable, work_kinds_besides_kernels());
+    apply(library->call.ActivityDisable, work_kinds_besides_kernels(library));
 }

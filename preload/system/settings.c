@@ -98,6 +98,7 @@ static void read_settings(void)
 
     settings.only_seals = read_choice("TRACECP_ANALYZE", "1", "0");
     settings.whole_graphs = read_choice("TRACECP_GRAPHS", "nodes", "whole");
+    settings.chose_call_records = variable("TRACECP_CUPTI_CALL_RECORDS") != NULL;
     settings.call_records = read_choice("TRACECP_CUPTI_CALL_RECORDS", "0", "1");
     settings.by_profiler = read_choice("TRACECP_CAPTURE", "all", "profiler");
     settings.has_capture_range =

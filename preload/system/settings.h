@@ -12,8 +12,9 @@ struct tc_settings {
     char label[256];
     char range[256];
     bool quiet;
-    bool only_seals;        /* and leaves the analysis to the command */
-    bool whole_graphs;      /* one record for each launch of a graph, not one for each node */
+    bool only_seals;   /* and leaves the analysis to the command */
+    bool whole_graphs; /* one record for each launch of a graph, not one for each node */
+    bool chose_call_records;
     bool call_records;      /* CUPTI's own records of calls are on, though we discard them */
     bool has_capture_range; /* any of the next three, or `range` */
     bool by_profiler;

@@ -172,6 +172,11 @@ class Releases(TestCase):
             recording = self.record(AWKWARD, "launches", "2", env=variables)
             self.assertEqual({bool(kernel.correlation) for kernel in recording.kernels}, {has_ids})
 
+    def test_records_of_calls_are_on_before_cupti_13(self):
+        variables = {"SIM_IDS_NEED_CALL_RECORDS": "1", **CUDA_12_0}
+        recording = self.record(AWKWARD, "launches", "2", env=variables)
+        self.assertEqual([bool(kernel.correlation) for kernel in recording.kernels], [True, True])
+
 
 class Graphs(TestCase):
     def test_nothing_is_flushed_during_a_capture(self):
