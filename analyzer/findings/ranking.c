@@ -143,7 +143,9 @@ static void time_by_step(const struct tc_site_map *sites, struct tc_report *repo
     if (!report->steps.have_own_verdict || report->joint_gain_ns == TC_UNKNOWN)
         return;
     report->steps.joint_step_gain_ns =
-        report->joint_gain_ns > 0 ? tc_step_gain(sites, NULL, TC_NONE, report) : 0;
+        report->joint_gain_ns > 0
+            ? TC_MIN(tc_step_gain(sites, NULL, TC_NONE, report), report->joint_gain_ns / steps)
+            : 0;
     for (int i = 0; i < MOST_FIXES_TIMED_BY_STEP; i++) {
         uint32_t leader = best_not_timed(report, groups);
         if (leader == TC_NONE)

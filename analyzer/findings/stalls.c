@@ -3,6 +3,7 @@
 
 #include "analyzer/findings/findings.h"
 #include "analyzer/findings/stopwatch.h"
+#include "analyzer/location/text.h"
 #include "common/sort.h"
 #include "tracecp/location.h"
 
@@ -19,10 +20,13 @@ struct removal {
     uint32_t number;
 };
 
-/* Compiling shows as the host's time before a module is loaded. */
-static bool loads_code(const struct tc_call *call)
+/* Compiling shows as the host's time before such a call. Lazy loading uses others. */
+static bool ends_compiling(const struct tc_graph *graph, const struct tc_call *call)
 {
-    return call->role == TC_ROLE_SETUP;
+    const char *name = call->role == TC_ROLE_SETUP ? tc_trace_text(graph->trace, call->name) : NULL;
+
+    return name && (tc_starts_with(name, "cuModuleLoad") || tc_starts_with(name, "cuLink")) &&
+           tc_is_settled(graph, call->start_ns);
 }
 
 static int64_t delay_without_stall(uint32_t node, const struct tc_edge *edge, void *context)
@@ -39,7 +43,7 @@ static int64_t delay_without_stall(uint32_t node, const struct tc_edge *edge, vo
         return TC_UNKNOWN;
     const struct tc_call *stall = &graph->trace->calls.at[call];
     if (kind == TC_EDGE_CALL || kind == TC_EDGE_LAUNCH ||
-        (kind == TC_EDGE_THREAD && loads_code(stall) && tc_is_settled(graph, stall->start_ns))) {
+        (kind == TC_EDGE_THREAD && ends_compiling(graph, stall))) {
         int64_t end = tc_node_time(graph, node);
         return TC_MIN(delay, TC_CLOCK_SLACK_NS + tc_stretches_cover(&graph->one_offs, stall->thread,
                                                                     end - delay, end));
@@ -56,7 +60,7 @@ static const char *remedy_for(const struct tc_call *call, const char *name, bool
         call->role == TC_ROLE_CAPTURE_BEGIN)
         return "A graph is built again and again. Build it once for each shape, and update its "
                "inputs in place.";
-    if (loads_code(call))
+    if (call->role == TC_ROLE_SETUP)
         return in_python
                    ? "Code is compiled or loaded inside the loop. Warm up with every shape first, "
                      "or pad to fewer shapes; for torch.compile, TORCH_LOGS=recompiles says why."
@@ -105,6 +109,7 @@ static void add_stall(const struct tc_graph *graph, const struct candidate *cand
             .count = candidate->count,
             .blocked_ns = candidate->blocked_ns,
             .gain_ns = saving.run_ns,
+            .steps_gain_ns = saving.steps_ns,
             .worth_fixing = pays || (!report->steps.have_own_verdict &&
                                      saving.run_ns >= tc_worthwhile_ns(report)),
         });
@@ -139,10 +144,8 @@ void tc_find_stalls(const struct tc_graph *graph, struct tc_report *report, stru
     TC_RESERVE(scratch, candidates);
     for (uint32_t i = 0; i < trace->calls.count; i++) {
         const struct tc_call *call = &trace->calls.at[i];
-        int64_t from =
-            loads_code(call) && returns[call->thread] && tc_is_settled(graph, call->start_ns)
-                ? returns[call->thread]
-                : call->start_ns;
+        int64_t from = returns[call->thread] && ends_compiling(graph, call) ? returns[call->thread]
+                                                                            : call->start_ns;
 
         returns[call->thread] = call->end_ns;
         if (!(graph->facts[i] & TC_FACT_STALLS) || call->end_ns - from < TC_SLOW_CALL_NS)

@@ -26,14 +26,13 @@ static bool hold_the_work(const struct tc_trace *trace, const struct tc_steps *s
     for (uint32_t i = 0; i < trace->ops.count; i++) {
         const struct tc_op *op = &trace->ops.at[i];
 
-        if ((op->kind != TC_OP_KERNEL && op->kind != TC_OP_GRAPH) ||
-            op->start_ns < steps->steady_from_ns)
+        if (op->kind == TC_OP_HOST_FUNCTION || op->start_ns < steps->steady_from_ns)
             continue;
         all += (double)(op->end_ns - op->start_ns);
         if (op->start_ns < steps->steady_to_ns)
             inside += (double)(op->end_ns - op->start_ns);
     }
-    return inside > 0 && inside * TC_STEPS_PART >= all;
+    return inside > 0 && inside * 100 >= all * TC_STEADY_WORK_PERCENT;
 }
 
 void tc_weigh_steady_steps(const struct tc_graph *graph, struct tc_report *report)
@@ -49,7 +48,13 @@ void tc_weigh_steady_steps(const struct tc_graph *graph, struct tc_report *repor
     steps->device_busy_ns = tc_device_busy_ns(
         graph->trace, (struct tc_interval){steps->steady_from_ns, steps->steady_to_ns});
     steps->mean_step_ns = net / TC_MAX(tc_steady_count(steps), 1);
-    steps->mean_floor_ns = TC_MIN(steps->mean_floor_ns, steps->mean_step_ns);
+    /* A replay can move work out of the steps, but they cannot save more than the run does. */
+    if (steps->count > 0 && steps->mean_floor_ns != TC_UNKNOWN)
+        steps->mean_floor_ns =
+            TC_MIN(TC_MAX(steps->mean_floor_ns,
+                          steps->mean_step_ns - (report->window_ns - report->floor_ns) /
+                                                    TC_MAX(tc_steady_count(steps), 1)),
+                   steps->mean_step_ns);
     steps->joint_step_gain_ns = TC_UNKNOWN;
 }
 

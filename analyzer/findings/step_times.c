@@ -81,6 +81,33 @@ static void find_slowest(struct tc_steps *steps)
     }
 }
 
+static uint32_t first_within(const int64_t *done, uint32_t from, int64_t usual)
+{
+    while (done[from + 1] - done[from] > usual * TC_WARM_UP_PERCENT / 100)
+        from++;
+    return from;
+}
+
+static uint32_t count_warm_up(struct tc_pool *pool, const int64_t *done, uint32_t count)
+{
+    int64_t usual = median_step(pool, done, 0, count), longest_later = usual;
+    uint32_t slow = first_within(done, 0, usual);
+
+    /* So many slow steps are a phase of their own, as training is before a longer evaluation. */
+    if (slow > TC_MOST_WARM_UP_STEPS)
+        return first_within(done, 0, median_step(pool, done, 0, slow));
+    /* An early pause with no like later, such as compiling, ends the warm-up wherever it is. */
+    for (uint32_t i = count; i-- > slow;) {
+        int64_t length = done[i + 1] - done[i];
+
+        if (i < TC_MIN(TC_MOST_WARM_UP_STEPS, count / 4) && length / TC_PAUSE_RATIO > usual &&
+            length / 4 > longest_later)
+            return i + 1;
+        longest_later = TC_MAX(longest_later, length);
+    }
+    return slow;
+}
+
 static void time_steps(const struct tc_graph *graph, struct tc_report *report,
                        struct tc_pool *scratch, const int64_t *floor_done)
 {
@@ -101,9 +128,7 @@ static void time_steps(const struct tc_graph *graph, struct tc_report *report,
     for (uint32_t i = 0; i < count; i++)
         steps->durations_ns[i] = done[i + 1] - done[i];
 
-    int64_t usual = median_step(scratch, done, 0, count);
-    while (steps->durations_ns[steps->warmup_count] > usual * TC_WARM_UP_PERCENT / 100)
-        steps->warmup_count++;
+    steps->warmup_count = count_warm_up(scratch, done, count);
     steps->warmup_ns = done[steps->warmup_count] - done[0];
     steps->steady_from_ns = done[steps->warmup_count];
     steps->steady_to_ns = done[count];

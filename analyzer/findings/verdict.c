@@ -167,9 +167,20 @@ static void decide(const struct tc_graph *graph, const struct tc_report *report,
             ? 0
             : scope->net_ns / TC_SPEED_UP_PART - TC_MAX(scope->net_ns - scope->floor_ns, 0);
     verdict->device_gain_ns = TC_MAX(in_scope(scope, savings->device), beyond_host);
+    struct cause host = {gaps_ns * 2 > host_ns ? TC_BOUND_HOST_CODE : TC_BOUND_LAUNCHES,
+                         verdict->host_gain_ns};
+    const struct tc_stall *stall = report->stalls.at;
+    int64_t stall_ns =
+        stall ? in_scope(scope, (struct tc_saving){stall->gain_ns, stall->steps_gain_ns}) : 0;
+
+    verdict->is_stalled = stall && stall_ns > host.gain_ns;
+    if (verdict->is_stalled) {
+        host = (struct cause){TC_BOUND_HOST_CODE, gaps_ns = stall_ns};
+        verdict->culprit = tc_pool_format(report->pool, "in %s", stall->api);
+    }
     const struct cause causes[] = {
         {largest_on_device(scope), verdict->device_gain_ns},
-        {gaps_ns * 2 > host_ns ? TC_BOUND_HOST_CODE : TC_BOUND_LAUNCHES, verdict->host_gain_ns},
+        host,
         {TC_BOUND_SYNCS, (scope->joint_gain_ns + scope->joint_gain_low_ns) / 2},
         {TC_BOUND_COPIES, in_scope(scope, savings->copies)},
     };
@@ -227,6 +238,9 @@ static const char *cause_text(const struct tc_report *report, const struct tc_sc
         return tc_pool_format(pool, "communication: collectives are %s of the critical path",
                               share.text);
     case TC_BOUND_HOST_CODE:
+        if (verdict->is_stalled)
+            return tc_pool_format(pool, "host code: without the stalls %s %s is up to %s shorter",
+                                  verdict->culprit, scope->subject, share.text);
         return tc_pool_format(
             pool,
             "host code: long gaps between CUDA calls are %s of the critical path, most of "

@@ -71,6 +71,9 @@
 #define TC_STEPS_PART 3                   /* real: a loop holds this much of the kernels' work */
 #define TC_INNER_LOOP_PERCENT 67          /* real: a model's layers, forward or backward, hold less */
 #define TC_WARM_UP_PERCENT 150            /* real: first steps this much of the median are warm-up */
+#define TC_MOST_WARM_UP_STEPS 10          /* choice: more are a phase of the program */
+#define TC_PAUSE_RATIO 10                 /* choice: an early step this long holds set-up */
+#define TC_STEADY_WORK_PERCENT 67         /* real: steps with less of what follows are not the run */
 #define TC_STEPS_OF_STARTUP 2             /* real: optimizers and autotuners still load in the second */
 #define TC_SLOW_STEP_PERCENT 120          /* choice: a step this much of the median is worth a look */
 

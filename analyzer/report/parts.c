@@ -63,7 +63,7 @@ struct tc_name tc_fix_gain_text(const struct tc_report *report, const struct tc_
 {
     struct tc_name text;
 
-    if (fix->step_gain_ns <= 0)
+    if (!fix->pays_in_steps)
         return tc_gain_text(fix->gain_ns, fix->gain_low_ns, tc_report_net_ns(report));
     int64_t step = report->steps.net_ns / tc_steady_count(&report->steps);
     snprintf(text.text, sizeof text.text, "%.100s a step, up to %s in all",

@@ -19,7 +19,7 @@ static uint32_t print_fix(struct tc_page page, const struct tc_report *report, u
     if (fix->gain_ns == TC_UNKNOWN)
         tc_paragraph(page, TC_PLAIN, "   ", "Blocked for %s.",
                      tc_duration(findings->blocked_ns).text);
-    else if (fix->count == 1 && fix->step_gain_ns > 0)
+    else if (fix->count == 1 && fix->pays_in_steps)
         tc_paragraph(page, TC_GREEN, "   ", "Gives back %s.", tc_fix_gain_text(report, fix).text);
     else if (fix->count == 1)
         tc_paragraph(page, TC_GREEN, "   ", "Without this wait the run is shorter by %s.",

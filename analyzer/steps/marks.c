@@ -67,7 +67,8 @@ static uint32_t calls_before(const struct tc_trace *trace, int64_t time)
     return low;
 }
 
-static struct families find_families(const struct tc_prepared *prepared, struct tc_pool *pool)
+static struct families find_families(const struct tc_prepared *prepared, const char *pattern,
+                                     struct tc_pool *pool)
 {
     const struct tc_trace *trace = prepared->trace;
 
@@ -84,6 +85,9 @@ static struct families find_families(const struct tc_prepared *prepared, struct 
             continue;
         if (*number == TC_NONE) {
             const char *name = tc_without_numbers(pool, tc_trace_text(prepared->trace, span->name));
+            if (pattern && (tc_matches(pattern, name) ||
+                            tc_matches(pattern, tc_trace_text(trace, span->name))))
+                name = pattern;
             *number = tc_pool_intern(pool, names, name, strlen(name));
             if (*number == families.list.count)
                 TC_APPEND(pool, families.list, (struct family){name, .thread = span->thread});
@@ -99,32 +103,53 @@ static struct families find_families(const struct tc_prepared *prepared, struct 
     return families;
 }
 
-static bool names_layers(const char *name)
+static bool is_near(int64_t count, int64_t inferred)
 {
-    return strcasestr(name, "layer") || strcasestr(name, "block");
+    return count * 2 <= inferred * 3 && inferred * 2 <= count * 3;
+}
+
+/* Ranges also repeat around layers, epochs, checkpoints and loading. The kernels tell which. */
+static bool may_be_steps(const struct family *family, int64_t inferred, int64_t calls, int64_t time)
+{
+    bool holds_calls = family->calls > calls / 2, holds_time = family->total_ns > time / 2;
+
+    if (family->count < TC_FEWEST_STEPS || strcasestr(family->name, "layer") ||
+        strcasestr(family->name, "block"))
+        return false;
+    if (inferred == 0 || is_near(family->count, inferred))
+        return holds_calls || holds_time;
+    return holds_calls && (family->count < inferred ? !strcasestr(family->name, "epoch")
+                                                    : strcasestr(family->name, "step") != NULL);
+}
+
+static bool fits_better(const struct family *a, const struct family *b, int64_t inferred)
+{
+    if (is_near(a->count, inferred) != is_near(b->count, inferred))
+        return is_near(a->count, inferred);
+    return a->calls > b->calls * 2 || (a->calls * 2 >= b->calls && a->total_ns > b->total_ns);
+}
+
+static uint32_t family_named(const struct families *families, const char *name)
+{
+    for (uint32_t i = 0; i < families->list.count; i++)
+        if (families->list.at[i].count > 0 && strcmp(families->list.at[i].name, name) == 0)
+            return i;
+    return TC_NONE;
 }
 
 static uint32_t choose_family(const struct tc_prepared *prepared, const struct families *families,
-                              const char *pattern)
+                              int64_t inferred)
 {
-    int64_t half = prepared->window_ns / 2, most = 0;
+    const struct family *list = families->list.at;
+    int64_t time = prepared->window_ns;
     uint32_t best = TC_NONE;
 
     for (uint32_t i = 0; i < prepared->one_offs.list.count; i++)
-        half -= (prepared->one_offs.list.at[i].end_ns - prepared->one_offs.list.at[i].start_ns) / 2;
-    for (uint32_t i = 0; i < families->list.count; i++) {
-        const struct family *family = &families->list.at[i];
-
-        if (family->count > 0 && (pattern ? tc_matches(pattern, family->name)
-                                          : strcmp(family->name, PROFILER_STEP) == 0))
-            return i;
-        if (!pattern && family->count >= TC_FEWEST_STEPS && family->total_ns > most &&
-            !names_layers(family->name) &&
-            (family->total_ns > half || family->calls > prepared->trace->calls.count / 2)) {
-            most = family->total_ns;
+        time -= prepared->one_offs.list.at[i].end_ns - prepared->one_offs.list.at[i].start_ns;
+    for (uint32_t i = 0; i < families->list.count; i++)
+        if (may_be_steps(&list[i], inferred, prepared->trace->calls.count, time) &&
+            (best == TC_NONE || fits_better(&list[i], &list[best], inferred)))
             best = i;
-        }
-    }
     return best;
 }
 
@@ -136,16 +161,10 @@ static int64_t last_launch(const struct tc_trace *trace)
     return INT64_MAX;
 }
 
-static struct tc_step_marks mark_by_range(const struct tc_prepared *prepared, const char *pattern,
-                                          struct tc_pool *pool)
+static struct tc_step_marks mark_by_range(const struct tc_trace *trace, struct families families,
+                                          uint32_t chosen, struct tc_pool *pool)
 {
-    const struct tc_trace *trace = prepared->trace;
-    struct families families = find_families(prepared, pool);
-    uint32_t chosen = choose_family(prepared, &families, pattern);
     int64_t last = last_launch(trace), end = 0;
-
-    if (chosen == TC_NONE)
-        return (struct tc_step_marks){0};
     struct family *family = &families.list.at[chosen];
     struct tc_step_marks marks = {.marker = family->name};
     family->end_ns = 0;
@@ -198,7 +217,8 @@ static struct tc_step_marks mark_by_call(const struct tc_prepared *prepared, con
         const struct tc_call *call = &trace->calls.at[i];
         uint32_t op = prepared->links[i].op;
         bool is_kernel = op != TC_NONE && is_named[trace->ops.at[op].name];
-        bool is_line = call->stack != TC_NONE && at_line[call->stack];
+        bool is_line =
+            tc_role_has(call->role, TC_MAY_BLOCK) && call->stack != TC_NONE && at_line[call->stack];
 
         /* One line can make several calls, as .item() does. */
         if (is_kernel || (is_line && has_launched))
@@ -211,9 +231,14 @@ static struct tc_step_marks mark_by_call(const struct tc_prepared *prepared, con
 struct tc_step_marks tc_find_steps(const struct tc_prepared *prepared, const char *pattern,
                                    struct tc_pool *pool)
 {
-    struct tc_step_marks marks = mark_by_range(prepared, pattern, pool);
+    struct families families = find_families(prepared, pattern, pool);
+    uint32_t chosen = family_named(&families, pattern ? pattern : PROFILER_STEP);
 
-    if (marks.times.count > 0)
-        return marks;
-    return pattern ? mark_by_call(prepared, pattern, pool) : tc_infer_steps(prepared, pool);
+    if (chosen != TC_NONE)
+        return mark_by_range(prepared->trace, families, chosen, pool);
+    if (pattern)
+        return mark_by_call(prepared, pattern, pool);
+    struct tc_step_marks inferred = tc_infer_steps(prepared, pool);
+    chosen = choose_family(prepared, &families, inferred.times.count);
+    return chosen == TC_NONE ? inferred : mark_by_range(prepared->trace, families, chosen, pool);
 }

@@ -141,6 +141,8 @@ static const char *flaw_of(const struct tc_report *report)
     if (report->evidence == TC_EVIDENCE_HOST_ONLY)
         return "has no device activity";
     for (uint32_t i = 0; i < report->notices.count; i++) {
+        if (report->notices.at[i].code == TC_NOTICE_STEP_UNMATCHED)
+            return "has nothing that --step names";
         if (report->notices.at[i].code == TC_NOTICE_UNREAD_INPUTS)
             return "lies beside an input that could not be read";
         if (report->notices.at[i].code == TC_NOTICE_SOME_WORK_LOST)

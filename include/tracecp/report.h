@@ -169,6 +169,7 @@ struct tc_stall {
     const char *kernel; /* that was launched for the first time; else NULL */
     struct tc_place place;
     int64_t count, blocked_ns, gain_ns;
+    int64_t steps_gain_ns; /* in all the steady steps */
     bool worth_fixing;
 };
 
@@ -180,6 +181,7 @@ struct tc_verdict {
     int64_t
         evidence_ns; /* the time that shows it, out of tc_report_net_ns() or the steps' net_ns */
     const char *culprit; /* which host code */
+    bool is_stalled;     /* that code is the first stall */
     const char *reason;  /* what follows "Bound by" or "No verdict:" in the text */
     const char *text;
     const char *next_step; /* what to try beyond the findings; may be empty */

@@ -3,6 +3,8 @@
 import random
 
 from tests.gate.support import US, Program, TestCase, training
+from tests.support.paths import TRACECP
+from tests.support.tracing import capture
 
 NAMES = ["norm", "project", "attend", "activate"]
 
@@ -70,11 +72,13 @@ class RandomPrograms(AnalysisTest):
         for seed in range(60):
             with self.subTest(seed):
                 program, batches = random_training(seed)
-                steps = self.report(program)["steps"]
+                report = self.report(program)
+                steps = report["steps"]
                 self.assertEqual((steps["count"], steps["marker"]), (batches, "embed"))
                 step, floor = steps["mean_step_ns"], steps["mean_floor_ns"]
                 verdict, gain = steps["verdict"], steps["joint_step_gain_ns"]
                 self.assertLessEqual(floor, step - gain)
+                self.assertLessEqual(gain * (batches - 11), report["joint_gain_ns"])
                 self.assertAlmostEqual(sum(steps["by_category"].values()), step, delta=20)
                 if verdict["side"] == "host":
                     self.assertLess(floor, step * 0.9)
@@ -118,6 +122,27 @@ class Steps(AnalysisTest):
 
         self.assertEqual(self.report(loop(5, batch))["steps"]["count"], 5)
 
+    def test_ranges_around_loading_and_epochs_are_no_steps(self):
+        def batch(program, _):
+            program.launch(1000, "embed")
+            program.item(20)
+
+        program = Program().steps(4, lambda program, _: program.host(15_000_000), "load shard {}")
+        program.steps(3, lambda *_: [batch(program, n) for n in range(20)], "epoch {}")
+        self.assertEqual(self.report(program)["steps"]["count"], 60)
+
+    def test_an_early_pause_is_warm_up_and_a_long_slow_phase_is_not(self):
+        def paused(program, number):
+            program.host(30_000_000 if number == 3 else 1000)
+            program.launch(1000)
+
+        def slow_then_fast(program, number):
+            program.launch(5000 if number < 30 else 1000)
+
+        self.assertEqual(self.report(Program().steps(40, paused))["steps"]["warmup_count"], 4)
+        steps = self.report(Program().steps(70, slow_then_fast))["steps"]
+        self.assertEqual(steps["warmup_count"], 0)
+
     def test_the_user_can_say_what_begins_a_step(self):
         def batch(program, number):
             program.steps(1, lambda *_: program.launch(100), f"batch {number}")
@@ -126,11 +151,13 @@ class Steps(AnalysisTest):
             if number % 3 == 0:
                 program.item(31)
 
-        for pattern, count in {"batch*": 12, "upd": 6, "train.py:31": 4}.items():
+        for pattern, count in {"batch*": 12, "batch 7": 1, "upd": 6, "train.py:31": 4}.items():
             steps = self.report(loop(12, batch), "--step", pattern)["steps"]
             self.assertEqual(steps["count"], count, pattern)
         report = self.report(loop(12, batch), "--step", "rain.py:31")
         self.assertIsNone(report["steps"])
+        unjudged = capture([TRACECP, "check", self.path_of(training(lines=())), "--step=nothing"])
+        self.assertEqual(unjudged.returncode, 2)
         self.assertIn("step_unmatched", [notice["code"] for notice in report["notices"]])
 
     def test_the_slowest_step_is_named_with_what_it_did(self):
@@ -201,16 +228,21 @@ class Stalls(AnalysisTest):
         self.assertAlmostEqual(stall["gain_ns"], 120_000 * US, delta=100 * US)
         self.assertEqual(report["critical_path"]["by_category"]["startup"], 0)
         self.assertIn("slow cudaHostAlloc, 3 times", self.screen(program))
-        self.tracecp("check", self.path_of(program), "--max-syncs=30")
+        checked = capture([TRACECP, "check", self.path_of(program), "--max-syncs=30"])
+        self.assertEqual(checked.returncode, 0)
 
     def test_compiling_in_the_loop_counts_with_the_load_that_ends_it(self):
         def step(program, number):
             if number in (8, 14):
                 program.host(500_000)
                 call(program, "cuModuleLoadData", 50)
+            if number == 11:  # a checkpoint, and then a kernel that loads lazily
+                program.host(700_000)
+                call(program, "cuLibraryLoadData", 30)
             program.launch(5000)
             program.item(20)
 
         (stall,) = self.report(Program().steps(20, step))["stalls"]
         self.assertAlmostEqual(stall["gain_ns"], 1_000_000 * US, delta=200 * US)
         self.assertIn("compiled", stall["advice"])
+        self.assertIn("stalls in cuModuleLoadData", self.screen(Program().steps(20, step)))

@@ -316,7 +316,7 @@ static void a_graph_built_in_every_step_is_no_start_up(void **state)
 
     assert_int_equal(report->by_category[TC_CATEGORY_STARTUP], 3 * (400 * US));
     assert_string_equal(report->stalls.at[0].api, "cudaGraphInstantiate");
-    assert_non_null(strstr(report->verdict.next_step, "cudaGraphInstantiate"));
+    assert_non_null(strstr(report->verdict.text, "cudaGraphInstantiate"));
 }
 
 static void the_floor_of_steps_on_three_streams_is_their_share(void **state)
