@@ -198,6 +198,7 @@ static void decide(const struct tc_graph *graph, const struct tc_report *report,
                                 [TC_BOUND_SYNCS] = scope->joint_gain_ns,
                                 [TC_BOUND_LAUNCHES] = host_ns};
     verdict->evidence_ns = evidence[verdict->bound];
+    verdict->culprit_ns = gaps_ns;
 }
 
 static const char *without_waits(const struct tc_report *report, const struct tc_scope *scope)
@@ -262,6 +263,11 @@ static const char *second_cause(const struct tc_report *report, const struct tc_
         (verdict->also == TC_BOUND_SYNCS ||
          reaches(scope->joint_gain_ns, scope->net_ns, TC_NOTABLE_SYNCS_PERCENT)))
         return tc_pool_format(report->pool, "; yet %s", without_waits(report, scope));
+    if (verdict->also == TC_BOUND_UNKNOWN && verdict->bound == TC_BOUND_SYNCS &&
+        verdict->culprit_ns > scope->joint_gain_ns * 2)
+        return tc_pool_format(
+            report->pool, "; yet %s of the critical path is host code, most of all %s",
+            tc_percent(verdict->culprit_ns, scope->net_ns).text, verdict->culprit);
     if (verdict->also == TC_BOUND_UNKNOWN)
         return "";
     if (verdict->also == TC_BOUND_HOST_CODE)

@@ -181,6 +181,7 @@ struct tc_verdict {
     int64_t
         evidence_ns; /* the time that shows it, out of tc_report_net_ns() or the steps' net_ns */
     const char *culprit; /* which host code */
+    int64_t culprit_ns;  /* on the path, in all host code of its kind */
     bool is_stalled;     /* that code is the first stall */
     const char *reason;  /* what follows "Bound by" or "No verdict:" in the text */
     const char *text;

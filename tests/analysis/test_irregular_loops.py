@@ -3,8 +3,6 @@
 import random
 
 from tests.gate.support import US, Program, TestCase, training
-from tests.support.paths import TRACECP
-from tests.support.tracing import capture
 
 NAMES = ["norm", "project", "attend", "activate"]
 
@@ -156,8 +154,7 @@ class Steps(AnalysisTest):
             self.assertEqual(steps["count"], count, pattern)
         report = self.report(loop(12, batch), "--step", "rain.py:31")
         self.assertIsNone(report["steps"])
-        unjudged = capture([TRACECP, "check", self.path_of(training(lines=())), "--step=nothing"])
-        self.assertEqual(unjudged.returncode, 2)
+        self.run_command("check", training(lines=()), "--step=nothing", status=2)
         self.assertIn("step_unmatched", [notice["code"] for notice in report["notices"]])
 
     def test_the_slowest_step_is_named_with_what_it_did(self):
@@ -228,8 +225,7 @@ class Stalls(AnalysisTest):
         self.assertAlmostEqual(stall["gain_ns"], 120_000 * US, delta=100 * US)
         self.assertEqual(report["critical_path"]["by_category"]["startup"], 0)
         self.assertIn("slow cudaHostAlloc, 3 times", self.screen(program))
-        checked = capture([TRACECP, "check", self.path_of(program), "--max-syncs=30"])
-        self.assertEqual(checked.returncode, 0)
+        self.run_command("check", program, "--max-syncs=30")
 
     def test_compiling_in_the_loop_counts_with_the_load_that_ends_it(self):
         def step(program, number):
