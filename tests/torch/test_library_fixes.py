@@ -18,6 +18,7 @@ def waits(report, function, words):
         finding["count"]
         for finding in report["findings"]
         if words in finding["advice"]
+        and finding["kind"] != "implicit_sync"  # whether a free counts depends on the timing
         and (not function or any(frame["function"] == function for frame in finding["stack"]))
     )
 
