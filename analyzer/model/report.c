@@ -75,6 +75,23 @@ const char *tc_direction_name(enum tc_direction direction)
     return names[direction];
 }
 
+const char *tc_activity_name(enum tc_activity activity)
+{
+    static const char *const names[TC_ACTIVITY_COUNT] = {
+        "unknown", "computing", "sleeping",    "io",        "lock",      "gil",
+        "gc",      "preempted", "data_loader", "importing", "compiling", "peers"};
+
+    return names[activity];
+}
+
+const char *tc_phase_name(enum tc_phase phase)
+{
+    static const char *const names[TC_PHASE_COUNT] = {"other", "data", "forward", "backward",
+                                                      "optimizer"};
+
+    return names[phase];
+}
+
 const char *tc_bound_name(enum tc_bound bound)
 {
     static const char *const names[] = {NULL,        "gpu",   "copies",  "communication",

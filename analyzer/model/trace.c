@@ -50,6 +50,7 @@ void tc_trace_free(struct tc_trace *trace)
     free(trace->frames.at);
     free(trace->stacks.at);
     free(trace->notices.at);
+    free(trace->samples.at);
     free(trace->collectives.at);
     tc_interner_free(&trace->indexes->texts);
     tc_interner_free(&trace->indexes->frames);
@@ -76,6 +77,11 @@ uint32_t tc_trace_add_call(struct tc_trace *trace, const struct tc_call *call)
 uint32_t tc_trace_add_op(struct tc_trace *trace, const struct tc_op *op)
 {
     return ADD(trace, ops, *op);
+}
+
+uint32_t tc_trace_add_sample(struct tc_trace *trace, const struct tc_sample *sample)
+{
+    return ADD(trace, samples, *sample);
 }
 
 uint32_t tc_trace_add_span(struct tc_trace *trace, const struct tc_span *span)

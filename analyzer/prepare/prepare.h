@@ -46,6 +46,8 @@ void tc_shift_times(struct tc_trace *trace, int64_t by);
 void tc_sort_calls(const struct tc_draft *draft);
 void tc_sort_ops(const struct tc_draft *draft);
 void tc_sort_spans(const struct tc_draft *draft);
+/* Leaves those that lie in the window, by thread and then by time, with no overlap. */
+void tc_sort_samples(const struct tc_draft *draft, struct tc_interval window);
 /* Fills in what `to` does not know. */
 void tc_lend_arguments(struct tc_call *to, const struct tc_call *from);
 /* Needs op_calls. True if the operations have to be sorted again. */

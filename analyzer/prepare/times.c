@@ -99,6 +99,7 @@ void tc_shift_times(struct tc_trace *trace, int64_t by)
     SHIFT(trace->calls)
     SHIFT(trace->ops)
     SHIFT(trace->spans)
+    SHIFT(trace->samples)
     shift_mark(&trace->device_until_ns, by);
     shift_mark(&trace->from_ns, by);
     shift_mark(&trace->to_ns, by);

@@ -57,6 +57,11 @@ static void settle_shared_id(struct tc_reader *reader, const struct tc_call *cal
     reader->last_outermost = trace->calls.count;
 }
 
+static uint32_t stack_of(const struct tc_reader *reader, uint32_t id)
+{
+    return id ? tc_map_get(&reader->stack_ids, id) : TC_NONE;
+}
+
 static void read_call(struct tc_reader *reader, const struct tc_call_record *record)
 {
     struct tc_call_kind kind = kind_of(reader, record);
@@ -66,7 +71,7 @@ static void read_call(struct tc_reader *reader, const struct tc_call_record *rec
         .name = kind.name,
         .thread = tc_reader_thread(reader),
         .correlation = record->correlation,
-        .stack = record->stack ? tc_map_get(&reader->stack_ids, record->stack) : TC_NONE,
+        .stack = stack_of(reader, record->stack),
         .role = (uint8_t)kind.role,
         .flags = flags_of(record, kind.role),
     };
@@ -149,6 +154,21 @@ static void read_span(struct tc_reader *reader, const struct tc_span_record *rec
     tc_trace_add_span(reader->trace, &span);
 }
 
+static void read_sample(struct tc_reader *reader, const struct tc_sample_record *record)
+{
+    reader->trace->sample_period_ns = TC_MAX(reader->trace->sample_period_ns, record->period_ns);
+    tc_trace_add_sample(reader->trace,
+                        &(struct tc_sample){
+                            .start_ns = tc_recorded_time(record->start_ns),
+                            .end_ns = tc_recorded_time(record->end_ns),
+                            .thread = tc_trace_thread(reader->trace, record->thread),
+                            .stack = stack_of(reader, record->stack),
+                            .holder_stack = stack_of(reader, record->holder_stack),
+                            .count = record->count,
+                            .activity = up_to(record->activity, TC_ACTIVITY_COUNT - 1),
+                        });
+}
+
 static void read_thread(struct tc_reader *reader, const struct tc_thread_record *record)
 {
     uint32_t name = tc_reader_text(reader, record->name);
@@ -205,6 +225,9 @@ static void read_rarer_record(struct tc_reader *reader, const union tc_record *r
     case TC_RECORD_RANGE_START:
     case TC_RECORD_RANGE_END:
         tc_read_range(reader, &record->range);
+        break;
+    case TC_RECORD_SAMPLE:
+        read_sample(reader, &record->sample);
         break;
     case TC_RECORD_THREAD:
         read_thread(reader, &record->thread);

@@ -211,6 +211,12 @@ static void hint_at_debug_information(struct tc_reader *reader, uint32_t stack,
             path);
 }
 
+static void renumber(const struct tc_reader *reader, uint32_t *stack)
+{
+    if (*stack != TC_NONE)
+        *stack = reader->stacks.at[*stack].stack;
+}
+
 void tc_build_stacks(struct tc_reader *reader)
 {
     struct tc_trace *trace = reader->trace;
@@ -224,8 +230,11 @@ void tc_build_stacks(struct tc_reader *reader)
             hint_at_debug_information(reader, reader->stacks.at[i].stack, &explained);
     }
     for (uint32_t i = 0; i < trace->calls.count; i++)
-        if (trace->calls.at[i].stack != TC_NONE)
-            trace->calls.at[i].stack = reader->stacks.at[trace->calls.at[i].stack].stack;
+        renumber(reader, &trace->calls.at[i].stack);
+    for (uint32_t i = 0; i < trace->samples.count; i++) {
+        renumber(reader, &trace->samples.at[i].stack);
+        renumber(reader, &trace->samples.at[i].holder_stack);
+    }
     tc_map_free(&explained);
     tc_symbols_free(&symbols);
 }

@@ -98,7 +98,8 @@ enum tc_record_type {
     TC_RECORD_STREAM = 9,      /* tc_stream_record */
     TC_RECORD_CONTEXT = 10,    /* tc_context_record */
     TC_RECORD_DEVICE = 11,     /* tc_device_record */
-    TC_RECORD_COLLECTIVE = 12  /* tc_collective_record */
+    TC_RECORD_COLLECTIVE = 12, /* tc_collective_record */
+    TC_RECORD_SAMPLE = 13      /* tc_sample_record */
 };
 
 enum tc_call_record_flag {
@@ -224,6 +225,17 @@ struct tc_collective_record {
     int32_t rank, rank_count; /* of a communicator's set-up */
 };
 
+/* Looks at a thread, from first to last, that all saw the same. */
+struct tc_sample_record {
+    uint8_t type;
+    uint8_t activity; /* enum tc_activity in trace.h */
+    uint16_t count;
+    uint32_t thread;              /* overrules the chunk's */
+    uint32_t stack, holder_stack; /* 0 for none; the second is of the thread that held the GIL */
+    int64_t start_ns, end_ns;
+    uint32_t period_ns; /* between looks, on average */
+};
+
 struct tc_thread_record {
     uint8_t type;
     uint8_t by_user; /* 1 if named through NVTX, 0 if by the system */
@@ -275,6 +287,7 @@ union tc_record {
     struct tc_context_record context;
     struct tc_device_record device;
     struct tc_collective_record collective;
+    struct tc_sample_record sample;
 };
 
 /* ---- Blobs ---- */

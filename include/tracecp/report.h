@@ -173,6 +173,67 @@ struct tc_stall {
     bool worth_fixing;
 };
 
+/* Host time at one line, with one cause. */
+struct tc_host_site {
+    const char *site; /* as a finding's */
+    enum tc_activity activity;
+    struct tc_place place, library; /* likewise */
+    struct tc_place holder;         /* the line of the thread that held the GIL */
+    struct tc_place *stack;         /* the one with most of its time on the path */
+    uint32_t stack_depth;
+    const char *operation, *range; /* the operator and the innermost range that it mostly is in */
+
+    /* These add up over parts of a run. `steps_` is in all the steady steps. */
+    int64_t samples, total_ns, on_path_ns, steps_on_path_ns;
+    int64_t launches;               /* that the line makes in that time */
+    int64_t gain_ns, steps_gain_ns; /* by replay, if it took no time; else TC_UNKNOWN */
+
+    bool worth_fixing;
+    const char *advice;
+};
+
+/* A line and operator that submit work. Launches with no stack go by others of their kind. */
+struct tc_launch_site {
+    const char *site;
+    struct tc_place place, library;
+    struct tc_place *stack;
+    uint32_t stack_depth;
+    const char *operation;
+    struct tc_awaited kernels[3]; /* by time on the device */
+    uint32_t kernel_count;
+
+    /* These add up over parts of a run. */
+    int64_t launches, host_ns, device_ns, device_on_path_ns, steps_on_path_ns;
+};
+
+/* The function or loop whose launches a CUDA graph could replace. */
+struct tc_graph_region {
+    struct tc_place place;             /* the line that calls it, or else its first line */
+    uint32_t last_line;                /* if it is several lines of one function; else 0 */
+    int64_t launches;                  /* 0 if there is no such region */
+    int64_t gain_ns, steps_gain_ns;    /* by replay, if its host time went */
+    TC_ARRAY(const char *) wait_sites; /* findings inside it, which would break the capture */
+    bool worth_fixing;
+    const char *advice;
+};
+
+enum tc_phase {
+    TC_PHASE_OTHER,
+    TC_PHASE_DATA,
+    TC_PHASE_FORWARD,
+    TC_PHASE_BACKWARD,
+    TC_PHASE_OPTIMIZER,
+    TC_PHASE_COUNT
+};
+
+/* One part of PyTorch's steps, in all the steady ones. Work counts where it was launched. */
+struct tc_phase_time {
+    int64_t host_on_path_ns, device_on_path_ns, device_ns, launches;
+};
+
+const char *tc_activity_name(enum tc_activity activity);
+const char *tc_phase_name(enum tc_phase phase);
+
 struct tc_verdict {
     enum tc_bound bound;
     enum tc_bound also; /* a cause that would give back nearly as much */
@@ -280,6 +341,10 @@ struct tc_report {
     int64_t joint_gain_ns, joint_gain_low_ns;
     TC_ARRAY(struct tc_stall) stalls; /* most valuable first */
     bool may_lack_capacity;           /* a low end is low because kernels might not overlap */
+    TC_ARRAY(struct tc_host_site) host_sites;     /* most valuable first */
+    TC_ARRAY(struct tc_launch_site) launch_sites; /* by time on the path */
+    struct tc_graph_region graph_region;
+    struct tc_phase_time phases[TC_PHASE_COUNT];
     TC_ARRAY(struct tc_what_if) what_ifs;
     TC_ARRAY(struct tc_operation) operations; /* by time on the path, then total */
     TC_ARRAY(struct tc_notice) notices;

@@ -131,6 +131,38 @@ struct tc_span {
     uint8_t kind;    /* enum tc_span_kind */
 };
 
+/* What a thread does in its own code. Recordings use these numbers. */
+enum tc_activity {
+    TC_ACTIVITY_UNKNOWN,
+    TC_ACTIVITY_COMPUTING,
+    TC_ACTIVITY_SLEEPING,
+    TC_ACTIVITY_IO,
+    TC_ACTIVITY_LOCK, /* a condition, a queue or a join too */
+    TC_ACTIVITY_GIL,
+    TC_ACTIVITY_GC,
+    TC_ACTIVITY_PREEMPTED, /* it could have run, and had no core */
+    /* The analyzer tells these from the stack. */
+    TC_ACTIVITY_DATA_LOADER,
+    TC_ACTIVITY_IMPORTING,
+    TC_ACTIVITY_COMPILING,
+    TC_ACTIVITY_PEERS, /* in gloo or MPI */
+    TC_ACTIVITY_COUNT
+};
+
+/*
+ * A thread was seen at one stack from the start to the end, which may be one moment. The analyzer
+ * shares the time between samples among them, so a source that knows of a hole fills it with a
+ * sample that has no stack. One thread's samples do not overlap.
+ */
+struct tc_sample {
+    int64_t start_ns, end_ns;
+    uint32_t thread; /* required */
+    uint32_t stack;
+    uint32_t holder_stack; /* of the thread that held the GIL, if this one waited for it */
+    uint16_t count;        /* of the looks that it stands for; 0 if it was made from spans */
+    uint8_t activity;      /* enum tc_activity */
+};
+
 /* What NCCL said of the call whose range began or ended at this time. Unknown numbers are -1. */
 struct tc_collective {
     int64_t time_ns;
@@ -165,7 +197,9 @@ struct tc_stream {
 
 enum tc_frame_flag {
     TC_FRAME_PYTHON = 1 << 0,
-    TC_FRAME_DEFINITION_LINE = 1 << 1 /* the line is the function's first, not the call's */
+    TC_FRAME_DEFINITION_LINE = 1 << 1, /* the line is the function's first, not the call's */
+    TC_FRAME_OPERATOR = 1 << 2,        /* these two are spans, with a name in `function` alone */
+    TC_FRAME_RANGE = 1 << 3
 };
 
 struct tc_frame {
@@ -202,15 +236,17 @@ struct tc_trace {
     enum tc_source source;
     struct tc_run run;
     bool complete;
-    bool out_of_memory;      /* an addition failed; check once, after filling */
-    uint64_t dropped;        /* records known to be lost */
-    int64_t call_cost_ns;    /* what recording one call added to it; 0 if unknown */
-    int64_t device_until_ns; /* device records may be missing after this; TC_NO_TIME if none are */
-    int64_t from_ns, to_ns;  /* the capture range; each TC_NO_TIME if there is none */
+    bool out_of_memory;       /* an addition failed; check once, after filling */
+    uint64_t dropped;         /* records known to be lost */
+    int64_t call_cost_ns;     /* what recording one call added to it; 0 if unknown */
+    int64_t sample_period_ns; /* between two looks at a thread; 0 if unknown */
+    int64_t device_until_ns;  /* device records may be missing after this; TC_NO_TIME if none are */
+    int64_t from_ns, to_ns;   /* the capture range; each TC_NO_TIME if there is none */
 
     TC_ARRAY(struct tc_call) calls;
     TC_ARRAY(struct tc_op) ops;
     TC_ARRAY(struct tc_span) spans;
+    TC_ARRAY(struct tc_sample) samples;
     TC_ARRAY(struct tc_collective) collectives;
     TC_ARRAY(struct tc_thread) threads;
     TC_ARRAY(struct tc_stream) streams;
@@ -230,6 +266,7 @@ void tc_trace_free(struct tc_trace *trace);
 uint32_t tc_trace_add_call(struct tc_trace *trace, const struct tc_call *call);
 uint32_t tc_trace_add_op(struct tc_trace *trace, const struct tc_op *op);
 uint32_t tc_trace_add_span(struct tc_trace *trace, const struct tc_span *span);
+uint32_t tc_trace_add_sample(struct tc_trace *trace, const struct tc_sample *sample);
 uint32_t tc_trace_add_stream(struct tc_trace *trace, const struct tc_stream *stream);
 uint32_t tc_trace_add_device(struct tc_trace *trace, const struct tc_device *device);
 
