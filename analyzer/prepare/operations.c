@@ -1,7 +1,6 @@
 /* Totals of what ran, by name. */
-#include <string.h>
-
 #include "analyzer/prepare/prepare.h"
+#include "tracecp/collectives.h"
 
 static const struct {
     const char *type, *kind;
@@ -36,19 +35,6 @@ struct tc_operation *tc_row_of(const struct tc_draft *draft, uint32_t kind, uint
     return &prepared->rows.at[row];
 }
 
-static bool names_collective(const char *name)
-{
-    static const char *const marks[] = {"nccl", "nvshmem", "rccl", "msccl"};
-    size_t own_name = strcspn(name, "<(");
-
-    for (size_t i = 0; i < TC_LENGTH(marks); i++) {
-        const char *found = strcasestr(name, marks[i]);
-        if (found && (size_t)(found - name) < own_name)
-            return true;
-    }
-    return false;
-}
-
 enum tc_category tc_category_of_op(const struct tc_prepared *prepared, uint32_t op)
 {
     const struct tc_op *ran = &prepared->trace->ops.at[op];
@@ -80,7 +66,8 @@ void tc_total_device_operations(const struct tc_draft *draft)
         struct busy *busy = &streams[op->stream];
 
         if (row->count++ == 0)
-            draft->prepared->is_collective[op->name] = names_collective(row->name);
+            draft->prepared->is_collective[op->name] =
+                tc_collective_kind_of_kernel(row->name) != TC_COLLECTIVE_NONE;
         row->total_ns += op->end_ns - op->start_ns;
         if (tc_category_of_op(prepared, i) == TC_CATEGORY_COMMUNICATION)
             prepared->communication_ns += op->end_ns - op->start_ns;
