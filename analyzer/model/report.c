@@ -78,8 +78,8 @@ const char *tc_direction_name(enum tc_direction direction)
 const char *tc_activity_name(enum tc_activity activity)
 {
     static const char *const names[TC_ACTIVITY_COUNT] = {
-        "unknown", "computing", "sleeping",    "io",        "lock",      "gil",
-        "gc",      "preempted", "data_loader", "importing", "compiling", "peers"};
+        "unknown",   "computing", "sleeping",    "io",        "lock",      "gil",  "gc",
+        "preempted", "io",        "data_loader", "importing", "compiling", "peers"};
 
     return names[activity];
 }

@@ -141,6 +141,7 @@ enum tc_activity {
     TC_ACTIVITY_GIL,
     TC_ACTIVITY_GC,
     TC_ACTIVITY_PREEMPTED, /* it could have run, and had no core */
+    TC_ACTIVITY_RECEIVING, /* from a socket, a pipe or a terminal; reports call it I/O */
     /* The analyzer tells these from the stack. */
     TC_ACTIVITY_DATA_LOADER,
     TC_ACTIVITY_IMPORTING,
