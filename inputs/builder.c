@@ -223,6 +223,7 @@ struct tc_trace *tc_builder_finish(struct tc_builder *builder, bool ok, const ch
     tc_map_free(&builder->streams);
     tc_map_free(&builder->call_names);
     tc_map_free(&builder->roles);
+    tc_map_free(&builder->span_frames);
     free(builder->syncs.at);
     free(builder->devices.at);
     free(builder->kernel_sizes.at);

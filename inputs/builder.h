@@ -28,7 +28,7 @@ struct tc_kernel_size {
 
 struct tc_builder {
     struct tc_trace *trace;
-    struct tc_map streams, call_names, roles;
+    struct tc_map streams, call_names, roles, span_frames;
     TC_ARRAY(struct tc_sync_record) syncs;
     TC_ARRAY(struct tc_listed_device) devices;
     TC_ARRAY(struct tc_kernel_size) kernel_sizes;

@@ -6,7 +6,7 @@
  *   kineto_events.c   turns an event into a call, an operation or a span
  *   kineto_owners.c   tells whose each event is, in a file merged from several processes
  *   kineto_rocm.c     mends what ROCm labels otherwise than CUDA
- *   kineto_stacks.c   gives the calls their Python stacks
+ *   kineto_stacks.c   gives the calls their Python stacks, and the threads their samples
  */
 #ifndef TRACECP_INPUTS_KINETO_IMPORT_H
 #define TRACECP_INPUTS_KINETO_IMPORT_H

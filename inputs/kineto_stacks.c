@@ -1,11 +1,14 @@
 /*
  * A call's stack is that of the innermost scope around it: a Python function's span or, in old
- * traces, an operator that has a "Call stack" argument.
+ * traces, an operator that has a "Call stack" argument. Samples have the same Python frames, with
+ * the operators and ranges among them.
  */
 #include <stdlib.h>
 
 #include "common/array.h"
+#include "inputs/activities.h"
 #include "inputs/kineto_import.h"
+#include "inputs/span_samples.h"
 
 #define NOT_BUILT (TC_NONE - 1)
 
@@ -21,6 +24,8 @@ struct stacker {
     struct scopes functions, operators;
     struct scopes backward_passes; /* all on thread 0; `text` is an index into `functions` */
     struct tc_map frames, call_stacks;
+    struct tc_map activities; /* by name of a function with no frame */
+    struct tc_map grafts;     /* by a stack and the caller that it is put on */
     TC_ARRAY(uint32_t) unbuilt;
 };
 
@@ -63,16 +68,16 @@ static void nest(struct scopes scopes)
         scopes.at[i].parent = enclosing(scopes, i - 1, &scopes.at[i]);
 }
 
-static uint32_t scope_around(struct scopes scopes, uint32_t thread, const struct tc_call *call)
+static uint32_t scope_around(struct scopes scopes, struct tc_scope inner)
 {
-    struct tc_scope inner = {.start_ns = call->start_ns, .end_ns = call->end_ns, .thread = thread};
     uint32_t low = 0, high = scopes.count;
 
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
         const struct tc_scope *scope = &scopes.at[middle];
 
-        if (scope->thread != thread ? scope->thread < thread : scope->start_ns <= call->start_ns)
+        if (scope->thread != inner.thread ? scope->thread < inner.thread
+                                          : scope->start_ns <= inner.start_ns)
             low = middle + 1;
         else
             high = middle;
@@ -105,13 +110,17 @@ static uint32_t push_frame(struct tc_trace *trace, uint32_t frame, uint32_t call
 
 static uint32_t function_frame(struct stacker *stacker, uint32_t name)
 {
+    struct tc_builder *builder = &stacker->kineto->builder;
     uint32_t frame = tc_map_get(&stacker->frames, name);
 
-    if (frame == TC_NONE) {
-        frame = parse_frame(stacker, tc_text_of(tc_trace_text(stacker->trace, name)),
-                            TC_FRAME_PYTHON | TC_FRAME_DEFINITION_LINE);
+    if (frame == TC_NONE && tc_map_get(&stacker->activities, name) == TC_NONE) {
+        struct tc_text text = tc_text_of(tc_trace_text(stacker->trace, name));
+
+        frame = parse_frame(stacker, text, TC_FRAME_PYTHON | TC_FRAME_DEFINITION_LINE);
         if (frame != TC_NONE)
-            tc_builder_remember(&stacker->kineto->builder, &stacker->frames, name, frame);
+            tc_builder_remember(builder, &stacker->frames, name, frame);
+        else
+            tc_builder_remember(builder, &stacker->activities, name, tc_activity_of_built_in(text));
     }
     return frame;
 }
@@ -156,18 +165,76 @@ static uint32_t operator_stack(struct stacker *stacker, uint32_t index)
     return stack;
 }
 
-static uint32_t stack_of(struct stacker *stacker, const struct tc_call *call)
+/* For a stretch of a thread that has no Python function of its own. */
+static uint32_t borrowed_stack(struct stacker *stacker, struct tc_scope inner)
 {
-    uint32_t stack = function_stack(stacker, scope_around(stacker->functions, call->thread, call));
+    uint32_t stack = operator_stack(stacker, scope_around(stacker->operators, inner));
 
-    if (stack == TC_NONE)
-        stack = operator_stack(stacker, scope_around(stacker->operators, call->thread, call));
     if (stack != TC_NONE)
         return stack;
     /* The autograd thread runs no Python: it works for the backward() that waits meanwhile. */
-    uint32_t pass = scope_around(stacker->backward_passes, 0, call);
+    inner.thread = 0;
+    uint32_t pass = scope_around(stacker->backward_passes, inner);
     return pass == TC_NONE ? TC_NONE
                            : function_stack(stacker, stacker->backward_passes.at[pass].text);
+}
+
+static uint32_t stack_of(struct stacker *stacker, const struct tc_call *call)
+{
+    struct tc_scope inner = {
+        .start_ns = call->start_ns, .end_ns = call->end_ns, .thread = call->thread};
+    uint32_t stack = function_stack(stacker, scope_around(stacker->functions, inner));
+
+    return stack != TC_NONE ? stack : borrowed_stack(stacker, inner);
+}
+
+static bool has_only_ranges(const struct tc_trace *trace, uint32_t stack)
+{
+    for (; stack != TC_NONE; stack = trace->stacks.at[stack].caller)
+        if (!(trace->frames.at[trace->stacks.at[stack].frame].flags & TC_FRAME_RANGE))
+            return false;
+    return true;
+}
+
+static uint32_t graft(struct stacker *stacker, uint32_t stack, uint32_t caller)
+{
+    struct tc_builder *builder = &stacker->kineto->builder;
+    struct tc_trace *trace = stacker->trace;
+
+    if (stack == TC_NONE || caller == TC_NONE)
+        return stack == TC_NONE ? caller : stack;
+    uint32_t whole = tc_map_get(&stacker->grafts, tc_pair(stack, caller));
+    if (whole != TC_NONE)
+        return whole;
+    for (uint32_t at = stack; at != TC_NONE; at = trace->stacks.at[at].caller)
+        TC_BUILDER_PUSH(builder, stacker->unbuilt, trace->stacks.at[at].frame);
+    for (whole = caller; stacker->unbuilt.count;)
+        whole = tc_trace_stack(trace, stacker->unbuilt.at[--stacker->unbuilt.count], whole);
+    if (whole != TC_NONE)
+        tc_builder_remember(builder, &stacker->grafts, tc_pair(stack, caller), whole);
+    return whole;
+}
+
+static struct tc_nest nest_in(void *context, const struct tc_span *span, uint32_t caller)
+{
+    struct stacker *stacker = context;
+
+    if (span->kind == TC_SPAN_FUNCTION) {
+        uint32_t frame = function_frame(stacker, span->name);
+        uint32_t activity = tc_map_get(&stacker->activities, span->name);
+
+        return (struct tc_nest){push_frame(stacker->trace, frame, caller),
+                                activity == TC_NONE ? TC_ACTIVITY_UNKNOWN : (uint8_t)activity};
+    }
+    if (span->kind == TC_SPAN_OPERATOR &&
+        (stacker->operators.count || stacker->backward_passes.count) &&
+        has_only_ranges(stacker->trace, caller)) {
+        struct tc_scope inner = {
+            .start_ns = span->start_ns, .end_ns = span->end_ns, .thread = span->thread};
+
+        caller = graft(stacker, borrowed_stack(stacker, inner), caller);
+    }
+    return (struct tc_nest){.stack = tc_push_span_frame(&stacker->kineto->builder, span, caller)};
 }
 
 /* Grouped by thread, which as a rule leaves nothing to sort. */
@@ -232,9 +299,12 @@ void tc_kineto_add_stacks(struct tc_kineto *kineto)
         for (uint32_t i = 0; i < trace->calls.count; i++)
             if (trace->calls.at[i].role != TC_ROLE_INERT)
                 trace->calls.at[i].stack = stack_of(&stacker, &trace->calls.at[i]);
+    tc_sample_spans(&kineto->builder, nest_in, &stacker);
     free(stacker.functions.at);
     free(stacker.backward_passes.at);
     free(stacker.unbuilt.at);
     tc_map_free(&stacker.frames);
     tc_map_free(&stacker.call_stacks);
+    tc_map_free(&stacker.activities);
+    tc_map_free(&stacker.grafts);
 }

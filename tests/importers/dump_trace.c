@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "common/json_writer.h"
 #include "tracecp/input.h"
+#include "tracecp/report.h"
 
 static struct tc_json json;
 static const struct tc_trace *trace;
@@ -93,6 +94,18 @@ static void put_span(uint32_t index)
     tc_json_integer(&json, "thread", trace->threads.at[span->thread].id);
 }
 
+static void put_sample(uint32_t index)
+{
+    const struct tc_sample *sample = &trace->samples.at[index];
+
+    tc_json_integer(&json, "start", sample->start_ns);
+    tc_json_integer(&json, "end", sample->end_ns);
+    tc_json_integer(&json, "thread", trace->threads.at[sample->thread].id);
+    tc_json_integer(&json, "count", sample->count);
+    tc_json_string(&json, "activity", tc_activity_name(sample->activity));
+    put_stack(sample->stack);
+}
+
 static void put_thread(uint32_t index)
 {
     tc_json_integer(&json, "id", trace->threads.at[index].id);
@@ -145,6 +158,7 @@ static void put_trace(bool with_events)
         put_all("calls", trace->calls.count, put_call);
         put_all("ops", trace->ops.count, put_op);
         put_all("spans", trace->spans.count, put_span);
+        put_all("samples", trace->samples.count, put_sample);
     }
 }
 
