@@ -4,6 +4,7 @@
 
 #include "tracecp/analysis.h"
 #include "tracecp/input.h"
+#include "tracecp/joined.h"
 
 /* Processes run side by side, so their times have a spread and no sum. */
 struct tc_spread {
@@ -17,7 +18,30 @@ struct tc_merged_finding {
     int64_t count; /* in all of them */
     struct tc_spread blocked_ns, gain_ns, gain_low_ns, potential_ns;
     struct tc_spread fix_gain_ns;     /* together with the sites that it needs */
-    bool worth_fixing, pays_in_steps; /* in any of them */
+    struct tc_job_gain job_gain;      /* fixed on every rank */
+    struct tc_job_gain job_fix_gain;  /* likewise, with the sites that it needs */
+    bool worth_fixing, pays_in_steps; /* for the job if that has gains, and else in any of them */
+};
+
+struct tc_merged_host_site {
+    const struct tc_host_site *site; /* in the process where it takes longest */
+    const struct tc_report *report;
+    uint32_t process_count;
+    struct tc_spread total_ns, gain_ns;
+    int64_t job_on_path_ns;
+    struct tc_job_gain job_gain; /* if it took no time on any rank */
+    bool worth_fixing;
+};
+
+/* An entry of the one ranked list. */
+struct tc_job_fix {
+    enum tc_job_fix_kind {
+        TC_FIX_WAIT,
+        TC_FIX_HOST_SITE,
+        TC_FIX_LATENESS
+    } kind;
+    uint32_t index; /* in the findings, the host sites or the joined job's lateness */
+    struct tc_job_gain gain;
 };
 
 /* One process in memory, for those who need more than its report. */
@@ -42,6 +66,14 @@ struct tc_job {
     /* The process that the others wait for, as its collectives are the shortest; or NULL. */
     const struct tc_report *straggler;
     int64_t peers_wait_ns; /* how much longer the median process is in collectives */
+
+    struct tc_rank_summary **summaries; /* by process; NULL where it has no collectives */
+    struct tc_joined *joined;           /* NULL if they could not be; then a notice says why */
+    struct tc_hang *hang;               /* or NULL */
+    TC_ARRAY(struct tc_merged_host_site) host_sites; /* most valuable first */
+    TC_ARRAY(struct tc_job_fix) fixes;  /* what is worth it, best first; empty without job gains */
+    TC_ARRAY(struct tc_notice) notices; /* of the job as a whole */
+    struct tc_pool *pool;
 };
 
 /* Reports that were made earlier, by the path of their input. */
@@ -83,6 +115,19 @@ bool tc_job_add_notices(struct tc_job *job);
 bool tc_job_merge(struct tc_job *job);
 /* The one that holds up the job: the straggler, or else the longest that has a verdict. */
 size_t tc_job_leader(const struct tc_job *job);
+
+/* With ranks missing, a job is joined but has none. */
+static inline bool tc_job_has_gains(const struct tc_job *job)
+{
+    return job->joined && tc_report_has_gains(job->joined->report);
+}
+
+/* With these sites of waits and of host time all fixed, on every rank. */
+struct tc_job_gain tc_job_gain_of(const struct tc_job *job, const char *const *sites, size_t count);
+
+/* For timelines: a leg's segments up to its departure, in the times of its process's analysis. */
+void tc_visit_leg(const struct tc_analysis *analysis, const struct tc_leg *leg,
+                  void (*visit)(const struct tc_segment *segment, void *context), void *context);
 
 /* With one process, each of these writes just its report. */
 void tc_job_write_json(const struct tc_job *job, FILE *out);
