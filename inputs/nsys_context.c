@@ -18,12 +18,8 @@ struct context {
     int64_t first_ns, last_ns; /* of the calls */
 };
 
-/* Rows come outermost frame first. */
-static void read_frame(void *context, struct tc_row *row)
+struct tc_frame tc_nsys_frame(struct tc_nsys *nsys, struct tc_row *row)
 {
-    struct tc_nsys *nsys = context;
-    struct tc_trace *trace = nsys->builder.trace;
-    uint64_t chain = (uint64_t)tc_row_integer(row, 0);
     int64_t address = tc_row_integer(row, 4);
     struct tc_frame frame = {.file = TC_NONE, .source = TC_NONE};
 
@@ -31,6 +27,17 @@ static void read_frame(void *context, struct tc_row *row)
     frame.module = tc_nsys_text(nsys, row, 2);
     /* The export has no load addresses. The address itself still tells call sites apart. */
     frame.offset = address == INT64_MIN ? 0 : (uint64_t)address;
+    return frame;
+}
+
+/* Rows come outermost frame first. */
+static void read_frame(void *context, struct tc_row *row)
+{
+    struct tc_nsys *nsys = context;
+    struct tc_trace *trace = nsys->builder.trace;
+    uint64_t chain = (uint64_t)tc_row_integer(row, 0);
+    struct tc_frame frame = tc_nsys_frame(nsys, row);
+
     tc_builder_remember(
         &nsys->builder, &nsys->stacks, chain,
         tc_trace_stack(trace, tc_trace_frame(trace, &frame), tc_map_get(&nsys->stacks, chain)));
@@ -227,6 +234,7 @@ void tc_nsys_read_context(struct tc_nsys *nsys)
     for (size_t i = 0; i < TC_LENGTH(queries); i++)
         tc_database_select(&nsys->database, queries[i].columns, queries[i].table, queries[i].rest,
                            queries[i].read, &context);
+    tc_nsys_read_samples(nsys, &context.threads);
     tc_map_free(&context.threads);
     tc_map_free(&context.ordinals);
     tc_map_free(&context.stream_ids);

@@ -1,4 +1,4 @@
-/* Shared by nsys.c, which reads the CUDA tables, and nsys_context.c, which reads the others. */
+/* Shared by nsys.c, which reads the CUDA tables, and the files that read the others. */
 #ifndef TRACECP_INPUTS_NSYS_IMPORT_H
 #define TRACECP_INPUTS_NSYS_IMPORT_H
 
@@ -27,6 +27,12 @@ uint32_t tc_nsys_text(struct tc_nsys *nsys, struct tc_row *row, int column);
 
 /* From a row that starts with the columns "start, end". */
 bool tc_nsys_times(struct tc_row *row, int64_t *start_ns, int64_t *end_ns);
+
+/* From a row that starts with the columns "id, symbol, module, unresolved, originalIP". */
+struct tc_frame tc_nsys_frame(struct tc_nsys *nsys, struct tc_row *row);
+
+/* For the threads in that map from their ids. */
+void tc_nsys_read_samples(struct tc_nsys *nsys, const struct tc_map *threads);
 
 /* Before the calls, and after all CUDA tables. */
 void tc_nsys_read_stacks(struct tc_nsys *nsys);

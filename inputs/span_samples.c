@@ -21,7 +21,7 @@ struct sweep {
     struct tc_builder *builder;
     tc_span_nester *nester;
     void *context;
-    int64_t from_ns, to_ns; /* of the trace */
+    struct tc_extent extent;
     uint32_t thread;
     int64_t now_ns;
     TC_ARRAY(struct open_span) open;
@@ -152,7 +152,7 @@ static void sweep_thread(struct sweep *sweep, struct list others, struct list fu
 
     sort_list(spans, others);
     sort_list(spans, functions);
-    sweep->now_ns = sweep->from_ns;
+    sweep->now_ns = sweep->extent.from_ns;
     while (others.at < others.end || functions.at < functions.end) {
         bool takes_function =
             others.at == others.end ||
@@ -162,33 +162,34 @@ static void sweep_thread(struct sweep *sweep, struct list others, struct list fu
         close_spans_until(sweep, span->start_ns);
         open_span(sweep, span);
     }
-    close_spans_until(sweep, sweep->to_ns);
+    close_spans_until(sweep, sweep->extent.to_ns);
 }
 
-static void extend(struct sweep *sweep, int64_t start_ns, int64_t end_ns)
+static void extend(struct tc_extent *extent, int64_t start_ns, int64_t end_ns)
 {
     if (start_ns != TC_NO_TIME) {
-        sweep->from_ns = TC_MIN(sweep->from_ns, start_ns);
-        sweep->to_ns = TC_MAX(sweep->to_ns, end_ns);
+        extent->from_ns = TC_MIN(extent->from_ns, start_ns);
+        extent->to_ns = TC_MAX(extent->to_ns, end_ns);
     }
 }
 
-static void find_extent(struct sweep *sweep)
+struct tc_extent tc_extent_of(const struct tc_trace *trace)
 {
-    const struct tc_trace *trace = sweep->builder->trace;
+    struct tc_extent extent = {INT64_MAX, INT64_MIN};
 
     for (uint32_t i = 0; i < trace->calls.count; i++)
-        extend(sweep, trace->calls.at[i].start_ns, trace->calls.at[i].end_ns);
+        extend(&extent, trace->calls.at[i].start_ns, trace->calls.at[i].end_ns);
     for (uint32_t i = 0; i < trace->ops.count; i++)
-        extend(sweep, trace->ops.at[i].start_ns, trace->ops.at[i].end_ns);
+        extend(&extent, trace->ops.at[i].start_ns, trace->ops.at[i].end_ns);
     for (uint32_t i = 0; i < trace->spans.count; i++)
-        extend(sweep, trace->spans.at[i].start_ns, trace->spans.at[i].end_ns);
+        extend(&extent, trace->spans.at[i].start_ns, trace->spans.at[i].end_ns);
+    return extent;
 }
 
-static bool is_frame(const struct tc_span *span, const bool *has_samples)
+static bool is_frame(const struct tc_span *span)
 {
     return tc_span_is_programs(span->kind) && span->kind != TC_SPAN_ASYNC_RANGE &&
-           span->end_ns > span->start_ns && !has_samples[span->thread];
+           span->end_ns > span->start_ns;
 }
 
 static size_t list_of(const struct tc_span *span)
@@ -197,35 +198,27 @@ static size_t list_of(const struct tc_span *span)
 }
 
 /* Afterwards list N is from `order + bounds[N]` to `order + bounds[N + 1]`. */
-static void fill_lists(const struct tc_trace *trace, const bool *has_samples, uint32_t *bounds,
-                       uint32_t *order)
+static void fill_lists(const struct tc_trace *trace, uint32_t *bounds, uint32_t *order)
 {
     for (uint32_t i = 0; i < trace->spans.count; i++)
-        bounds[list_of(&trace->spans.at[i])] += is_frame(&trace->spans.at[i], has_samples);
+        bounds[list_of(&trace->spans.at[i])] += is_frame(&trace->spans.at[i]);
     for (size_t i = 0; i < 2 * (size_t)trace->threads.count; i++)
         bounds[i + 1] += bounds[i];
     for (uint32_t i = trace->spans.count; i-- > 0;)
-        if (is_frame(&trace->spans.at[i], has_samples))
+        if (is_frame(&trace->spans.at[i]))
             order[--bounds[list_of(&trace->spans.at[i])]] = i;
 }
 
 void tc_sample_spans(struct tc_builder *builder, tc_span_nester *nester, void *context)
 {
     struct tc_trace *trace = builder->trace;
-    struct sweep sweep = {.builder = builder,
-                          .nester = nester,
-                          .context = context,
-                          .from_ns = INT64_MAX,
-                          .to_ns = INT64_MIN};
-    bool *has_samples = calloc((size_t)trace->threads.count + 1, sizeof *has_samples);
+    struct sweep sweep = {
+        .builder = builder, .nester = nester, .context = context, .extent = tc_extent_of(trace)};
     uint32_t *bounds = calloc(2 * (size_t)trace->threads.count + 1, sizeof *bounds);
     uint32_t *order = calloc((size_t)trace->spans.count + 1, sizeof *order);
 
-    if (has_samples && bounds && order && !trace->out_of_memory) {
-        for (uint32_t i = 0; i < trace->samples.count; i++)
-            has_samples[trace->samples.at[i].thread] = true;
-        fill_lists(trace, has_samples, bounds, order);
-        find_extent(&sweep);
+    if (bounds && order && !trace->out_of_memory) {
+        fill_lists(trace, bounds, order);
         for (; sweep.thread < trace->threads.count; sweep.thread++) {
             const uint32_t *own = &bounds[2 * (size_t)sweep.thread];
 
@@ -237,7 +230,6 @@ void tc_sample_spans(struct tc_builder *builder, tc_span_nester *nester, void *c
         trace->out_of_memory = true;
     }
     free(sweep.open.at);
-    free(has_samples);
     free(bounds);
     free(order);
 }

@@ -17,7 +17,14 @@ typedef struct tc_nest tc_span_nester(void *context, const struct tc_span *span,
 uint32_t tc_push_span_frame(struct tc_builder *builder, const struct tc_span *span,
                             uint32_t caller);
 
-/* Covers the whole trace with samples, on each thread that has spans and no samples yet. */
+struct tc_extent {
+    int64_t from_ns, to_ns;
+};
+
+/* Of the calls, operations and spans. */
+struct tc_extent tc_extent_of(const struct tc_trace *trace);
+
+/* Covers that extent with samples on each thread that has spans, by thread and then by time. */
 void tc_sample_spans(struct tc_builder *builder, tc_span_nester *nester, void *context);
 
 #endif

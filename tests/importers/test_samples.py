@@ -2,7 +2,7 @@
 
 import random
 
-from .builders import MAIN_THREAD, Kineto
+from .builders import MAIN_THREAD, Kineto, Nsys
 from .support import ImporterTest
 
 
@@ -124,3 +124,84 @@ class KinetoSampleTest(SampleTest):
             trace.range(f"r{i}", i, 100 + i)
         nests = self.nests(trace)
         self.assertEqual([0, *(end for _, end, _ in nests)], [*(at for at, _, _ in nests), 139])
+
+
+class NsysSampleTest(SampleTest):
+    def setUp(self):
+        super().setUp()
+        self.export = Nsys()
+        self.export.call("cudaLaunchKernel", 0, 10)
+        self.export.call("cudaDeviceSynchronize", 990, 1000)
+
+    def chain(self, table, number, *functions):
+        for depth, function in enumerate(reversed(functions)):
+            symbol = self.export.string(function)
+            self.export.row(table, id=number, symbol=symbol, stackDepth=depth, originalIP=number)
+
+    def look(self, at, *functions, **more):
+        self.export.on_thread("COMPOSITE_EVENTS", at, None, id=at, cpuCycles=1, **more)
+        self.chain("SAMPLING_CALLCHAINS", at, *functions)
+
+    def off_core(self, start, end, state=0):
+        self.export.on_thread("SCHED_EVENTS", start, None, isSchedIn=0, threadState=state)
+        self.export.on_thread("SCHED_EVENTS", end, None, isSchedIn=1, threadState=0)
+
+    def system_call(self, name, start, end, *functions):
+        columns = {"nameId": self.export.string(name), "callchainId": start if functions else 0}
+        self.export.on_thread("OSRT_API", start, end, **columns)
+        self.chain("OSRT_CALLCHAINS", start, *functions)
+
+    def found(self):
+        return self.samples(self.export, "export.sqlite")
+
+    def test_a_look_stands_for_the_time_nearest_to_it(self):
+        self.look(200, "[Broken backtraces]", "main", "pack")
+        self.look(250, "only_the_innermost")
+        self.look(300, "main", "sort")
+        self.look(400, "main", "sort")
+        self.look(450, "main", "another_process", pid=5)
+        self.look(800, "main", "pack")
+        self.assertEqual(
+            self.found(),
+            [
+                (0, 100, "", "unknown"),
+                (100, 250, "main;pack", "computing"),
+                (250, 350, "main;sort", "computing"),
+                (350, 500, "main;sort", "computing"),
+                (500, 700, "", "unknown"),
+                (700, 900, "main;pack", "computing"),
+                (900, 1000, "", "unknown"),
+            ],
+        )
+
+    def test_exact_records_overrule_looks_and_fall_back_on_ranges(self):
+        self.export.range("load", 0, 700)
+        self.look(100, "main", "pack")
+        self.look(200, "main", "pack")
+        self.system_call("fread", 120, 130, "main", "fread")
+        self.system_call("ioctl", 160, 170)
+        self.off_core(250, 400, state=1)
+        self.off_core(610, 790)
+        self.system_call("nanosleep", 600, 800)
+        self.assertEqual(
+            self.found(),
+            [
+                (0, 120, "main;pack", "computing"),
+                (120, 130, "main;fread", "io"),
+                (130, 150, "main;pack", "computing"),
+                (150, 250, "main;pack", "computing"),
+                (250, 400, "load", "preempted"),
+                (400, 600, "load", "unknown"),
+                (600, 700, "load", "sleeping"),
+                (700, 800, "", "sleeping"),
+                (800, 1000, "", "unknown"),
+            ],
+        )
+        trace = self.load(self.export.write(self.scratch() / "export.sqlite"))
+        self.assertEqual(sum(sample["count"] for sample in trace["samples"]), 2)
+
+    def test_ranges_alone(self):
+        self.export.range("aten::mm, seq = 3", 100, 200)
+        self.export.range("need not nest", 150, 900, event_type=60)
+        expected = [(0, 100, ""), (100, 200, "aten::mm"), (200, 1000, "")]
+        self.assertEqual([sample[:3] for sample in self.found()], expected)
