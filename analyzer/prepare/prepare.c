@@ -106,6 +106,7 @@ const struct tc_prepared *tc_prepare(struct tc_trace *trace, const struct tc_opt
     struct tc_draft draft = {trace, TC_NEW(pool, struct tc_prepared, 1), pool};
 
     draft.prepared->trace = trace;
+    draft.prepared->own = (struct tc_interval){-TC_TIME_LIMIT, TC_TIME_LIMIT};
     draft.prepared->row_numbers = tc_pool_map(pool);
     name_the_nameless(trace);
     const struct tc_map *mistimed_ids = tc_repair_times(&draft);

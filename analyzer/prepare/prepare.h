@@ -42,7 +42,8 @@ void tc_nest_spans(const struct tc_draft *draft);
 /* Last, as it renumbers the calls. */
 void tc_merge_polling(const struct tc_draft *draft);
 
-void tc_shift_times(struct tc_trace *trace, int64_t by);
+/* Makes this time zero. */
+void tc_move_origin(const struct tc_draft *draft, int64_t to);
 void tc_sort_calls(const struct tc_draft *draft);
 void tc_sort_ops(const struct tc_draft *draft);
 void tc_sort_spans(const struct tc_draft *draft);

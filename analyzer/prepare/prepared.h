@@ -28,6 +28,12 @@ enum tc_duty {
 struct tc_prepared {
     const struct tc_trace *trace;
     int64_t window_ns;
+    int64_t origin_ns; /* of the window, on the input's clock */
+    /*
+     * What this analysis answers for. A part of a long run has margins around that, and the other
+     * parts answer for those. Where there is no margin, it reaches to TC_TIME_LIMIT.
+     */
+    struct tc_interval own;
     int64_t last_submission_ns; /* in the whole trace, not just the window */
     enum tc_evidence evidence;
     bool has_lost_much;
@@ -57,6 +63,23 @@ const struct tc_prepared *tc_prepare(struct tc_trace *trace, const struct tc_opt
                                      struct tc_pool *pool, struct tc_error *error);
 
 enum tc_category tc_category_of_op(const struct tc_prepared *prepared, uint32_t op);
+
+/* Whether an event that starts at this time is counted here. */
+static inline bool tc_owns(const struct tc_prepared *prepared, int64_t time)
+{
+    return time >= prepared->own.start_ns && time < prepared->own.end_ns;
+}
+
+static inline int64_t tc_overlap_ns(struct tc_interval within, int64_t from, int64_t to)
+{
+    return TC_MAX(TC_MIN(to, within.end_ns) - TC_MAX(from, within.start_ns), 0);
+}
+
+/* How much of a stretch of time is counted here. */
+static inline int64_t tc_own_ns(const struct tc_prepared *prepared, int64_t from, int64_t to)
+{
+    return tc_overlap_ns(prepared->own, from, to);
+}
 
 static inline enum tc_duty tc_duty_of_role(enum tc_role role)
 {

@@ -89,8 +89,20 @@ static void shift_mark(int64_t *time, int64_t by)
         *time += by;
 }
 
-void tc_shift_times(struct tc_trace *trace, int64_t by)
+static void shift_border(int64_t *time, int64_t by)
 {
+    if (is_plausible(*time))
+        *time += by;
+}
+
+void tc_move_origin(const struct tc_draft *draft, int64_t to)
+{
+    struct tc_trace *trace = draft->trace;
+    int64_t by = -to;
+
+    draft->prepared->origin_ns += to;
+    shift_border(&draft->prepared->own.start_ns, by);
+    shift_border(&draft->prepared->own.end_ns, by);
 #define SHIFT(array)                               \
     for (uint32_t i = 0; i < (array).count; i++) { \
         (array).at[i].start_ns += by;              \
@@ -158,6 +170,6 @@ const struct tc_map *tc_repair_times(const struct tc_draft *draft)
     clamp_mark(&bounds, &trace->device_until_ns);
     clamp_mark(&bounds, &trace->from_ns);
     clamp_mark(&bounds, &trace->to_ns);
-    tc_shift_times(trace, -middle);
+    tc_move_origin(draft, middle);
     return mistimed_ids;
 }

@@ -139,7 +139,7 @@ bool tc_select_window(const struct tc_draft *draft, const struct tc_options *opt
     if (window.start_ns > extent.start_ns || window.end_ns < extent.end_ns)
         cut_to(draft, window);
     tc_sort_samples(draft, window);
-    tc_shift_times(trace, -window.start_ns);
+    tc_move_origin(draft, window.start_ns);
     for (uint32_t i = 0; i < draft->prepared->selection.list.count; i++) {
         draft->prepared->selection.list.at[i].start_ns -= window.start_ns;
         draft->prepared->selection.list.at[i].end_ns -= window.start_ns;
