@@ -106,9 +106,10 @@ class Rank:
         return not self.is_fixed(fault)
 
     def steps(self):
-        for self.step in range(self.job.steps):
-            with self.span("step", f"ProfilerStep#{self.step}"):
-                yield self.step
+        for step in range(self.job.steps):
+            self.step = step
+            with self.span("step", f"ProfilerStep#{step}"):
+                yield step
 
     @contextmanager
     def span(self, kind, name, **details):
