@@ -11,8 +11,8 @@
 
 enum {
     BLOB_CHUNK_SIZE = 32 << 10,
-    REMEMBERED_STRINGS = 1 << 14,
-    PLACES_PER_STRING = 4
+    REMEMBERED_BLOBS = 1 << 16,
+    PLACES_PER_BLOB = 4
 };
 
 static struct tc_lock blob_lock = TC_LOCK_INITIALIZER;
@@ -21,13 +21,13 @@ static size_t blob_chunk_used;
 static uint64_t blob_chunk_count;
 
 /*
- * Texts are remembered by their hash alone, in a table of fixed size, so that a program that makes
+ * Blobs are remembered by their hash alone, in a table of fixed size, so that a program that makes
  * up names without end costs no memory. Both words hold bits of the hash: a torn entry is a miss.
  */
-static struct remembered_string {
+static struct remembered_blob {
     uint64_t hash, check_and_id;
-} remembered[REMEMBERED_STRINGS];
-static uint32_t last_string;
+} remembered[REMEMBERED_BLOBS];
+static uint32_t last_id;
 
 static size_t round_up(size_t size, size_t unit)
 {
@@ -95,28 +95,43 @@ bool tc_record_blob(uint32_t type, uint32_t id, const void *payload, size_t size
     return blob != NULL;
 }
 
+static struct remembered_blob *places_for(uint64_t hash)
+{
+    return &remembered[hash % (REMEMBERED_BLOBS / PLACES_PER_BLOB) * PLACES_PER_BLOB];
+}
+
+uint32_t tc_recall_blob(uint64_t hash)
+{
+    struct remembered_blob *places = places_for(hash);
+    for (struct remembered_blob *place = places; place < places + PLACES_PER_BLOB; place++) {
+        uint64_t check_and_id = TC_LOAD(place->check_and_id);
+        if (TC_LOAD(place->hash) == hash && check_and_id >> 32 == hash >> 32)
+            return (uint32_t)check_and_id;
+    }
+    return 0;
+}
+
+uint32_t tc_intern_blob(uint32_t type, uint64_t hash, const void *payload, size_t size)
+{
+    uint32_t id = TC_ADD(last_id, 1);
+    if (!tc_record_blob(type, id, payload, size))
+        return 0;
+    struct remembered_blob *places = places_for(hash), *vacant = &places[id % PLACES_PER_BLOB];
+    for (struct remembered_blob *place = places; place < places + PLACES_PER_BLOB; place++) {
+        if (TC_LOAD(place->check_and_id) == 0)
+            vacant = place;
+    }
+    TC_STORE(vacant->hash, hash);
+    TC_STORE(vacant->check_and_id, hash >> 32 << 32 | id);
+    return id;
+}
+
 uint32_t tc_record_string(const char *text, size_t length)
 {
     length = TC_MIN(length, TC_MAX_BLOB_SIZE);
     uint64_t hash = tc_hash_bytes(0, text, length);
-    struct remembered_string *places =
-        &remembered[hash % (REMEMBERED_STRINGS / PLACES_PER_STRING) * PLACES_PER_STRING];
-    struct remembered_string *vacant = NULL;
-    for (struct remembered_string *place = places; place < places + PLACES_PER_STRING; place++) {
-        uint64_t check_and_id = TC_LOAD(place->check_and_id);
-        if (TC_LOAD(place->hash) == hash && check_and_id >> 32 == hash >> 32)
-            return (uint32_t)check_and_id;
-        if (check_and_id == 0)
-            vacant = place;
-    }
-    uint32_t id = TC_ADD(last_string, 1);
-    if (!tc_record_blob(TC_BLOB_STRING, id, text, length))
-        return 0;
-    if (!vacant)
-        vacant = &places[id % PLACES_PER_STRING];
-    TC_STORE(vacant->hash, hash);
-    TC_STORE(vacant->check_and_id, hash >> 32 << 32 | id);
-    return id;
+    uint32_t id = tc_recall_blob(hash);
+    return id ? id : tc_intern_blob(TC_BLOB_STRING, hash, text, length);
 }
 
 uint32_t tc_record_text(const char *text)

@@ -22,6 +22,14 @@ bool tc_recorder_start(struct tc_error *error);
 
 bool tc_record_blob(uint32_t type, uint32_t id, const void *payload, size_t size);
 
+/*
+ * What is recorded once and then named by its id, such as a stack, is known by a hash. Ids are
+ * forgotten when many new ones have been made, so use one within a second or ask again; only what
+ * a module names is kept for good. Both give 0 for none, and the first takes no lock.
+ */
+uint32_t tc_recall_blob(uint64_t hash);
+uint32_t tc_intern_blob(uint32_t type, uint64_t hash, const void *payload, size_t size);
+
 /* The id of a TC_BLOB_STRING, 0 on failure. A text that was seen lately costs no lock. */
 uint32_t tc_record_string(const char *text, size_t length);
 uint32_t tc_record_text(const char *text); /* 0 for NULL */
