@@ -72,6 +72,10 @@ $(SIM_DRIVER): $(call sim_objects,driver common) $(SIM_GENERATED)/driver_entries
 	$(sim_link) -Wl,-z,nodelete
 	ln -sf $(@F) $(@D)/libcuda.so
 
+SIM_NVML := $(SIM_DIR)/libnvidia-ml.so.1
+$(SIM_NVML): $(call sim_objects,nvml) $(BUILD)/obj/sim/shared/common/common.o
+	$(sim_link)
+
 $(SIM_RUNTIMES): $(SIM_DIR)/libcudart.so.%: $(call sim_objects,runtime common) \
 		$(SIM_GENERATED)/runtime_%_entries.o $(SIM_GENERATED)/libcudart.so.%.map
 	$(sim_link)
@@ -90,6 +94,11 @@ $(SIM_STATIC_RUNTIME): $(subst /sim/shared/,/sim/static/,$(call sim_objects,runt
 	objcopy --redefine-syms=$(SIM_GENERATED)/renames $(SIM_GENERATED)/cudart_static.o
 	rm -f $@
 	$(AR) rcs $@ $(SIM_GENERATED)/cudart_static.o
+
+# Links the stand-ins for the cuBLAS and cuDNN of the interpreter $(1).
+SIM_LIBRARY_OBJECTS := $(call sim_objects,libraries common)
+sim_link_libraries = $(1) tests/sim/libraries/link.py $(SIM_DIR) \
+	$(CC) -shared -fPIC -pthread $(LDFLAGS) $(SIM_STRIP) $(SIM_LIBRARY_OBJECTS)
 
 # What the simulator's own tests run.
 SIM_PROGRAMS := $(BUILD)/tests/sim
@@ -123,3 +132,5 @@ sim-under-tsan: $(SIM_DIR)/loader.so
 	$(MAKE) BUILD=$(BUILD)/sim-tsan CFLAGS='-O1 -g1 -fsanitize=thread' SIM_STRIP= \
 		$(addprefix $(BUILD)/sim-tsan/sim/,libcuda.so.1 libcudart.so.13 libcupti.so.13)
 	cp -p $< $(BUILD)/sim-tsan/sim/
+
+-include tests/sim/nccl/build.mk

@@ -52,6 +52,7 @@ class Headers:
                 fields = [field.removesuffix("__dv").strip() for field in body.split(";")[:-1]]
                 self.fields[call] = [field for field in fields if field != "int dummy"]
         self.removed = set(re.findall(r"(\w+)_params;", read("generated_cudart_removed_meta.h")))
+        self.declared = set(re.findall(r"\bcu\w+", read("cuda.h")))
         self.since = {}
         for name, version in re.findall(r"\*PFN_(\w+)_v(\d+)\)", read("cudaTypedefs.h")):
             self.since.setdefault(name, set()).add(int(version))
@@ -145,7 +146,7 @@ def runtime_entries(headers, major):
 def first_version(headers, call):
     """The CUDA version from which cuGetProcAddress answers with this revision of a call."""
     base = re.sub(r"_v\d$", "", call)
-    revisions = sorted(c for c in headers.ids["DRIVER"] if re.fullmatch(rf"{base}(_v\d)?", c))
+    revisions = sorted(c for c in headers.declared | {call} if re.fullmatch(rf"{base}(_v\d)?", c))
     versions = sorted(headers.since.get(base, ()))
     from_last = len(revisions) - revisions.index(call)
     return base, versions[-from_last] if from_last <= len(versions) else 0
@@ -166,7 +167,7 @@ def driver_entries(headers):
         lookup += f'    {{"{base}", {version}, {{(void *)entry_{call}, (void *)entry_{twin}}}}},\n'
     text += missing(known)
     for call in sorted(known):
-        if not PER_THREAD.search(call):
+        if call in headers.declared and not PER_THREAD.search(call):
             base, version = first_version(headers, call)
             lookup += f'    {{"{base}", {version}, {{(void *)missing_{call}}}}},\n'
     text += f"const struct sim_driver_api sim_driver_api = {{\n{table}}};\n"

@@ -129,8 +129,10 @@ class Launcher(harness.TestCase):
         self.assertEqual(self.python(code).stdout, "12090 108 False\n")
 
     def test_a_missing_function_says_so(self):
-        run = self.python("import ctypes; print(ctypes.CDLL('libcuda.so.1').cuMemCreate())")
-        self.assertEqual((run.stdout, run.stderr), ("801\n", "sim: cuMemCreate is not simulated\n"))
+        run = self.python("import ctypes; print(ctypes.CDLL('libcuda.so.1').cuTexRefCreate())")
+        self.assertEqual(
+            (run.stdout, run.stderr), ("801\n", "sim: cuTexRefCreate is not simulated\n")
+        )
 
     def test_needs_a_program(self):
         done = tracing.capture([SIMULATOR])

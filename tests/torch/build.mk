@@ -12,11 +12,9 @@ $(TORCH_VENV)/installed:
 	@touch $@
 
 .PHONY: sim-torch test-torch
-sim-torch: $(SIMULATOR_BUILDS) $(call sim_objects,cublas common) \
-		$(if $(TORCH_PYTHON),,$(TORCH_VENV)/installed)
-	@$(call say,LINK,$(SIM_DIR)/libcublas*)
-	$(TORCH_INTERPRETER) tests/sim/cublas/link.py $(SIM_DIR) \
-		$(CC) -shared -fPIC -pthread $(LDFLAGS) $(SIM_STRIP) $(filter %.o,$^)
+sim-torch: $(SIMULATOR_BUILDS) $(SIM_LIBRARY_OBJECTS) $(if $(TORCH_PYTHON),,$(TORCH_VENV)/installed)
+	@$(call say,LINK,cuBLAS and cuDNN in $(SIM_DIR))
+	$(call sim_link_libraries,$(TORCH_INTERPRETER))
 
 test-torch: $(BUILD)/libtracecp.so $(if $(TORCH_PYTHON),,$(TORCH_VENV)/installed) \
 		$(if $(TORCH_ON_GPU),,sim-torch)

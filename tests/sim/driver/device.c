@@ -44,6 +44,7 @@ static const int attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
     ATTRIBUTE(COOPERATIVE_LAUNCH) = 1,
     ATTRIBUTE(HOST_REGISTER_SUPPORTED) = 1,
     ATTRIBUTE(MEMORY_POOLS_SUPPORTED) = 1,
+    ATTRIBUTE(VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED) = 1,
 };
 
 DRIVER_CALL(cuDriverGetVersion)
@@ -75,6 +76,15 @@ DRIVER_CALL(cuDeviceGetUuid_v2)
 {
     TRY(sim_check_device(p->dev));
     return ANSWER(p->uuid, ((CUuuid){{'s', 'i', 'm', (char)p->dev}}));
+}
+
+DRIVER_CALL(cuDeviceGetPCIBusId)
+{
+    TRY(sim_check_device(p->dev));
+    if (!p->pciBusId || p->len <= 0)
+        return CUDA_ERROR_INVALID_VALUE;
+    snprintf(p->pciBusId, (size_t)p->len, "0000:%02X:00.0", (unsigned)p->dev + 1);
+    return CUDA_SUCCESS;
 }
 
 DRIVER_CALL(cuDeviceTotalMem_v2)

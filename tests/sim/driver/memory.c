@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "tests/sim/driver/driver.h"
+#include "tests/sim/driver/memory.h"
 
 #define KIND(name) CUPTI_ACTIVITY_MEMORY_KIND_##name
 
@@ -46,7 +46,7 @@ struct sim_block sim_find_block(const void *address)
     return block;
 }
 
-static bool add_block(struct sim_block block)
+bool sim_add_block(struct sim_block block)
 {
     sim_lock();
     size_t i = first_ending_after(block.start);
@@ -98,7 +98,7 @@ static void remove_block(size_t i)
         munmap(block.start, block.size);
 }
 
-static void release(void *start)
+void sim_release_block(void *start)
 {
     sim_lock();
     size_t i = first_ending_after(start);
@@ -120,7 +120,7 @@ void *sim_allocate_variable(size_t size, bool managed)
 {
     struct sim_block block = {sim_allocate(size), size,
                               managed ? KIND(MANAGED_STATIC) : KIND(DEVICE_STATIC), NULL, true};
-    add_block(block);
+    sim_add_block(block);
     return block.start;
 }
 
@@ -135,7 +135,7 @@ static CUresult allocate(void *answer, size_t size, CUpti_ActivityMemoryKind kin
     block.start = obtain(size);
     if (!block.start)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    add_block(block);
+    sim_add_block(block);
     memcpy(answer, (const void *)&block.start, sizeof block.start);
     sim_sleep_until(now + sim_settings.allocate_call);
     return CUDA_SUCCESS;
@@ -147,7 +147,7 @@ static CUresult free_block(struct sim_block block)
         TRY(sim_wait_for_context(block.context, sim_settings.device_sync_call));
     else
         sim_finish_effects(UINT64_MAX - 1);
-    release(block.start);
+    sim_release_block(block.start);
     return CUDA_SUCCESS;
 }
 
@@ -204,7 +204,7 @@ DRIVER_CALL(cuMemFree_v2)
 
 DRIVER_CALL(cuMemFreeAsync)
 {
-    struct sim_work work = {.function = release, .argument = sim_pointer(p->dptr)};
+    struct sim_work work = {.function = sim_release_block, .argument = sim_pointer(p->dptr)};
     CUstream stream;
     if (!is_device_allocation(sim_find_block(work.argument), p->dptr))
         return CUDA_ERROR_INVALID_VALUE;
@@ -215,7 +215,7 @@ DRIVER_CALL(cuMemFreeAsync)
     if (captured)
         return CUDA_SUCCESS; /* the graph needs it for as long as it may be launched */
     if (sim_effects_done(work.operation.start))
-        release(work.argument);
+        sim_release_block(work.argument);
     else
         sim_apply_effect(&work);
     return CUDA_SUCCESS;
@@ -235,7 +235,7 @@ DRIVER_CALL(cuMemHostRegister_v2)
     TRY(sim_current_context(&block.context));
     if (!p->p || !p->bytesize)
         return CUDA_ERROR_INVALID_VALUE;
-    return add_block(block) ? CUDA_SUCCESS : CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
+    return sim_add_block(block) ? CUDA_SUCCESS : CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
 }
 
 DRIVER_CALL(cuMemHostUnregister)
@@ -251,6 +251,18 @@ DRIVER_CALL(cuMemHostGetDevicePointer_v2)
     if (sim_find_block(p->p).kind != KIND(PINNED))
         return CUDA_ERROR_INVALID_VALUE;
     return ANSWER(p->pdptr, (uintptr_t)p->p);
+}
+
+DRIVER_CALL(cuMemGetAddressRange_v2)
+{
+    struct sim_block block = sim_find_block(sim_pointer(p->dptr));
+    if (block.kind == KIND(PAGEABLE))
+        return CUDA_ERROR_NOT_FOUND;
+    if (p->pbase)
+        *p->pbase = (uintptr_t)block.start;
+    if (p->psize)
+        *p->psize = block.size;
+    return CUDA_SUCCESS;
 }
 
 DRIVER_CALL(cuMemGetInfo_v2)

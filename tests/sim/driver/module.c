@@ -190,22 +190,35 @@ DRIVER_CALL(cuModuleGetLoadingMode)
                   sim_settings.function_loading ? CU_MODULE_LAZY_LOADING : CU_MODULE_EAGER_LOADING);
 }
 
+static int attribute_of(CUfunction function, CUfunction_attribute attribute)
+{
+    switch (attribute) {
+    case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
+        return 1024;
+    case CU_FUNC_ATTRIBUTE_NUM_REGS:
+        return 32;
+    case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
+        return 49152;
+    case CU_FUNC_ATTRIBUTE_PTX_VERSION:
+    case CU_FUNC_ATTRIBUTE_BINARY_VERSION:
+        return function->architecture;
+    default:
+        return 0;
+    }
+}
+
 DRIVER_CALL(cuFuncGetAttribute)
 {
     TRY(sim_load_function(p->hfunc));
-    switch (p->attrib) {
-    case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
-        return ANSWER(p->pi, 1024);
-    case CU_FUNC_ATTRIBUTE_NUM_REGS:
-        return ANSWER(p->pi, 32);
-    case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
-        return ANSWER(p->pi, 49152);
-    case CU_FUNC_ATTRIBUTE_PTX_VERSION:
-    case CU_FUNC_ATTRIBUTE_BINARY_VERSION:
-        return ANSWER(p->pi, p->hfunc->architecture);
-    default:
-        return ANSWER(p->pi, 0);
-    }
+    return ANSWER(p->pi, attribute_of(p->hfunc, p->attrib));
+}
+
+DRIVER_CALL(cuKernelGetAttribute)
+{
+    if (!sim_driver_kernel_name(p->kernel))
+        return CUDA_ERROR_INVALID_HANDLE;
+    TRY(sim_check_device(p->dev));
+    return ANSWER(p->pi, attribute_of((CUfunction)p->kernel, p->attrib));
 }
 
 DRIVER_CALL(cuFuncSetAttribute)

@@ -34,7 +34,10 @@ static const char *stand_in_for(const char *wanted)
         return "libcudart.so.13";
     if (has_prefix(wanted, "libcupti.so"))
         return cupti_stand_in(wanted);
-    if (has_prefix(wanted, "libcublas.so") || has_prefix(wanted, "libcublasLt.so"))
+    if (has_prefix(wanted, "libnccl.so"))
+        return "libnccl.so.2";
+    if (has_prefix(wanted, "libcublas.so") || has_prefix(wanted, "libcublasLt.so") ||
+        has_prefix(wanted, "libcudnn.so"))
         return wanted;
     return NULL;
 }

@@ -1,22 +1,8 @@
-/* As much of cuBLAS and cuBLASLt as PyTorch's matrix products need. NVIDIA's own refuse the
- * simulated driver. Like them, this launches where no wrapper of the runtime can see it. The
- * toolkit's cuBLAS headers are optional, so the few types needed are spelled out here. */
-#include <pthread.h>
-#include <stdlib.h>
-
-#include "tests/sim/common/interface.h"
-
-#include "driver_api.h"
+/* As much of cuBLAS and cuBLASLt as matrix products need. */
+#include "tests/sim/libraries/library.h"
 
 enum {
-    SUCCESS = 0,
-    EXECUTION_FAILED = 13,
-    OPERATIONS_PER_NS = 20000,
-    SHORTEST_NS = 3000
-};
-
-struct handle {
-    CUstream stream;
+    EXECUTION_FAILED = 13
 };
 
 struct layout {
@@ -31,47 +17,12 @@ struct heuristic {
     int reserved[4];
 };
 
-static const struct sim_driver_api *driver;
-static CUkernel kernel;
-
-static void load_kernel(void)
-{
-    static const char code[] = ".version 8.0\n.entry gemm_spin_ns";
-    CUlibrary library;
-    driver = sim_open_driver()->api;
-    if (!driver->call_cuLibraryLoadData[0](&library, code, NULL, NULL, 0, NULL, NULL, 0))
-        driver->call_cuLibraryGetKernel[0](&kernel, library, "gemm_spin_ns");
-}
-
 static int multiply(CUstream stream, double products)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    unsigned long long nanoseconds = SHORTEST_NS + (uint64_t)(2 * products / OPERATIONS_PER_NS);
-    void *arguments[] = {&nanoseconds};
-    pthread_once(&once, load_kernel);
-    CUresult result = driver->call_cuLaunchKernel[0]((CUfunction)kernel, 1, 1, 1, 128, 1, 1, 0,
-                                                     stream, arguments, NULL);
-    return result == CUDA_SUCCESS ? SUCCESS : EXECUTION_FAILED;
+    static CUkernel kernel;
+    return sim_compute(&kernel, "gemm_spin_ns", stream, products) ? SUCCESS : EXECUTION_FAILED;
 }
 
-/* Each function names its arguments only as far as it uses them. */
-#define SUCCEEDS(name)        \
-    SIM_EXPORT int name(void) \
-    {                         \
-        return SUCCESS;       \
-    }
-#define CREATES(name)                            \
-    SIM_EXPORT int name(struct handle **handle)  \
-    {                                            \
-        *handle = sim_allocate(sizeof **handle); \
-        return SUCCESS;                          \
-    }
-#define DESTROYS(name)                \
-    SIM_EXPORT int name(void *object) \
-    {                                 \
-        free(object);                 \
-        return SUCCESS;               \
-    }
 #define GETS_ZERO(name)                                      \
     SIM_EXPORT int name(SIM_UNUSED void *handle, int *value) \
     {                                                        \
@@ -109,27 +60,16 @@ GEMM(cublasSgemmStridedBatched) GEMM(cublasDgemmStridedBatched) GEMM(cublasGemmS
 GEMV(cublasSgemv_v2) GEMV(cublasDgemv_v2)
 DOT(cublasSdot_v2) DOT(cublasDdot_v2) DOT(cublasDotEx)
 
-SIM_EXPORT int cublasSetStream_v2(struct handle *handle, CUstream stream)
-// clang-format on
-{
-    handle->stream = stream;
-    return SUCCESS;
-}
-
-SIM_EXPORT size_t cublasLtGetVersion(void)
-{
-    return 130000;
-}
+SETS_STREAM(cublasSetStream_v2)
 
 SIM_EXPORT int cublasLtMatrixLayoutCreate(struct layout **layout, SIM_UNUSED int type,
                                           uint64_t rows, uint64_t columns)
+// clang-format on
 {
     *layout = sim_allocate(sizeof **layout);
     **layout = (struct layout){rows, columns};
     return SUCCESS;
 }
-
-#define IGNORED(name) SIM_UNUSED const void *name
 
 SIM_EXPORT int cublasLtMatmulAlgoGetHeuristic(IGNORED(handle), IGNORED(operation), IGNORED(a),
                                               IGNORED(b), IGNORED(c), IGNORED(d),
