@@ -50,6 +50,7 @@ enum {
     TC_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL = 10,
     TC_CUPTI_ACTIVITY_KIND_OVERHEAD = 17,
     TC_CUPTI_ACTIVITY_KIND_MEMCPY2 = 22,
+    TC_CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER = 25,
     TC_CUPTI_ACTIVITY_KIND_STREAM = 37,
     TC_CUPTI_ACTIVITY_KIND_GRAPH_TRACE = 51,
     TC_CUPTI_ACTIVITY_KIND_GREEN_CONTEXT = 59,
@@ -83,6 +84,12 @@ enum {
     TC_CUPTI_ACTIVITY_STREAM_CREATE_FLAG_NON_BLOCKING = 2,
     TC_CUPTI_ACTIVITY_STREAM_CREATE_FLAG_NULL = 3,
     TC_CUPTI_ACTIVITY_STREAM_CREATE_MASK = 0xffff,
+
+    TC_CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_SINGLE_DEVICE = 1,
+    TC_CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH = 2,
+    TC_CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_CPU_PAGE_FAULT_COUNT = 3,
+    TC_CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_COHERENCE = 2,
+    TC_CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_PREFETCH = 3,
 
     TC_CUPTI_ACTIVITY_OBJECT_THREAD = 2,
     TC_CUPTI_ACTIVITY_OVERHEAD_DRIVER_COMPILER = 1,
@@ -228,6 +235,23 @@ struct tc_CUpti_ActivityDevice {
     uint8_t isCudaVisible;
 };
 
+struct tc_CUpti_ActivityUnifiedMemoryCounter {
+    uint32_t kind;
+    uint32_t counterKind;
+    uint64_t value;
+    uint64_t start;
+    uint64_t end;
+    uint32_t unused[6];
+    uint32_t flags;
+};
+
+struct tc_CUpti_ActivityUnifiedMemoryCounterConfig {
+    _Alignas(8) uint32_t scope;
+    uint32_t kind;
+    uint32_t deviceId;
+    uint32_t enable;
+};
+
 typedef void tc_cupti_callback(void *user, uint32_t domain, uint32_t id, const void *data);
 typedef void tc_cupti_buffer_request(uint8_t **buffer, size_t *size, size_t *most_records);
 typedef void tc_cupti_buffer_return(void *context, uint32_t stream, uint8_t *buffer, size_t size,
@@ -250,6 +274,8 @@ struct tc_cupti_functions {
     /* These may be NULL. */
     int (*ActivityEnableAndDump)(uint32_t kind);
     int (*ActivitySetAttribute)(uint32_t attribute, size_t *size, void *value);
+    int (*ActivityConfigureUnifiedMemoryCounter)(
+        struct tc_CUpti_ActivityUnifiedMemoryCounterConfig *, uint32_t count);
     int (*DeviceSupported)(int device, int *is_supported);
     int (*SetThreadIdType)(uint32_t type);
     int (*ActivityEnableRuntimeApi)(uint32_t id, uint8_t enable);

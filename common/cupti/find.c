@@ -45,6 +45,7 @@ static bool bind_functions(void *handle, struct tc_cupti_functions *call)
 #define BIND(name) (call->name = (__typeof__(call->name))dlsym(handle, "cupti" #name))
     BIND(ActivityEnableAndDump);
     BIND(ActivitySetAttribute);
+    BIND(ActivityConfigureUnifiedMemoryCounter);
     BIND(DeviceSupported);
     BIND(SetThreadIdType);
     BIND(ActivityEnableRuntimeApi);

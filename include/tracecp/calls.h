@@ -17,9 +17,10 @@ enum tc_role_trait {
     TC_MAY_BLOCK = 1 << 8,  /* so its stack is always taken */
     TC_MANAGES = 1 << 9,    /* allocates, frees or creates */
     TC_MAY_DRAIN = 1 << 10, /* may wait for the whole context, and the user cannot change that */
-    TC_DEFINES = 1 << 11,  /* says what a stream is, so it is recorded before a capture range too */
+    TC_DEFINES = 1 << 11,  /* says what a handle is, so it is recorded before a capture range too */
     TC_CONTROLS = 1 << 12, /* the tracer acts on it */
-    TC_NOT_YET_USE = 1 << 13 /* a program that only does this has not used the device */
+    TC_NOT_YET_USE = 1 << 13, /* a program that only does this has not used the device */
+    TC_NAMES_EVENT = 1 << 14  /* or a signal, which pairs a wait with its source as an event does */
 };
 
 /* Each role with its traits. The order means nothing. */
@@ -32,20 +33,25 @@ enum tc_role_trait {
     ROLE(HOST_FUNCTION, TC_SUBMITS) /* queues a host callback on a stream */ \
     ROLE(COPY, TC_SUBMITS | TC_TIMED | TC_SIZED | TC_COPIES | TC_MAY_BLOCK) \
     ROLE(COPY_ASYNC, TC_SUBMITS | TC_TIMED | TC_SIZED | TC_COPIES | TC_MAY_BLOCK) \
-    ROLE(PREFETCH, TC_SUBMITS | TC_SIZED) /* of managed memory */ \
+    ROLE(PREFETCH, TC_SUBMITS | TC_SIZED) /* of managed memory, and other work with no record */ \
     ROLE(MEMSET, TC_SUBMITS | TC_TIMED | TC_SIZED | TC_MAY_BLOCK) \
     ROLE(MEMSET_ASYNC, TC_SUBMITS | TC_TIMED | TC_SIZED) \
     ROLE(DEVICE_SYNC, TC_SYNCS | TC_MAY_BLOCK) \
     ROLE(STREAM_SYNC, TC_SYNCS | TC_MAY_BLOCK) \
-    ROLE(EVENT_SYNC, TC_SYNCS | TC_MAY_BLOCK) \
+    ROLE(EVENT_SYNC, TC_NAMES_EVENT | TC_SYNCS | TC_MAY_BLOCK) \
     ROLE(STREAM_QUERY, TC_QUERIES | TC_MAY_BLOCK) \
-    ROLE(EVENT_QUERY, TC_QUERIES | TC_MAY_BLOCK) \
-    ROLE(EVENT_RECORD, TC_ORDERS) \
-    ROLE(STREAM_WAIT, TC_ORDERS) \
+    ROLE(EVENT_QUERY, TC_NAMES_EVENT | TC_QUERIES | TC_MAY_BLOCK) \
+    ROLE(EVENT_RECORD, TC_NAMES_EVENT | TC_ORDERS) \
+    ROLE(STREAM_WAIT, TC_NAMES_EVENT | TC_ORDERS) \
+    ROLE(CONTEXT_RECORD, TC_NAMES_EVENT | TC_ORDERS) /* these two are for all of a context's streams */ \
+    ROLE(CONTEXT_WAIT, TC_NAMES_EVENT | TC_ORDERS) \
+    ROLE(SIGNAL, TC_NAMES_EVENT | TC_ORDERS) /* a stream writes a value, or signals a semaphore */ \
+    ROLE(SIGNAL_WAIT, TC_NAMES_EVENT | TC_ORDERS) /* it waits for one, which anybody may send */ \
     ROLE(STREAM_CREATE, TC_MANAGES | TC_DEFINES) \
     ROLE(STREAM_DESTROY, TC_MANAGES | TC_DEFINES) \
-    ROLE(EVENT_CREATE, TC_MANAGES) \
-    ROLE(EVENT_DESTROY, 0) /* watchdogs do this too */ \
+    ROLE(EVENT_CREATE, TC_NAMES_EVENT | TC_MANAGES) \
+    ROLE(EVENT_SHARE, TC_NAMES_EVENT | TC_MANAGES | TC_DEFINES) /* with another process or API */ \
+    ROLE(EVENT_DESTROY, TC_NAMES_EVENT) /* watchdogs do this too */ \
     ROLE(ALLOC, TC_MANAGES | TC_SIZED) \
     ROLE(FREE, TC_MANAGES | TC_MAY_BLOCK) /* may wait for the whole device */ \
     ROLE(ALLOC_ASYNC, TC_MANAGES | TC_SIZED) \

@@ -14,11 +14,12 @@
 /* What a call's arguments say. */
 struct tc_arguments {
     uint64_t stream;
-    uint64_t handle_or_flags; /* an event, or a new stream's flags */
+    uint64_t handle_or_flags; /* an event, a signal, a context, or a new stream's flags */
     uint64_t bytes;
     const uint64_t *new_handle; /* where a create puts its result */
     void **host_function, **user_data;
-    bool has_stream, has_bytes, takes_status;
+    unsigned batch_size;
+    bool has_stream, has_bytes, takes_status, names_context, is_managed;
     uint8_t direction;
 };
 
@@ -40,6 +41,49 @@ struct tc_launch_config {
     unsigned shape[8];
     uint64_t stream;
 };
+
+struct tc_ipc_handle {
+    char bytes[64];
+};
+
+/* A CUstreamBatchMemOpParams that waits for a value or writes one. */
+struct tc_memory_operation {
+    uint32_t operation;
+    uint64_t address;
+    union {
+        uint32_t value;
+        uint64_t value64;
+    };
+    uint64_t unused[3];
+};
+
+enum {
+    TC_CU_STREAM_MEM_OP_WAIT_VALUE_32 = 1,
+    TC_CU_STREAM_MEM_OP_WAIT_VALUE_64 = 4
+};
+
+/* The signal of another API, which no call of the program sends. */
+#define TC_FOREIGN_SIGNAL 1
+
+/* One value at one address stands for an event. It is odd, and so no event's handle. */
+static inline uint64_t tc_signal_of(uint64_t address, uint64_t value)
+{
+    return (address + value * UINT64_C(0x9e3779b97f4a7c15)) << 1 | 1;
+}
+
+/* The signal is that of the last wait, and 0 if the batch only writes. */
+static inline void tc_read_batch(struct tc_arguments *arguments,
+                                 const struct tc_memory_operation *batch)
+{
+    const unsigned most = 256; /* CUDA refuses more without reading them */
+
+    for (unsigned i = 0; batch && arguments->batch_size < most && i < arguments->batch_size; i++) {
+        if (batch[i].operation == TC_CU_STREAM_MEM_OP_WAIT_VALUE_32)
+            arguments->handle_or_flags = tc_signal_of(batch[i].address, batch[i].value);
+        else if (batch[i].operation == TC_CU_STREAM_MEM_OP_WAIT_VALUE_64)
+            arguments->handle_or_flags = tc_signal_of(batch[i].address, batch[i].value64);
+    }
+}
 
 static inline void tc_read_stream(struct tc_arguments *arguments, uint64_t stream)
 {
@@ -91,6 +135,15 @@ static inline uint8_t tc_direction_of_kind(unsigned kind)
 #define TC_KIND_STREAM(use, v)          use(uint64_t, v, tc_read_stream(to, from->v))
 #define TC_KIND_CONFIG(use, v)          use(const struct tc_launch_config *, v, tc_read_config(to, from->v))
 #define TC_KIND_EVENT(use, v)           use(uint64_t, v, to->handle_or_flags = from->v)
+#define TC_KIND_CONTEXT(use, v)         use(uint64_t, v, (to->handle_or_flags = from->v, to->names_context = true))
+#define TC_KIND_IPC_HANDLE(use, v)      use(struct tc_ipc_handle, v, )
+#define TC_KIND_ADDRESS(use, v)         use(uint64_t, v, to->handle_or_flags = from->v)
+#define TC_KIND_VALUE32(use, v)         use(uint32_t, v, to->handle_or_flags = tc_signal_of(to->handle_or_flags, from->v))
+#define TC_KIND_VALUE64(use, v)         use(uint64_t, v, to->handle_or_flags = tc_signal_of(to->handle_or_flags, from->v))
+#define TC_KIND_BATCH_SIZE(use, v)      use(unsigned, v, to->batch_size = from->v)
+#define TC_KIND_BATCH(use, v)           use(const struct tc_memory_operation *, v, tc_read_batch(to, from->v))
+#define TC_KIND_FOREIGN(use, v)         use(void *, v, to->handle_or_flags = TC_FOREIGN_SIGNAL)
+#define TC_KIND_NEW_MANAGED(use, v)     use(void *, v, to->is_managed = true)
 #define TC_KIND_STREAM_FLAGS(use, v)    use(unsigned, v, to->handle_or_flags = from->v)
 #define TC_KIND_NEW_STREAM(use, v)      use(uint64_t *, v, to->new_handle = from->v)
 #define TC_KIND_NEW_EVENT(use, v)       use(uint64_t *, v, to->new_handle = from->v)

@@ -99,6 +99,10 @@ static struct tc_open_call *enter(const struct tc_row *row,
     struct tc_arguments arguments = {0};
     if (data->functionParams)
         row->read(data->functionParams, &arguments);
+    /* Only a context other than the current one, such as a green one, is worth naming. */
+    if (arguments.names_context &&
+        (depth() > 0 || arguments.handle_or_flags == (uintptr_t)data->context))
+        arguments.handle_or_flags = 0;
     struct tc_open_call *call = same_call(row, data->correlationId);
     if (call)
         tc_call_lend(call, row, &arguments);

@@ -16,6 +16,15 @@ DECLARATIONS = {
     "NEW_STREAM": r"^(cudaStream_t|CUstream) \*",
     "NEW_EVENT": r"^(cudaEvent_t|CUevent) \*",
     "STREAM_FLAGS": r"^unsigned int [Ff]lags$",
+    "CONTEXT": r"^(cudaExecutionContext_t|CUcontext) \w",
+    "IPC_HANDLE": r"^(cudaIpcEventHandle_t|CUipcEventHandle) \w",
+    "ADDRESS": "^CUdeviceptr addr$",
+    "VALUE32": "^cuuint32_t value$",
+    "VALUE64": "^cuuint64_t value$",
+    "BATCH_SIZE": "^unsigned int count$",
+    "BATCH": r"^CUstreamBatchMemOpParams \*",
+    "FOREIGN": r"\*",
+    "NEW_MANAGED": r"\*",
     "CONFIG": r"(cudaLaunchConfig_t|CUlaunchConfig) \*",
     "KIND": "cudaMemcpyKind",
     "BYTES": r"(?i)^size_t (count|\w*size|bytecount|width\w*|height|n)$",
@@ -41,6 +50,11 @@ PREAMBLE = """
     _Static_assert(sizeof ((struct ours *)0)->member == sizeof ((theirs *)0)->member, #member);
 SAME_PLACE(tc_launch_config, stream, cudaLaunchConfig_t, stream)
 SAME_PLACE(tc_launch_config, stream, CUlaunchConfig, hStream)
+SAME_PLACE(tc_memory_operation, address, CUstreamBatchMemOpParams, waitValue.address)
+SAME_PLACE(tc_memory_operation, value64, CUstreamBatchMemOpParams, waitValue.value64)
+_Static_assert(sizeof(struct tc_memory_operation) == sizeof(CUstreamBatchMemOpParams), "");
+SAME_VALUE(CU_STREAM_MEM_OP_WAIT_VALUE_32)
+SAME_VALUE(CU_STREAM_MEM_OP_WAIT_VALUE_64)
 _Static_assert(TC_RESULT_NOT_READY == cudaErrorNotReady, "");
 _Static_assert(TC_STREAM_FLAG_NON_BLOCKING == cudaStreamNonBlocking, "");
 """
