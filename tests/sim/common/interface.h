@@ -15,6 +15,19 @@ enum {
 #define SIM_DEVICE_NAME "tracecp simulated GPU"
 #define SIM_DEVICE_MEMORY (16ULL << 30)
 
+/* A time that is not known yet: see driver/promise.c. */
+#define SIM_FIRST_PROMISE (1ULL << 63)
+
+static inline bool sim_is_promise(uint64_t time)
+{
+    return time >= SIM_FIRST_PROMISE;
+}
+
+/* Work that holds up its stream until it is released. It is told when its start is known, which
+ * may be ahead of that time, and on any thread. */
+struct sim_work;
+typedef void sim_hold(void *argument, uint64_t start, struct sim_work *work);
+
 /* One call of the runtime or the driver, while it runs. */
 struct sim_call {
     CUpti_CallbackDomain domain;
@@ -49,7 +62,7 @@ struct sim_place {
 /* One piece of work on the device's timeline. */
 struct sim_operation {
     enum sim_operation_kind kind;
-    uint64_t start, end;
+    uint64_t start, end; /* or promises */
     struct sim_place place;
     uint32_t correlation;
     uint32_t graph, node;
@@ -109,6 +122,13 @@ struct sim_interface {
     /* A null context is the calling thread's. Returns the context, or null if either is bad. */
     CUcontext (*locate)(CUcontext context, CUstream stream, struct sim_place *place);
     void (*list_resources)(void (*visit)(const struct sim_resource *resource));
+    uint64_t (*known)(uint64_t time);
+    uint64_t (*later)(uint64_t a, uint64_t b);
+
+    /* For NCCL. */
+    void (*hold_next_kernel)(sim_hold *hold, void *argument); /* of the calling thread */
+    void (*release)(struct sim_work *work, uint64_t end);
+    bool (*effects_done)(uint64_t time);
 };
 
 /* Opens the driver as NVIDIA's libraries do: late, and privately. Null without one. */

@@ -18,6 +18,7 @@ struct buffer {
     uint8_t *bytes;
     size_t size, used, records, record_limit;
     uint64_t complete;
+    bool holds_promises;
     struct buffer *next;
 };
 
@@ -70,7 +71,8 @@ static void append(const union sim_record *record, size_t size, uint64_t complet
         memcpy(place, record, size);
     current->used += size;
     current->records++;
-    current->complete = sim_max(current->complete, complete_at);
+    current->holds_promises |= sim_is_promise(complete_at);
+    current->complete = sim_driver->later(current->complete, complete_at);
 }
 
 static void renew_current(void)
@@ -115,7 +117,7 @@ static struct buffer *take_complete(uint64_t time)
     struct buffer *taken = NULL;
     for (struct buffer **link = &full; *link;) {
         struct buffer *buffer = *link;
-        if (buffer->complete > time) {
+        if (sim_driver->known(buffer->complete) > time) {
             link = &buffer->next;
             continue;
         }
@@ -127,13 +129,13 @@ static struct buffer *take_complete(uint64_t time)
     return taken;
 }
 
-static void blank_unfinished(const struct buffer *buffer, uint64_t now)
+static void settle_times(const struct buffer *buffer, uint64_t now)
 {
-    for (size_t at = 0; buffer->complete > now && at < buffer->used;) {
+    for (size_t at = 0; (buffer->holds_promises || buffer->complete > now) && at < buffer->used;) {
         union sim_record *record = (union sim_record *)(buffer->bytes + at);
         if (record->any.kind == KIND(INVALID))
             return;
-        sim_blank_unfinished(record, now);
+        sim_settle_times(record, now);
         at += sim_record_size(record->any.kind);
     }
 }
@@ -151,7 +153,8 @@ static void deliver(enum delivery which)
     for (size_t i = 0; which != FULL_BUFFERS && i < SHUFFLED; i++)
         empty_slot(&slots[i]);
     uint64_t now = sim_now();
-    if (which == ALL_BUFFERS || (which == COMPLETE_BUFFERS && current && current->complete <= now))
+    if (which == ALL_BUFFERS ||
+        (which == COMPLETE_BUFFERS && current && sim_driver->known(current->complete) <= now))
         retire_current();
     struct buffer *next = which == FULL_BUFFERS && stopped
                               ? NULL
@@ -160,7 +163,7 @@ static void deliver(enum delivery which)
     pthread_mutex_unlock(&lock);
     for (struct buffer *buffer = next; buffer; buffer = next) {
         next = buffer->next;
-        blank_unfinished(buffer, now);
+        settle_times(buffer, now);
         sim_note(SIM_RECORDS_DELIVERED);
         mark_callback(true);
         receiver(NULL, 0, buffer->bytes, sim_cupti_settings.size_untold ? 0 : buffer->size,
@@ -198,7 +201,7 @@ void sim_emit(const union sim_record *record, uint64_t complete_at)
         empty_slot(slot);
         memcpy(&slot->record, record, sim_record_size(record->any.kind));
         slot->complete = complete_at;
-        last_complete = sim_max(last_complete, complete_at);
+        last_complete = sim_driver->later(last_complete, complete_at);
     }
     bool behind = full_count > full_before && full_count > BACKLOG;
     pthread_mutex_unlock(&lock);
@@ -247,7 +250,7 @@ SIM_EXPORT CUptiResult cuptiActivityFlushAll(uint32_t flag)
         sim_violation("a flush was started from a buffer callback");
     pthread_mutex_lock(&lock);
     bool registered = request != NULL;
-    bool all_complete = last_complete <= sim_now();
+    bool all_complete = sim_driver->known(last_complete) <= sim_now();
     pthread_mutex_unlock(&lock);
     if (tracer)
         sim_check_flush(forced, all_complete);

@@ -126,7 +126,8 @@ union sim_record {
 };
 size_t sim_record_size(CUpti_ActivityKind kind);
 /* Takes the times out of a record whose work ends after `time`. */
-void sim_blank_unfinished(union sim_record *record, uint64_t time);
+/* Gives promised times their values, and unfinished work none. */
+void sim_settle_times(union sim_record *record, uint64_t now);
 void sim_record_call(const struct sim_call *call);
 void sim_record_operation(const struct sim_operation *operation);
 void sim_record_resource(const struct sim_resource *resource);

@@ -57,14 +57,37 @@ static uint64_t device_time(uint64_t time)
     return sim_client_time(time) + (uint64_t)(2 * skew * ramp / (int64_t)DRIFT_NS - skew);
 }
 
-void sim_blank_unfinished(union sim_record *record, uint64_t time)
+/* A record holds the true times of work that ends in a promise, until it is delivered. */
+static uint64_t recorded_time(const struct sim_operation *o, uint64_t time)
+{
+    return sim_is_promise(o->end) ? time : device_time(time);
+}
+
+static void settle(uint64_t *start, uint64_t *end, uint64_t now)
+{
+    if (sim_is_promise(*end) && sim_driver->known(*end) <= now) {
+        *start = device_time(sim_driver->known(*start));
+        *end = device_time(sim_driver->known(*end));
+    }
+    if (*end > device_time(now))
+        *start = *end = 0;
+}
+
+#define SETTLE(record)                                       \
+    do {                                                     \
+        uint64_t start = (record).start, end = (record).end; \
+        settle(&start, &end, now);                           \
+        (record).start = start, (record).end = end;          \
+    } while (0)
+
+void sim_settle_times(union sim_record *record, uint64_t now)
 {
     CUpti_ActivityKind kind = record->any.kind;
-    bool on_device = kind == KIND(CONCURRENT_KERNEL) || kind == KIND(MEMCPY) ||
-                     kind == KIND(MEMCPY2) || kind == KIND(MEMSET);
-    /* All four keep their times in the same place. */
-    if (on_device && record->copy.end > device_time(time))
-        record->copy.start = record->copy.end = 0;
+    if (kind == KIND(GRAPH_TRACE))
+        SETTLE(record->graph);
+    else if (kind == KIND(CONCURRENT_KERNEL) || kind == KIND(MEMCPY) || kind == KIND(MEMCPY2) ||
+             kind == KIND(MEMSET))
+        SETTLE(record->copy); /* all four keep their times in the same place */
 }
 
 #define COMMON_FIELDS(record_kind)                                                         \
@@ -125,8 +148,8 @@ static void record_whole_graph(const struct sim_operation *o)
 {
     union sim_record record;
     record.graph = (CUpti_ActivityGraphTrace2){
-        KIND(GRAPH_TRACE), o->correlation, device_time(o->start), device_time(o->end),
-        o->place.device,   o->graph,       o->place.context,      o->place.stream};
+        KIND(GRAPH_TRACE), o->correlation, recorded_time(o, o->start), recorded_time(o, o->end),
+        o->place.device,   o->graph,       o->place.context,           o->place.stream};
     sim_emit(&record, o->end);
 }
 
@@ -160,9 +183,9 @@ void sim_record_operation(const struct sim_operation *operation)
         sim_drop_record();
         return;
     }
-    uint64_t start = device_time(o.start);
-    uint64_t end = device_time(o.end);
-    bool bad = s->bad_times_every && number % s->bad_times_every == 0;
+    uint64_t start = recorded_time(&o, o.start);
+    uint64_t end = recorded_time(&o, o.end);
+    bool bad = !sim_is_promise(end) && s->bad_times_every && number % s->bad_times_every == 0;
     bool reversed = bad && number / s->bad_times_every % 2 == 0;
     record.copy.start = bad ? (reversed ? end : 0) : start;
     record.copy.end = bad ? (reversed ? start : 0) : end;

@@ -77,7 +77,7 @@ CUresult sim_driver_leave(struct sim_call *call)
 void sim_report_operation(const struct sim_operation *operation)
 {
     const struct sim_observer *cupti = observer;
-    if (operation->kind != SIM_WHOLE_GRAPH)
+    if (operation->kind != SIM_WHOLE_GRAPH && !sim_is_promise(operation->end))
         sim_log_operation(operation);
     if (cupti)
         cupti->operation(operation);
@@ -210,4 +210,9 @@ SIM_EXPORT const struct sim_interface sim_interface = {
     .new_correlation = new_correlation,
     .locate = sim_locate,
     .list_resources = sim_list_resources,
+    .known = sim_known,
+    .later = sim_later,
+    .hold_next_kernel = sim_hold_next_kernel,
+    .release = sim_release_work,
+    .effects_done = sim_effects_done,
 };

@@ -135,10 +135,32 @@ struct sim_work {
     uint64_t duration;
     struct sim_move move;
     CUhostFn function;
-    void *argument;
+    sim_hold *hold;  /* it takes the place of the duration */
+    void *argument;  /* of either */
+    char *staged;    /* what the move reads, if that is a copy of pageable memory */
     bool captured;   /* it went into a graph, and did not run */
     bool host_waits; /* so its bytes may move on the calling thread */
 };
+
+/* promise.c. Any time on the device's timeline may be a promise. */
+uint64_t sim_promise(void);
+void sim_keep(uint64_t promise, uint64_t time); /* without the lock */
+uint64_t sim_known(uint64_t time);              /* a promise that is not kept yet stays one */
+uint64_t sim_await(uint64_t time);
+/* Runs at once if the time is known, and else on the thread that makes it so. */
+void sim_when(uint64_t time, void (*run)(void *argument), void *argument);
+/* The later of two times, plus a delay. */
+uint64_t sim_derive(uint64_t a, uint64_t b, uint64_t delay);
+
+static inline uint64_t sim_later(uint64_t a, uint64_t b)
+{
+    return sim_is_promise(a | b) ? sim_derive(a, b, 0) : sim_max(a, b);
+}
+
+static inline uint64_t sim_after(uint64_t time, uint64_t delay)
+{
+    return sim_is_promise(time) ? sim_derive(time, time, delay) : time + delay;
+}
 
 /* timeline.c */
 void sim_sleep_until(uint64_t time);
@@ -152,10 +174,14 @@ void sim_advance(CUstream stream, uint64_t end); /* locked */
 uint64_t sim_take_turn(CUstream stream, uint64_t latency); /* locked; may drop the lock */
 void sim_end_turn(CUstream stream, uint64_t end);          /* locked */
 CUresult sim_submit(CUstream handle, struct sim_work *work, uint64_t latency);
+void sim_set_times(struct sim_work *work, uint64_t start);
 void sim_run(const struct sim_work *work);
+/* Ends work that was given to a sim_hold. Without the lock, on any thread. */
+void sim_release_work(struct sim_work *work, uint64_t end);
 
 /* effects.c: what work does to memory and on the host, in the timeline's order. */
 void sim_apply_effect(const struct sim_work *work);
+void sim_stage(struct sim_work *work);
 bool sim_effects_done(uint64_t time);
 void sim_finish_effects(uint64_t time);
 bool sim_in_host_function(void);
@@ -205,6 +231,7 @@ const char *sim_driver_kernel_name(const void *handle);
 CUresult sim_load_function(CUfunction function);
 
 /* launch.c */
+void sim_hold_next_kernel(sim_hold *hold, void *argument);
 CUresult sim_prepare_kernel(const CUDA_KERNEL_NODE_PARAMS *launch, struct sim_work *work);
 
 /* capture.c; all locked */

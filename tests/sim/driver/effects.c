@@ -13,7 +13,6 @@ enum {
 
 struct effect {
     struct sim_work work;
-    char *staged;
     struct effect *next;
 };
 
@@ -86,7 +85,7 @@ static void *apply_effects(SIM_UNUSED void *unused)
             move_bytes(&effect->work.move);
         pthread_mutex_lock(&lock);
         running = NULL;
-        free(effect->staged);
+        free(effect->work.staged);
         free(effect);
         note_earliest();
         pthread_cond_broadcast(&finished);
@@ -95,11 +94,14 @@ static void *apply_effects(SIM_UNUSED void *unused)
 }
 
 /* The program may reuse pageable memory as soon as the call returns. */
-static void stage(struct effect *effect)
+void sim_stage(struct sim_work *work)
 {
-    struct sim_move *move = &effect->work.move;
+    struct sim_move *move = &work->move;
     struct sim_move packing = *move;
-    move->from = packing.to = effect->staged = sim_allocate(effect->work.operation.bytes);
+    work->staged = NULL;
+    if (!move->from || work->operation.from != CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE)
+        return;
+    move->from = packing.to = work->staged = sim_allocate(work->operation.bytes);
     move->from_pitch = packing.to_pitch = move->width;
     move->from_slice = packing.to_slice = move->width * move->height;
     move_bytes(&packing);
@@ -109,8 +111,7 @@ static void defer(const struct sim_work *work)
 {
     struct effect *effect = sim_allocate(sizeof *effect);
     effect->work = *work;
-    if (work->move.from && work->operation.from == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE)
-        stage(effect);
+    sim_stage(&effect->work);
     pthread_mutex_lock(&lock);
     if (!have_thread)
         sim_start_thread(apply_effects);

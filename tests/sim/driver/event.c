@@ -16,6 +16,7 @@ static CUresult read_event(CUevent event, struct CUevent_st *copy)
 {
     TRY(lock_event(event));
     *copy = *event;
+    copy->time = sim_known(event->time);
     sim_unlock();
     return copy->capture.graph ? CUDA_ERROR_CAPTURED_EVENT : CUDA_SUCCESS;
 }
@@ -52,7 +53,7 @@ static CUresult record(CUevent event, CUstream stream, uint64_t now)
         return CUDA_SUCCESS;
     }
     event->recorded = true;
-    event->time = sim_max(now, sim_ready_time(stream));
+    event->time = sim_later(now, sim_ready_time(stream));
     sim_advance(stream, event->time);
     return CUDA_SUCCESS;
 }
@@ -65,7 +66,7 @@ static CUresult wait(CUevent event, CUstream stream, SIM_UNUSED uint64_t now)
     if (graph)
         sim_join_frontier(&stream->capture, &event->capture);
     else if (!stream->capture.graph)
-        sim_advance(stream, sim_max(event->time, sim_ready_time(stream)));
+        sim_advance(stream, sim_later(event->time, sim_ready_time(stream)));
     return CUDA_SUCCESS;
 }
 

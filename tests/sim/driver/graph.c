@@ -174,23 +174,22 @@ DRIVER_CALL(cuGraphUpload)
 static struct sim_operation schedule(CUgraphExec graph, CUstream stream, struct sim_work *works)
 {
     uint64_t start = sim_take_turn(stream, sim_settings.launch_latency);
-    uint64_t end = start = sim_max(start, graph->last_end + sim_settings.queue_gap);
+    uint64_t end = start = sim_later(start, sim_after(graph->last_end, sim_settings.queue_gap));
     for (size_t i = 0; i < graph->count; i++) {
         const struct step *step = &graph->steps[i];
         works[i] = step->node.work;
         struct sim_operation *operation = &works[i].operation;
-        operation->start = start;
+        uint64_t ready = start;
         for (size_t j = 0; j < step->node.dependency_count; j++)
-            operation->start =
-                sim_max(operation->start,
-                        works[step->node.dependencies[j]].operation.end + sim_settings.queue_gap);
-        operation->end = operation->start + works[i].duration;
+            ready = sim_later(ready, sim_after(works[step->node.dependencies[j]].operation.end,
+                                               sim_settings.queue_gap));
+        sim_set_times(&works[i], ready);
         operation->place = (struct sim_place){stream->context->device, stream->context->id,
                                               step->stream_id ? step->stream_id : stream->id};
         operation->correlation = sim_current_call->correlation;
         operation->graph = graph->id;
         operation->node = (uint32_t)i;
-        end = sim_max(end, operation->end);
+        end = sim_later(end, operation->end);
     }
     graph->last_end = end;
     sim_end_turn(stream, end);

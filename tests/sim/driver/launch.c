@@ -4,6 +4,15 @@
 
 #include "tests/sim/driver/driver.h"
 
+static _Thread_local sim_hold *next_hold;
+static _Thread_local void *next_hold_argument;
+
+void sim_hold_next_kernel(sim_hold *hold, void *argument)
+{
+    next_hold = hold;
+    next_hold_argument = argument;
+}
+
 static const void *first_parameter(const CUDA_KERNEL_NODE_PARAMS *launch)
 {
     if (launch->kernelParams)
@@ -32,7 +41,10 @@ CUresult sim_prepare_kernel(const CUDA_KERNEL_NODE_PARAMS *l, struct sim_work *w
                                             .grid = {l->gridDimX, l->gridDimY, l->gridDimZ},
                                             .block = {l->blockDimX, l->blockDimY, l->blockDimZ},
                                             .shared_bytes = l->sharedMemBytes},
-                              .duration = sim_settings.kernel};
+                              .duration = sim_settings.kernel,
+                              .hold = next_hold,
+                              .argument = next_hold_argument};
+    next_hold = NULL;
     const void *nanoseconds = function->spins ? first_parameter(l) : NULL;
     if (nanoseconds)
         memcpy(&work->duration, nanoseconds, sizeof work->duration);

@@ -210,14 +210,14 @@ DRIVER_CALL(cuMemFreeAsync)
         return CUDA_ERROR_INVALID_VALUE;
     TRY(sim_lock_stream(p->hStream, &stream));
     bool captured = stream->capture.graph != NULL;
-    work.operation.start = sim_ready_time(stream);
+    sim_set_times(&work, sim_ready_time(stream));
     sim_unlock();
     if (captured)
         return CUDA_SUCCESS; /* the graph needs it for as long as it may be launched */
-    if (sim_effects_done(work.operation.start))
+    if (!sim_is_promise(work.operation.start) && sim_effects_done(work.operation.start))
         sim_release_block(work.argument);
     else
-        sim_apply_effect(&work);
+        sim_run(&work);
     return CUDA_SUCCESS;
 }
 

@@ -142,7 +142,8 @@ static CUresult transfer(struct sim_work *work, CUstream stream, enum host_wait 
     if (work->captured || wait == FOR_NOTHING)
         sim_sleep_until(earliest_return);
     else if (wait == FOR_STAGING)
-        sim_sleep_until(sim_max(earliest_return, operation->end - sim_settings.staging_lead));
+        sim_sleep_until(
+            sim_max(earliest_return, sim_await(operation->end) - sim_settings.staging_lead));
     else
         sim_wait_for(operation->end, earliest_return);
     return CUDA_SUCCESS;
