@@ -2,6 +2,7 @@
 # 'make help' lists the goals.
 .DEFAULT_GOAL := all
 include mk/config.mk
+include mk/toolkit.mk
 include analyzer/build.mk
 -include preload/build.mk
 include cli/build.mk

@@ -17,13 +17,6 @@ endif
 -include .deps/paths.mk
 export CC PYTHON
 
-# The CUDA Toolkit is for the examples, the simulator and the tests. The product needs none.
-NVCC_ON_PATH := $(realpath $(shell command -v $(or $(NVCC),nvcc)))
-CUDA_HOME ?= $(or $(CUDA_PATH),$(NVCC_ON_PATH:%/bin/nvcc=%),/usr/local/cuda)
-NVCC ?= $(CUDA_HOME)/bin/nvcc
-HAVE_CUDA := $(shell command -v $(NVCC))
-export CUDA_HOME
-
 # Warnings are errors in CI (STRICT=1) and with CI's compiler; a newer one has new warnings.
 WERROR := $(if $(STRICT)$(findstring Debian 12.2.,$(shell $(CC) --version)),-Werror)
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes $(WERROR)

@@ -1,15 +1,8 @@
 # The goals that people type. Those that fetch packages build in a second make, which sees them.
-.PHONY: all help clean deps demo test test-gpu product test-builds gpu-test-builds need-cuda
+.PHONY: all help clean deps demo test test-gpu product test-builds gpu-test-builds
 
 # Every core, unless the caller chose.
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
-
-define CUDA_ADVICE
-The examples, the simulator and the tests need the CUDA Toolkit, and nvcc was not found.
-They need no GPU and no driver. Install NVIDIA's cuda-toolkit package, which includes CUPTI
-(https://developer.nvidia.com/cuda-downloads), then put nvcc on PATH or set CUDA_HOME.
-endef
-export CUDA_ADVICE
 
 all: product $(if $(HAVE_CUDA),example-packages) $(ALL)
 	scripts/deps.sh check stacks || echo "tracecp: without them, reports name no source lines" >&2
@@ -27,6 +20,7 @@ test-builds: $(ALL) $(TEST_BUILDS)
 define HELP
 make               the library, the command, the examples and the simulator
 make deps          get the packages that those need
+make toolkit       get nvcc and CUPTI from NVIDIA's wheels; demo and test do, if there is no toolkit
 make demo          trace an example and print its report
 make test          lint and test; TESTS="unit cli" picks areas or files
 make test-gpu      the known-answer suite on a GPU; DEVICE=sim rehearses it
@@ -47,11 +41,6 @@ help:
 
 clean:
 	rm -rf $(BUILD) dist
-
-need-cuda:
-ifeq ($(HAVE_CUDA),)
-	echo "$$CUDA_ADVICE" >&2; exit 1
-endif
 
 # Follows a fetch that only CI cannot do without.
 OPTIONAL = $(if $(STRICT),false,echo "tracecp: going on without that" >&2)

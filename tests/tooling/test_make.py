@@ -1,5 +1,6 @@
 """What make says on a machine that lacks something. Nothing here builds or fetches."""
 
+import os
 import shutil
 
 from tests.support.paths import ROOT
@@ -22,6 +23,23 @@ class Make(TestCase):
         done = self.make("demo", "NVCC=/no/nvcc")
         self.assertNotEqual(done.returncode, 0)
         self.assertIn("cuda-toolkit", done.stderr)
+
+    def toolkit(self, folder, *files):
+        for name in files:
+            (folder / name).parent.mkdir(parents=True)
+            (folder / name).touch(mode=0o755)
+        return folder
+
+    def test_a_whole_toolkit_comes_first_and_else_the_fetched_one(self):
+        home = self.scratch()
+        whole = self.toolkit(home / "whole", "bin/nvcc", "include/cuda_runtime_api.h")
+        runtime = self.toolkit(home / "runtime", "include/cuda_runtime_api.h")
+        script = self.toolkit(home / "script", "bin/nvcc")
+        variables = {"CUDA_HOME": str(runtime), "CUDA_PATH": ""}
+        variables["PATH"] = f"{script}/bin:{os.environ['PATH']}"
+        for system, chosen in (whole, whole), (home, ROOT / ".deps/toolkit"):
+            show = ["--eval=show: ; @echo $(CUDA_HOME)", "show", f"SYSTEM_TOOLKIT={system}"]
+            self.assertEqual(self.make(*show, **variables).stdout, f"{chosen}\n")
 
     def test_without_a_gpu_test_gpu_refuses(self):
         done = self.make("test-gpu", CUDA_VISIBLE_DEVICES="")
