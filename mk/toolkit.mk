@@ -4,7 +4,7 @@ SYSTEM_TOOLKIT ?= /usr/local/cuda
 NVCC_ON_PATH := $(realpath $(shell command -v $(or $(NVCC),nvcc)))
 TOOLKITS := $(CUDA_HOME) $(CUDA_PATH) $(NVCC_ON_PATH:%/bin/nvcc=%) $(SYSTEM_TOOLKIT)
 # An image with only CUDA's runtime sets CUDA_HOME too, and nvcc on PATH may be a mere script.
-is_toolkit = $(and $(wildcard $(1)/bin/nvcc),$(wildcard $(1)/include/cuda_runtime_api.h),$(1))
+is_toolkit = $(and $(realpath $(1)/bin/nvcc),$(realpath $(1)/include/cuda_runtime_api.h),$(1))
 OWN_TOOLKIT := $(firstword $(foreach folder,$(TOOLKITS),$(call is_toolkit,$(folder))))
 CUDA_HOME := $(or $(OWN_TOOLKIT),$(abspath $(FETCHED_TOOLKIT)))
 NVCC ?= $(CUDA_HOME)/bin/nvcc
