@@ -1,5 +1,6 @@
 /* Starts a report with what the trace and the graph say of themselves, and runs the stages. */
-#include "analyzer/findings/findings.h"
+#include "analyzer/findings/host_findings.h"
+#include "analyzer/findings/verdict.h"
 #include "common/format.h"
 
 static int64_t known(int64_t number)
@@ -127,8 +128,8 @@ const struct tc_site_map *tc_conclude(const struct tc_graph *graph,
     tc_weigh_steady_steps(graph, report);
     tc_warn_of_graph_tracing(graph, report);
 
-    *sites =
-        (struct tc_site_map){graph, 0, tc_pool_indexes(pool, calls), TC_NEW(pool, bool, calls)};
+    *sites = (struct tc_site_map){graph, 0, tc_pool_indexes(pool, calls), TC_NEW(pool, bool, calls),
+                                  tc_explain_host_time(graph, pool)};
     tc_collect_findings(sites, options, report, scratch);
     tc_find_awaited(sites, report, scratch);
     if (tc_can_predict(graph->prepared))
@@ -138,8 +139,11 @@ const struct tc_site_map *tc_conclude(const struct tc_graph *graph,
     if (tc_can_predict(graph->prepared))
         tc_find_stalls(graph, report, scratch);
     for (uint32_t i = 0; i < options->what_if_count; i++)
-        tc_run_what_if(graph, options->what_ifs[i], report, scratch);
-    tc_give_verdict(graph, report);
+        tc_run_what_if(sites, options->what_ifs[i], report, scratch);
+    tc_measure_host(sites, options, report, scratch);
+    tc_measure_causes(graph, report);
+    tc_judge_host(report);
+    tc_give_verdict(report);
     tc_advise(report);
 
     report->has_all_work = graph->prepared->lacks_only_its_end;

@@ -32,9 +32,8 @@ void tc_rank_fixes(struct tc_site_map *sites, uint32_t *leaders, struct tc_repor
                    struct tc_pool *scratch);
 void tc_find_stalls(const struct tc_graph *graph, struct tc_report *report,
                     struct tc_pool *scratch);
-void tc_run_what_if(const struct tc_graph *graph, struct tc_what_if what_if,
+void tc_run_what_if(const struct tc_site_map *sites, struct tc_what_if what_if,
                     struct tc_report *report, struct tc_pool *scratch);
-void tc_give_verdict(const struct tc_graph *graph, struct tc_report *report);
 void tc_advise(struct tc_report *report);
 
 /* What the stages share. */
@@ -61,20 +60,6 @@ uint32_t tc_site_of(struct tc_site_index *index, const struct tc_occurrence *occ
 uint32_t tc_enclosing_operator(const struct tc_graph *graph, uint32_t call);
 struct tc_place tc_place_of(const struct tc_graph *graph, const struct tc_report *report,
                             uint32_t frame);
-
-/* What a verdict is about: the whole run, or its steady steps. */
-struct tc_scope {
-    const char *subject;
-    struct tc_interval within;
-    int64_t net_ns, joint_gain_ns, joint_gain_low_ns, floor_ns;
-    bool is_of_steps;
-    int64_t by_category[TC_CATEGORY_COUNT];
-    const struct tc_path_item *top;
-    uint32_t top_count;
-    struct tc_verdict *verdict;
-};
-const char *tc_next_step(const struct tc_graph *graph, const struct tc_report *report,
-                         const struct tc_scope *scope);
 
 /* The time on the path in long gaps between calls, and where most of it is: "in load_batch". */
 int64_t tc_find_long_gaps(const struct tc_graph *graph, const struct tc_report *report,

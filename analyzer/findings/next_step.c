@@ -1,17 +1,28 @@
 /* What to try about the verdict, beyond fixing the findings. */
 #include <string.h>
 
-#include "analyzer/findings/findings.h"
-#include "common/format.h"
+#include "analyzer/findings/verdict.h"
+#include "tracecp/places.h"
 
-static int64_t default_stream_turns(const struct tc_graph *graph)
+/* ", from model.py:42": the line that has most of a kernel's time. */
+static const char *launcher_of(const struct tc_report *report, const char *kernel)
 {
-    int64_t turns = 0;
+    const struct tc_launch_site *best = NULL;
+    int64_t most = 0;
 
-    for (uint32_t i = 1; i < graph->path.count; i++)
-        turns +=
-            tc_edge_kind(tc_edges_begin(graph, graph->path.at[i].node)) == TC_EDGE_DEFAULT_STREAM;
-    return turns;
+    for (uint32_t i = 0; i < report->launch_sites.count; i++) {
+        const struct tc_launch_site *site = &report->launch_sites.at[i];
+
+        for (uint32_t k = 0; k < site->kernel_count; k++) {
+            if (site->kernels[k].ns > most && strcmp(site->kernels[k].name, kernel) == 0) {
+                most = site->kernels[k].ns;
+                best = site;
+            }
+        }
+    }
+    if (!best || (!tc_is_place(&best->place) && !best->operation))
+        return "";
+    return tc_pool_format(report->pool, ", from %s", tc_launch_where(best, 60).text);
 }
 
 static const char *start_with(const struct tc_report *report, const struct tc_scope *scope,
@@ -38,16 +49,16 @@ static const char *longest_kernel(const struct tc_report *report)
         if (strcmp(row->kind, "kernel") == 0 && (!longest || row->total_ns > longest->total_ns))
             longest = row;
     }
-    return longest ? tc_pool_format(report->pool, "To go faster, start with %s (%s in all).",
+    return longest ? tc_pool_format(report->pool, "To go faster, start with %s (%s in all)%s.",
                                     tc_short_name(longest->name, 70).text,
-                                    tc_duration(longest->total_ns).text)
+                                    tc_duration(longest->total_ns).text,
+                                    launcher_of(report, longest->name))
                    : "";
 }
 
-static const char *for_the_gpu(const struct tc_graph *graph, const struct tc_report *report,
-                               const struct tc_scope *scope)
+static const char *for_the_gpu(const struct tc_report *report, const struct tc_scope *scope)
 {
-    int64_t turns = default_stream_turns(graph);
+    int64_t turns = scope->verdict->causes.default_stream_turns;
 
     if (turns >= TC_FEWEST_DEFAULT_STREAM_TURNS)
         return tc_pool_format(report->pool,
@@ -61,7 +72,7 @@ static const char *for_the_gpu(const struct tc_graph *graph, const struct tc_rep
     for (uint32_t i = 0; i < scope->top_count; i++) {
         const struct tc_path_item *item = &scope->top[i];
         if (item->category == TC_CATEGORY_KERNEL)
-            return start_with(report, scope, item, "");
+            return start_with(report, scope, item, launcher_of(report, item->name));
         if (item->category == TC_CATEGORY_DEVICE_GAP)
             return start_with(report, scope, item, about_gap(item->name));
     }
@@ -84,12 +95,11 @@ static const char *for_launches(const struct tc_report *report, const struct tc_
            "(torch.compile) or a larger batch.";
 }
 
-const char *tc_next_step(const struct tc_graph *graph, const struct tc_report *report,
-                         const struct tc_scope *scope)
+const char *tc_next_step(const struct tc_report *report, const struct tc_scope *scope)
 {
     switch (scope->verdict->bound) {
     case TC_BOUND_GPU:
-        return for_the_gpu(graph, report, scope);
+        return for_the_gpu(report, scope);
     case TC_BOUND_COPIES:
         return "To go faster, copy less, or overlap pinned copies with kernels on another stream.";
     case TC_BOUND_COMMUNICATION:

@@ -1,5 +1,9 @@
-/* The window if some kernels, calls or host spans took another length of time. */
-#include "analyzer/findings/findings.h"
+/* The window if some kernels, calls, spans, functions or lines took another length of time. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzer/findings/host_findings.h"
+#include "common/format.h"
 #include "common/pattern.h"
 
 struct experiment {
@@ -7,6 +11,10 @@ struct experiment {
     double factor;
     bool *matches;            /* by text */
     struct tc_stretches host; /* the matching spans and calls */
+
+    /* If none matches, the pattern may name code: */
+    const struct tc_host_time *time;
+    bool *doings, *launches; /* the second is by call */
 };
 
 static int64_t scaled(int64_t length, double factor)
@@ -25,7 +33,11 @@ static int64_t delay_in_experiment(uint32_t node, const struct tc_edge *edge, vo
 
     if (kind == TC_EDGE_RUN) {
         const struct tc_op *op = &graph->trace->ops.at[tc_node_subject(graph, node)];
-        return experiment->matches[op->name] ? scaled(delay, experiment->factor) : delay;
+        uint32_t call = tc_node_call(graph, node);
+        bool matches = experiment->matches[op->name] ||
+                       (experiment->launches && call != TC_NONE && experiment->launches[call]);
+
+        return matches ? scaled(delay, experiment->factor) : delay;
     }
     if (!tc_edge_is_hosts(kind))
         return delay;
@@ -34,12 +46,83 @@ static int64_t delay_in_experiment(uint32_t node, const struct tc_edge *edge, vo
     uint32_t thread = call == TC_NONE ? graph->last_thread : graph->trace->calls.at[call].thread;
     int64_t end = tc_node_time(graph, node);
     int64_t covered = tc_stretches_cover(&experiment->host, thread, end - delay, end);
+
+    if (experiment->launches && kind == TC_EDGE_CALL)
+        covered = experiment->launches[call] ? TC_MIN(tc_own_time(graph, node), delay) : 0;
+    else if (experiment->launches)
+        covered = delay - tc_delay_without(experiment->time, experiment->doings, node, edge);
     return delay - covered + scaled(covered, experiment->factor);
 }
 
-void tc_run_what_if(const struct tc_graph *graph, struct tc_what_if what_if,
+/* FILE:LINE names that line, and anything else a function by its whole name or its last part. */
+static bool names_frame(const struct tc_trace *trace, const struct tc_frame *frame,
+                        const char *pattern, struct tc_pool *pool)
+{
+    const char *colon = strrchr(pattern, ':'), *function = tc_trace_text(trace, frame->function);
+    char *end = NULL;
+    unsigned long line = colon ? strtoul(colon + 1, &end, 10) : 0;
+
+    if (line > 0 && *end == '\0') {
+        const char *file = tc_trace_text(trace, frame->file);
+        int length = (int)(colon - pattern);
+
+        return frame->line == line && file &&
+               (tc_matches(tc_pool_format(pool, "%.*s", length, pattern), file) ||
+                tc_matches(tc_pool_format(pool, "*/%.*s", length, pattern), file));
+    }
+    if (!function || frame->flags & (TC_FRAME_OPERATOR | TC_FRAME_RANGE))
+        return false;
+    struct tc_name name = tc_short_name(function, sizeof name.text - 1);
+    for (const char *at = name.text; at; at = strpbrk(at, ".:") ? strpbrk(at, ".:") + 1 : NULL)
+        if (tc_matches(pattern, at))
+            return true;
+    return false;
+}
+
+/* All that runs under the named code: its host time, its calls, and the work that they submit. */
+static int64_t match_code(struct experiment *experiment, const struct tc_host_time *host,
+                          const char *pattern, struct tc_pool *pool)
+{
+    const struct tc_trace *trace = host->graph->trace;
+    bool *frames = TC_NEW(pool, bool, trace->frames.count);
+    bool *stacks = TC_NEW(pool, bool, trace->stacks.count);
+    int64_t matches = 0;
+
+    if (!host->launch_stacks)
+        return 0;
+    for (uint32_t i = 0; i < trace->frames.count; i++)
+        frames[i] = names_frame(trace, &trace->frames.at[i], pattern, pool);
+    for (uint32_t i = 0; i < trace->stacks.count; i++) {
+        const struct tc_stack *stack = &trace->stacks.at[i];
+
+        stacks[i] = frames[stack->frame] || (stack->caller != TC_NONE && stacks[stack->caller]);
+    }
+    for (uint32_t i = 0, after = 0; i < host->pieces.count; i++) {
+        uint32_t stack = host->doings.at[host->pieces.at[i].tag].stack;
+
+        if (stack == TC_NONE || !stacks[stack])
+            continue;
+        matches += after == 0 || host->pieces.at[after - 1].end_ns != host->pieces.at[i].start_ns;
+        after = i + 1;
+    }
+    experiment->time = host;
+    experiment->doings = TC_NEW(pool, bool, host->doings.count);
+    for (uint32_t i = 0; i < host->doings.count; i++)
+        experiment->doings[i] =
+            host->doings.at[i].stack != TC_NONE && stacks[host->doings.at[i].stack];
+    experiment->launches = TC_NEW(pool, bool, trace->calls.count);
+    for (uint32_t i = 0; i < trace->calls.count; i++) {
+        experiment->launches[i] =
+            host->launch_stacks[i] != TC_NONE && stacks[host->launch_stacks[i]];
+        matches += experiment->launches[i];
+    }
+    return matches;
+}
+
+void tc_run_what_if(const struct tc_site_map *sites, struct tc_what_if what_if,
                     struct tc_report *report, struct tc_pool *scratch)
 {
+    const struct tc_graph *graph = sites->graph;
     const struct tc_trace *trace = graph->trace;
     struct tc_pool *pool = tc_pool_within(scratch);
     const char *anywhere = tc_pool_format(pool, "*%s*", what_if.pattern);
@@ -60,13 +143,17 @@ void tc_run_what_if(const struct tc_graph *graph, struct tc_what_if what_if,
     for (uint32_t i = 0; i < trace->ops.count; i++)
         what_if.matches += experiment.matches[trace->ops.at[i].name];
     tc_stretches_seal(&experiment.host);
+    if (what_if.matches == 0)
+        what_if.matches = match_code(&experiment, sites->host, what_if.pattern, pool);
 
     what_if.window_ns = TC_UNKNOWN;
     if (what_if.matches == 0)
-        tc_report_notice(report, TC_NOTICE_WHAT_IF_UNMATCHED, 1,
-                         tc_pool_format(report->pool,
-                                        "No kernel, call or span matches the what-if pattern '%s'.",
-                                        what_if.pattern));
+        tc_report_notice(
+            report, TC_NOTICE_WHAT_IF_UNMATCHED, 1,
+            tc_pool_format(
+                report->pool,
+                "No kernel, call, span, function or line matches the what-if pattern '%s'.",
+                what_if.pattern));
     else if (tc_can_predict(graph->prepared))
         what_if.window_ns = tc_replay_with(
             graph, (struct tc_replay_hooks){delay_in_experiment, NULL, .context = &experiment},

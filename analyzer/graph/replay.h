@@ -10,6 +10,7 @@ struct tc_site_map {
     uint32_t count;
     uint32_t *of_call;
     bool *is_fixable; /* by call: it stops waiting when its site is fixed */
+    const struct tc_host_time *host;
 };
 
 /* The site whose fix removes this edge, if any. */

@@ -108,8 +108,7 @@ static void count_meetings(struct tc_builder *builder)
     }
 }
 
-/* Waits for a loader's worker processes, by the name of PyTorch's range. A replay cannot hurry
- * them. */
+/* Waits for a loader's workers or for other ranks. A replay cannot hurry them. */
 static void find_loader_waits(struct tc_builder *builder)
 {
     for (uint32_t i = 0; i < builder->trace->spans.count; i++) {
@@ -121,6 +120,14 @@ static void find_loader_waits(struct tc_builder *builder)
             !strstr(name, "SingleProcess"))
             TC_APPEND(builder->pool, builder->turns->loader_waits.list,
                       (struct tc_stretch){span->start_ns, span->end_ns, span->thread, 0});
+    }
+    for (uint32_t i = 0; i < builder->trace->samples.count; i++) {
+        const struct tc_sample *sample = &builder->trace->samples.at[i];
+
+        if (sample->count > 0 &&
+            (sample->activity == TC_ACTIVITY_DATA_LOADER || sample->activity == TC_ACTIVITY_PEERS))
+            TC_APPEND(builder->pool, builder->turns->loader_waits.list,
+                      (struct tc_stretch){sample->start_ns, sample->end_ns, sample->thread, 0});
     }
     tc_stretches_seal(&builder->turns->loader_waits);
 }

@@ -45,19 +45,74 @@ struct tc_name tc_place_name(const struct tc_place *place, size_t width)
     return name;
 }
 
-struct tc_name tc_where(const struct tc_finding *finding, size_t width)
+struct tc_name tc_brief_place(const struct tc_place *place, size_t width)
+{
+    struct tc_place brief = *place;
+
+    brief.file = brief.file ? last_folder_on(brief.file) : NULL;
+    return tc_place_name(&brief, width);
+}
+
+static struct tc_name place_or_range(const struct tc_place *place, const char *range, size_t width)
 {
     struct tc_name name;
 
-    if (tc_is_place(&finding->place)) {
-        struct tc_place place = finding->place;
-        place.file = place.file ? last_folder_on(place.file) : NULL;
-        return tc_place_name(&place, width);
-    }
-    if (!finding->range)
+    if (tc_is_place(place))
+        return tc_brief_place(place, width);
+    if (!range)
         return (struct tc_name){"an unknown line"};
     snprintf(name.text, sizeof name.text, "range \"%.180s\"",
-             tc_short_name(finding->range, TC_MAX(width, 20) - 8).text);
+             tc_short_name(range, TC_MAX(width, 20) - 8).text);
+    return name;
+}
+
+struct tc_name tc_where(const struct tc_finding *finding, size_t width)
+{
+    return place_or_range(&finding->place, finding->range, width);
+}
+
+struct tc_name tc_host_where(const struct tc_host_site *site, size_t width)
+{
+    if (!tc_is_place(&site->place) && site->activity == TC_ACTIVITY_DATA_LOADER)
+        return (struct tc_name){"DataLoader"};
+    if (!tc_is_place(&site->place) && site->operation)
+        return tc_short_name(site->operation, width);
+    return place_or_range(&site->place, site->range, width);
+}
+
+const char *tc_activity_label(enum tc_activity activity)
+{
+    static const char *const labels[TC_ACTIVITY_COUNT] = {
+        [TC_ACTIVITY_UNKNOWN] = "host code",
+        [TC_ACTIVITY_COMPUTING] = "computing",
+        [TC_ACTIVITY_SLEEPING] = "sleeping",
+        [TC_ACTIVITY_IO] = "file I/O",
+        [TC_ACTIVITY_LOCK] = "waiting for a lock",
+        [TC_ACTIVITY_GIL] = "waiting for the GIL",
+        [TC_ACTIVITY_GC] = "collecting garbage",
+        [TC_ACTIVITY_PREEMPTED] = "waiting for a core",
+        [TC_ACTIVITY_RECEIVING] = "waiting for input",
+        [TC_ACTIVITY_DATA_LOADER] = "waiting for data",
+        [TC_ACTIVITY_IMPORTING] = "importing",
+        [TC_ACTIVITY_COMPILING] = "compiling",
+        [TC_ACTIVITY_PEERS] = "waiting for peers",
+    };
+
+    return labels[activity];
+}
+
+struct tc_name tc_launch_where(const struct tc_launch_site *site, size_t width)
+{
+    const struct tc_place *place = site->library.line ? &site->library : &site->place;
+    struct tc_name name;
+
+    if (!site->operation)
+        return place_or_range(place, NULL, width);
+    if (!tc_is_place(place))
+        return tc_short_name(site->operation, width);
+    struct tc_name operation = tc_short_name(site->operation, width / 2);
+    snprintf(name.text, sizeof name.text, "%.100s (%.90s)",
+             tc_brief_place(place, width - strlen(operation.text) - 3).text, operation.text);
     return name;
 }
 

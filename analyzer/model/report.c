@@ -94,16 +94,22 @@ const char *tc_phase_name(enum tc_phase phase)
 
 const char *tc_bound_name(enum tc_bound bound)
 {
-    static const char *const names[] = {NULL,        "gpu",   "copies",  "communication",
-                                        "host_code", "syncs", "launches"};
+    static const char *const names[] = {NULL,        "gpu",   "copies",   "communication",
+                                        "host_code", "syncs", "launches", "imbalance"};
 
     return names[bound];
 }
 
 const char *tc_bound_label(enum tc_bound bound)
 {
-    static const char *const labels[] = {
-        NULL, "the GPU", "copies", "communication", "host code", "syncs", "the host's launches"};
+    static const char *const labels[] = {NULL,
+                                         "the GPU",
+                                         "copies",
+                                         "communication",
+                                         "host code",
+                                         "syncs",
+                                         "the host's launches",
+                                         "imbalance"};
 
     return labels[bound];
 }

@@ -53,6 +53,15 @@
 #define TC_MOST_UNUSUAL_SILENCES 3        /* model: a silence that is commoner is no join */
 #define TC_SHORTEST_LOADER_WAIT_NS TC_MS  /* real: fetching a ready batch is quicker */
 
+/* Host samples. */
+#define TC_SAMPLE_REACH 50                /* choice: periods; a sampler that is later has failed */
+#define TC_EMPTY_GAP_PERIODS 3            /* choice: a longer gap with no sample is not guessed at */
+#define TC_FEWEST_SAMPLES 3               /* choice: fewer looks at a line may be chance */
+#define TC_REPLAYED_HOST_PART 200         /* choice: a site with less of the path is replayed if cheap */
+#define TC_REGION_WHOLE_PERCENT 95        /* choice: a line with so many of the launches has them all */
+#define TC_REGION_MOST_PERCENT 50         /* choice: and with so many, is worth a graph of its own */
+#define TC_IDLE_STEPS 10                  /* choice: a thread blocked for so many steps' time is idle */
+
 /* Which fixes are worth it. */
 #define TC_WORTHWHILE_PART 50             /* choice: 2%, about the error of a prediction */
 #define TC_SHORTEST_WORTHWHILE_NS (50 * TC_US) /* choice: less cannot be confirmed by a run */

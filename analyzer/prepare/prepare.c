@@ -119,6 +119,7 @@ const struct tc_prepared *tc_prepare(struct tc_trace *trace, const struct tc_opt
     if (!tc_select_window(&draft, window, error))
         return NULL;
     count_events(&draft);
+    tc_study_stacks(&draft);
     tc_find_unknown_waits(&draft);
     tc_link_calls(&draft);
     tc_unify_streams(&draft);

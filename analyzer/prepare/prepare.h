@@ -47,6 +47,9 @@ void tc_move_origin(const struct tc_draft *draft, int64_t to);
 void tc_sort_calls(const struct tc_draft *draft);
 void tc_sort_ops(const struct tc_draft *draft);
 void tc_sort_spans(const struct tc_draft *draft);
+/* Learns whose code each stack is, and what that says of the samples. */
+void tc_study_stacks(const struct tc_draft *draft);
+void tc_borrow_stacks(const struct tc_draft *draft, struct tc_frames *frames);
 /* Leaves those that lie in the window, by thread and then by time, with no overlap. */
 void tc_sort_samples(const struct tc_draft *draft, struct tc_interval window);
 /* Fills in what `to` does not know. */

@@ -44,6 +44,7 @@ struct tc_prepared {
     uint32_t *span_parents;
     uint8_t *duties;     /* by thread: enum tc_duty */
     bool *is_collective; /* by text */
+    const struct tc_frames *frames;
     const char **thread_labels, **stream_labels;
 
     struct tc_stretches selection; /* the ranges that the options name, if any, all on thread 0 */

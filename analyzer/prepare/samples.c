@@ -1,4 +1,5 @@
 /* Samples describe the window, and never lengthen it. */
+#include "analyzer/location/frames.h"
 #include "analyzer/prepare/prepare.h"
 #include "common/sort.h"
 
@@ -33,4 +34,19 @@ void tc_sort_samples(const struct tc_draft *draft, struct tc_interval window)
             samples[kept++] = sample;
     }
     trace->samples.count = kept;
+}
+
+void tc_study_stacks(const struct tc_draft *draft)
+{
+    struct tc_frames *frames = tc_study_frames(draft->trace, draft->pool);
+
+    for (uint32_t i = 0; i < draft->trace->samples.count; i++) {
+        struct tc_sample *sample = &draft->trace->samples.at[i];
+
+        sample->activity = (uint8_t)tc_refine_activity(
+            sample->activity, tc_stack_facts(frames, sample->stack)->signs);
+    }
+    if (draft->trace->samples.count > 0)
+        tc_borrow_stacks(draft, frames);
+    draft->prepared->frames = frames;
 }

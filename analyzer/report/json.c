@@ -9,7 +9,7 @@ static void write_line(struct tc_json *json, const char *key, uint32_t line)
     tc_json_integer(json, key, line ? (int64_t)line : TC_UNKNOWN);
 }
 
-static void write_place_fields(struct tc_json *json, const struct tc_place *place)
+void tc_json_place_fields(struct tc_json *json, const struct tc_place *place)
 {
     if (json->is_for_display && tc_is_place(place)) {
         tc_json_string(json, "name", tc_place_name(place, 150).text);
@@ -30,7 +30,7 @@ static void write_place_fields(struct tc_json *json, const struct tc_place *plac
 static void write_place(struct tc_json *json, const char *key, const struct tc_place *place)
 {
     tc_json_open_object(json, key);
-    write_place_fields(json, place);
+    tc_json_place_fields(json, place);
     tc_json_close_object(json);
 }
 
@@ -42,7 +42,7 @@ void tc_json_site_fields(struct tc_json *json, const struct tc_finding *finding)
     tc_json_string(json, "direction", tc_direction_name(finding->direction));
     tc_json_string(json, "api", finding->api);
     tc_json_string(json, "operation", finding->operation);
-    write_place_fields(json, &finding->place);
+    tc_json_place_fields(json, &finding->place);
     if (tc_is_place(&finding->library))
         write_place(json, "library", &finding->library);
     else
@@ -174,7 +174,7 @@ static void write_counts(struct tc_json *json, const struct tc_report *report)
     tc_json_close_object(json);
 }
 
-static void write_verdict(struct tc_json *json, const struct tc_verdict *verdict, int64_t net_ns)
+void tc_json_verdict(struct tc_json *json, const struct tc_verdict *verdict, int64_t net_ns)
 {
     enum tc_bound bound = verdict->bound;
     double share = (double)verdict->evidence_ns / (double)TC_MAX(net_ns, 1);
@@ -194,7 +194,7 @@ static void write_verdict(struct tc_json *json, const struct tc_verdict *verdict
     tc_json_close_object(json);
 }
 
-static void write_categories(struct tc_json *json, const int64_t *times)
+void tc_json_categories(struct tc_json *json, const int64_t *times)
 {
     tc_json_open_object(json, "by_category");
     for (int i = 0; i < TC_CATEGORY_COUNT; i++)
@@ -211,7 +211,7 @@ void tc_json_stalls(struct tc_json *json, const struct tc_report *report)
         tc_json_open_object(json, NULL);
         tc_json_string(json, "api", stall->api);
         tc_json_string(json, "kernel", stall->kernel);
-        write_place_fields(json, &stall->place);
+        tc_json_place_fields(json, &stall->place);
         tc_json_integer(json, "count", stall->count);
         tc_json_integer(json, "blocked_ns", stall->blocked_ns);
         tc_json_integer(json, "gain_ns", stall->gain_ns);
@@ -239,7 +239,7 @@ void tc_json_slowest_steps(struct tc_json *json, const struct tc_steps *steps)
     tc_json_close_array(json);
 }
 
-static void write_steps(struct tc_json *json, const struct tc_steps *steps)
+void tc_json_steps(struct tc_json *json, const struct tc_steps *steps)
 {
     if (steps->count == 0) {
         tc_json_raw(json, "steps", "null");
@@ -256,9 +256,9 @@ static void write_steps(struct tc_json *json, const struct tc_steps *steps)
     tc_json_integer(json, "mean_step_ns", steps->mean_step_ns);
     tc_json_integer(json, "mean_floor_ns", steps->mean_floor_ns);
     tc_json_slowest_steps(json, steps);
-    write_categories(json, steps->by_category);
+    tc_json_categories(json, steps->by_category);
     if (steps->have_own_verdict)
-        write_verdict(json, &steps->verdict, steps->net_ns);
+        tc_json_verdict(json, &steps->verdict, steps->net_ns);
     else
         tc_json_raw(json, "verdict", "null");
     tc_json_integer(json, "joint_step_gain_ns", steps->joint_step_gain_ns);
@@ -273,7 +273,7 @@ static void write_path(struct tc_json *json, const struct tc_report *report)
 {
     tc_json_open_object(json, "critical_path");
     tc_json_integer(json, "total_ns", report->window_ns);
-    write_categories(json, report->by_category);
+    tc_json_categories(json, report->by_category);
     tc_json_open_array(json, "top");
     for (uint32_t i = 0; i < report->top.count; i++) {
         const struct tc_path_item *item = &report->top.at[i];
@@ -365,7 +365,7 @@ void tc_json_report_fields(struct tc_json *json, const struct tc_report *report)
     write_run(json, report);
     tc_json_integer(json, "window_ns", report->window_ns);
     write_counts(json, report);
-    write_verdict(json, &report->verdict, tc_report_net_ns(report));
+    tc_json_verdict(json, &report->verdict, tc_report_net_ns(report));
     tc_json_integer(json, "floor_ns", report->floor_ns);
     tc_json_integer(json, "device_busy_ns", report->device_busy_ns);
     tc_json_integer(json, "busiest_stream_ns", report->busiest_stream_ns);
@@ -373,11 +373,16 @@ void tc_json_report_fields(struct tc_json *json, const struct tc_report *report)
     tc_json_integer(json, "overhead_ns", report->overhead_ns);
     tc_json_integer(json, "call_cost_ns", report->call_cost_ns);
     tc_json_integer(json, "device_until_ns", report->device_until_ns);
-    write_steps(json, &report->steps);
+    tc_json_steps(json, &report->steps);
     tc_json_findings(json, report, UINT32_MAX);
     tc_json_integer(json, "joint_gain_ns", report->joint_gain_ns);
     tc_json_integer(json, "joint_gain_low_ns", report->joint_gain_low_ns);
     tc_json_stalls(json, report);
+    tc_json_host_sites(json, report);
+    tc_json_launch_sites(json, report);
+    tc_json_graph_region(json, report);
+    tc_json_phases(json, report);
+    tc_json_ranking(json, report);
     tc_json_what_ifs(json, "what_if", report);
     write_path(json, report);
     write_operations(json, report);

@@ -178,7 +178,7 @@ void tc_print_bar(struct tc_page page, const struct tc_report *report)
     tc_end_line(page);
 }
 
-static void print_source(struct tc_page page, int indent, enum tc_ink ink, const char *source)
+void tc_print_source(struct tc_page page, int indent, enum tc_ink ink, const char *source)
 {
     if (source)
         tc_line(page, ink, "%*s| %s", indent, "",
@@ -212,7 +212,7 @@ static void print_library(struct tc_page page, int indent, const struct tc_findi
     } else {
         tc_line(page, TC_PLAIN, "%*svia %s", indent, "", tc_place_name(&place, 72).text);
     }
-    print_source(page, indent, TC_FAINT, place.source);
+    tc_print_source(page, indent, TC_FAINT, place.source);
 }
 
 void tc_print_site(struct tc_page page, const char *lead, const struct tc_finding *finding,
@@ -228,7 +228,7 @@ void tc_print_site(struct tc_page page, const char *lead, const struct tc_findin
                      times);
     else
         tc_paragraph(page, TC_BOLD, lead, "%s, %s", tc_what(finding).text, times);
-    print_source(page, (int)strlen(lead), TC_CYAN, finding->place.source);
+    tc_print_source(page, (int)strlen(lead), TC_CYAN, finding->place.source);
     print_library(page, (int)strlen(lead), finding);
 }
 

@@ -33,44 +33,54 @@ static uint32_t print_fix(struct tc_page page, const struct tc_report *report, u
     return shown;
 }
 
+/* The best wait keeps the last place, since waits are the cheapest to fix. */
+static void keep_best_wait(struct tc_ranking *ranking, uint32_t room)
+{
+    for (uint32_t i = 0; i < ranking->count; i++) {
+        if (ranking->at[i].kind != TC_RANKED_FIX)
+            continue;
+        if (i >= room)
+            ranking->at[room - 1] = ranking->at[i];
+        return;
+    }
+}
+
 static void print_fixes(struct tc_page page, const struct tc_report *report)
 {
-    bool has_gains = tc_report_has_gains(report);
-    uint32_t shown = 0, next_fix = 0, next_stall = 0;
+    struct tc_ranking ranking = tc_rank_changes(report);
     uint32_t most = MOST_SITES - report->steps.have_own_verdict; /* to stay on one screen */
+    uint32_t shown = 0, waits = 0;
     char lead[16];
 
-    for (uint32_t place = 1; shown < most; place++) {
-        while (next_fix < report->fixes.count && has_gains &&
-               !report->fixes.at[next_fix].worth_fixing)
-            next_fix++;
-        bool has_fix = next_fix < report->fixes.count;
-        const struct tc_stall *stall =
-            next_stall < report->stalls.count ? &report->stalls.at[next_stall] : NULL;
+    keep_best_wait(&ranking, most);
+    for (uint32_t i = 0; i < ranking.count && shown < most; i++, shown++) {
+        uint32_t index = ranking.at[i].index;
 
-        snprintf(lead, sizeof lead, "%" PRIu32 ". ", place);
-        if (stall && stall->worth_fixing &&
-            (!has_fix || stall->gain_ns > report->fixes.at[next_fix].gain_ns)) {
-            tc_print_stall(page, lead, report, stall);
-            next_stall++;
-            shown++;
-        } else if (has_fix) {
-            shown += print_fix(page, report, next_fix++, lead, most - shown);
-        } else {
+        snprintf(lead, sizeof lead, "%" PRIu32 ". ", i + 1);
+        switch (ranking.at[i].kind) {
+        case TC_RANKED_FIX:
+            shown += print_fix(page, report, index, lead, most - shown) - 1;
+            waits++;
             break;
+        case TC_RANKED_STALL:
+            tc_print_stall(page, lead, report, &report->stalls.at[index]);
+            break;
+        case TC_RANKED_HOST_SITE:
+            tc_print_host_fix(page, lead, report, &report->host_sites.at[index]);
+            break;
+        case TC_RANKED_REGION:
+            tc_print_region(page, lead, report);
         }
     }
-    if (shown > 0 && shown == next_stall)
-        return;
-    if (shown == 0) {
+    if (shown == 0 || (waits == 0 && tc_bound_is_devices(tc_main_verdict(report)->bound)))
         tc_paragraph(page, TC_PLAIN, "", "%s %s", tc_nothing_to_fix(report).text,
                      tc_main_verdict(report)->next_step);
+    if (waits == 0)
         return;
-    }
     if (report->source == TC_SOURCE_TRACECP && report->findings.at[0].place.line == 0)
         tc_line(page, TC_YELLOW,
                 "For files and lines, build with -g, which keeps the optimizations.");
-    if (has_gains)
+    if (tc_report_has_gains(report))
         tc_line(page, TC_FAINT,
                 "Gains assume that the program can go on without waiting for the value.");
 }

@@ -229,7 +229,10 @@ void tc_report_write_text(const struct tc_report *report, FILE *out, struct tc_t
     tc_print_findings(page, report);
     print_what_ifs(page, report);
     if (report->segments_total > 0) {
+        tc_print_host_sites(page, report);
+        tc_print_launch_sites(page, report);
         print_steps(page, report);
+        tc_print_phases(page, report);
         print_categories(page, report);
         print_top(page, "Critical path by name", report->top.at, report->top.count);
         if (report->steps.have_own_verdict)

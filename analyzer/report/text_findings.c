@@ -78,14 +78,11 @@ static void print_finding(struct tc_page page, const struct tc_report *report, c
                      finding->experiment);
 }
 
-static void print_fix(struct tc_page page, const struct tc_report *report, uint32_t index)
+static void print_fix(struct tc_page page, const struct tc_report *report, uint32_t index,
+                      const char *lead)
 {
     const struct tc_fix *fix = &report->fixes.at[index];
     struct tc_name gain = tc_fix_gain_text(report, fix);
-    char lead[16];
-
-    snprintf(lead, sizeof lead, "%" PRIu32 ". ", index + 1);
-    tc_end_line(page);
     if (fix->count > 1)
         tc_paragraph(page, TC_GREEN, lead,
                      "Fixed together, %" PRIu32 " sites give back %s:", fix->count, gain.text);
@@ -170,18 +167,39 @@ static void print_stack_hint(struct tc_page page, const struct tc_report *report
                      "under 'tracecp run'.");
 }
 
+static void print_ranked(struct tc_page page, const struct tc_report *report, struct tc_ranked item,
+                         uint32_t place)
+{
+    char lead[16];
+
+    snprintf(lead, sizeof lead, "%" PRIu32 ". ", place);
+    tc_end_line(page);
+    if (item.kind == TC_RANKED_FIX)
+        print_fix(page, report, item.index, lead);
+    else if (item.kind == TC_RANKED_STALL)
+        tc_print_stall(page, lead, report, &report->stalls.at[item.index]);
+    else if (item.kind == TC_RANKED_HOST_SITE)
+        tc_print_host_fix(page, lead, report, &report->host_sites.at[item.index]);
+    else
+        tc_print_region(page, lead, report);
+}
+
 void tc_print_findings(struct tc_page page, const struct tc_report *report)
 {
+    struct tc_ranking ranking = tc_rank_changes(report);
+    uint32_t place = 0, next_fix = 0;
+
     tc_heading(page, "What to fix");
     print_introduction(page, report);
     print_stack_hint(page, report);
-    for (uint32_t i = 0; i < report->fixes.count; i++)
-        if (deserves_detail(report, i))
-            print_fix(page, report, i);
-    for (uint32_t i = 0; i < report->stalls.count && report->stalls.at[i].worth_fixing; i++) {
-        if (i == 0)
-            tc_heading(page, "Stalls");
-        tc_print_stall(page, " * ", report, &report->stalls.at[i]);
+    for (uint32_t i = 0; i < ranking.count; i++) {
+        if (ranking.at[i].kind == TC_RANKED_FIX && !deserves_detail(report, ranking.at[i].index))
+            continue;
+        print_ranked(page, report, ranking.at[i], ++place);
+        next_fix = ranking.at[i].kind == TC_RANKED_FIX ? ranking.at[i].index + 1 : next_fix;
     }
+    for (uint32_t i = next_fix; i < report->fixes.count; i++)
+        if (deserves_detail(report, i))
+            print_ranked(page, report, (struct tc_ranked){TC_RANKED_FIX, i, 0}, ++place);
     print_rest(page, report);
 }

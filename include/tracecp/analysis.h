@@ -5,6 +5,11 @@
 #include "common/error.h"
 #include "tracecp/report.h"
 
+struct tc_host_edit {
+    const char *site; /* of a host site */
+    double factor;    /* on its time */
+};
+
 /* All zero asks for the whole trace. */
 struct tc_options {
     const char *range;      /* only the spans that this pattern names */
@@ -12,6 +17,8 @@ struct tc_options {
     const char *step;       /* what begins one: a range, a kernel or FILE:LINE */
     const struct tc_what_if *what_ifs;
     uint32_t what_if_count;
+    const struct tc_host_edit *host_edits; /* for the report's edited gains */
+    uint32_t host_edit_count;
     /* Sees a finding's kind, names and places, before any gain is known. */
     bool (*accept)(const struct tc_finding *finding, void *context);
     void (*progress)(const char *stage, void *context);

@@ -70,7 +70,8 @@ enum tc_bound {
     TC_BOUND_COMMUNICATION,
     TC_BOUND_HOST_CODE,
     TC_BOUND_SYNCS,
-    TC_BOUND_LAUNCHES
+    TC_BOUND_LAUNCHES,
+    TC_BOUND_IMBALANCE /* only of a job */
 };
 
 static inline bool tc_bound_is_devices(enum tc_bound bound)
@@ -173,6 +174,8 @@ struct tc_stall {
     bool worth_fixing;
 };
 
+#define TC_MOST_SITES 500 /* host sites in a report, and likewise launch sites */
+
 /* Host time at one line, with one cause. */
 struct tc_host_site {
     const char *site; /* as a finding's */
@@ -183,11 +186,15 @@ struct tc_host_site {
     uint32_t stack_depth;
     const char *operation, *range; /* the operator and the innermost range that it mostly is in */
 
+    bool is_launching; /* it is the cost of issuing the line's launches */
+    bool has_anchor;   /* the library's line tells it from other sites of the user's line */
+    bool in_loader;
+
     /* These add up over parts of a run. `steps_` is in all the steady steps. */
     int64_t samples, total_ns, on_path_ns, steps_on_path_ns;
-    int64_t launches;               /* that the line makes in that time */
     int64_t gain_ns, steps_gain_ns; /* by replay, if it took no time; else TC_UNKNOWN */
 
+    bool has_name; /* a line, an operator, a range or a cause */
     bool worth_fixing;
     const char *advice;
 };
@@ -208,9 +215,10 @@ struct tc_launch_site {
 
 /* The function or loop whose launches a CUDA graph could replace. */
 struct tc_graph_region {
-    struct tc_place place;             /* the line that calls it, or else its first line */
+    const char *site;
+    struct tc_place place, caller;     /* its first line, and the user's innermost outside it */
     uint32_t last_line;                /* if it is several lines of one function; else 0 */
-    int64_t launches;                  /* 0 if there is no such region */
+    int64_t launches;                  /* in the steady steps; 0 if there is no such region */
     int64_t gain_ns, steps_gain_ns;    /* by replay, if its host time went */
     TC_ARRAY(const char *) wait_sites; /* findings inside it, which would break the capture */
     bool worth_fixing;
@@ -234,7 +242,21 @@ struct tc_phase_time {
 const char *tc_activity_name(enum tc_activity activity);
 const char *tc_phase_name(enum tc_phase phase);
 
+/* What a verdict is judged from, beside the path and the gains. It adds up over parts of a run. */
+struct tc_causes {
+    int64_t host_gain_ns,
+        device_gain_ns;     /* by replay, if that side's work were a quarter shorter */
+    int64_t copies_gain_ns; /* if copies took no time */
+    int64_t unexplained_ns; /* on the path, waiting for work that has no record */
+    int64_t default_stream_turns;
+    int64_t long_gaps_ns;  /* on the path, between calls */
+    const char *gap_place; /* where most of that is: "in load_batch" */
+    int64_t gap_place_ns;
+    bool has_lost_much;
+};
+
 struct tc_verdict {
+    struct tc_causes causes;
     enum tc_bound bound;
     enum tc_bound also; /* a cause that would give back nearly as much */
     int64_t host_gain_ns,
@@ -251,6 +273,7 @@ struct tc_verdict {
 
 struct tc_slow_step {
     uint32_t index;
+    int64_t start_ns, duration_ns;
     const char *cause; /* the part of its path that most exceeds the other steps' */
     int64_t excess_ns; /* of that part */
 };
@@ -263,10 +286,12 @@ struct tc_steps {
     const char *marker;
     bool inferred; /* the marker is a kernel, not a range */
     int64_t *durations_ns;
+    uint32_t listed_count;   /* of the first durations, which are there */
     uint32_t duration_count; /* an inferred last step has no end */
     uint32_t warmup_count;
     int64_t warmup_ns;
-    int64_t step_ns, floor_ns;           /* medians over the steady steps */
+    int64_t step_ns, floor_ns;                       /* medians over the steady steps */
+    int64_t shortest_ns, longest_ns, p90_ns, p99_ns; /* of those */
     int64_t mean_step_ns, mean_floor_ns; /* without start-up and overhead, like the gains */
     struct tc_slow_step slowest[TC_MOST_SLOW_STEPS];
     uint32_t slowest_count;
@@ -343,6 +368,8 @@ struct tc_report {
     bool may_lack_capacity;           /* a low end is low because kernels might not overlap */
     TC_ARRAY(struct tc_host_site) host_sites;     /* most valuable first */
     TC_ARRAY(struct tc_launch_site) launch_sites; /* by time on the path */
+    /* By replay, with the options' host edits and no wait but the accepted; 0 without edits. */
+    int64_t edited_gain_ns, edited_steps_gain_ns;
     struct tc_graph_region graph_region;
     struct tc_phase_time phases[TC_PHASE_COUNT];
     TC_ARRAY(struct tc_what_if) what_ifs;
@@ -362,6 +389,15 @@ void tc_report_tally(struct tc_report *report, enum tc_notice_code code, int64_t
 static inline bool tc_report_has_gains(const struct tc_report *report)
 {
     return report->joint_gain_ns != TC_UNKNOWN;
+}
+
+static inline bool tc_has_phases(const struct tc_report *report)
+{
+    int64_t launches = 0;
+
+    for (int i = TC_PHASE_FORWARD; i < TC_PHASE_COUNT; i++)
+        launches += report->phases[i].launches;
+    return launches > 0 && tc_steady_count(&report->steps) > 0;
 }
 
 /* The window less start-up and overhead: what shares in the verdict and of gains refer to. */

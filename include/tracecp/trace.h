@@ -47,7 +47,8 @@ enum tc_call_flag {
     TC_CALL_CAPTURED = 1 << 4,    /* went into a graph under capture, and ran nothing */
     TC_CALL_UNFINISHED = 1 << 5,  /* never returned; end_ns is the last moment known */
     TC_CALL_BY_PROFILER = 1 << 6, /* the profiler's own call, not the user's */
-    TC_CALL_POLLS = 1 << 7        /* stands for a loop of queries; only the analyzer sets this */
+    TC_CALL_POLLS = 1 << 7,       /* stands for a loop of queries; only the analyzer sets this */
+    TC_CALL_SHARED_EVENT = 1 << 8 /* another process may record its event */
 };
 
 /* A call of the CUDA runtime or driver. */
@@ -62,7 +63,7 @@ struct tc_call {
     uint32_t bytes;    /* by its arguments, saturated; 0 if unknown. A device record overrules */
     uint8_t direction; /* enum tc_direction, likewise */
     uint8_t role;      /* enum tc_role */
-    uint8_t flags;     /* enum tc_call_flag */
+    uint16_t flags;    /* enum tc_call_flag */
 };
 
 enum tc_op_kind {
@@ -150,6 +151,24 @@ enum tc_activity {
     TC_ACTIVITY_COUNT
 };
 
+/* The thread has given up its core until something happens. */
+static inline bool tc_activity_is_blocked(unsigned activity)
+{
+    return activity == TC_ACTIVITY_SLEEPING || activity == TC_ACTIVITY_LOCK ||
+           activity == TC_ACTIVITY_RECEIVING;
+}
+
+/* The program's own work, or what may be. */
+static inline bool tc_activity_may_be_work(unsigned activity)
+{
+    return activity == TC_ACTIVITY_COMPUTING || activity == TC_ACTIVITY_UNKNOWN;
+}
+
+static inline bool tc_activity_is_set_up(unsigned activity)
+{
+    return activity == TC_ACTIVITY_IMPORTING || activity == TC_ACTIVITY_COMPILING;
+}
+
 /*
  * A thread was seen at one stack from the start to the end, which may be one moment. The analyzer
  * shares the time between samples among them, so a source that knows of a hole fills it with a
@@ -164,13 +183,23 @@ struct tc_sample {
     uint8_t activity;      /* enum tc_activity */
 };
 
-/* What NCCL said of the call whose range began or ended at this time. Unknown numbers are -1. */
+/*
+ * What NCCL said of the call whose range began or ended at this time, or what another tool said of
+ * a kernel. Unknown numbers are -1.
+ */
 struct tc_collective {
     int64_t time_ns;
-    uint64_t communicator;
+    uint64_t communicator; /* the same on all its ranks; 0 if unknown */
     int64_t bytes;
     uint32_t thread;
-    int32_t peer, rank, rank_count;
+    int32_t peer, rank, rank_count; /* the first two in one numbering, the same on all */
+    /*
+     * These three are 0 where unknown. A sequence is the same on all members. It counts the
+     * communicator's collectives from 1, and apart from them the sends to or receives from a peer.
+     */
+    uint64_t sequence;
+    uint32_t correlation;   /* of the kernel; then the time and the thread say nothing */
+    uint32_t name_plus_one; /* of the operation, where no range names it */
 };
 
 struct tc_thread {
@@ -231,6 +260,7 @@ struct tc_run {
     uint32_t command, label, host;
     int64_t pid, rank;
     int64_t cuda_version, driver_version, cupti_version; /* as NVIDIA numbers them: 13000 */
+    int64_t rank_count;                                  /* of the job; 0 too is unknown */
 };
 
 struct tc_trace {

@@ -1,0 +1,222 @@
+/* Adds up the host's time by site, and replays the run without each. */
+#include "analyzer/findings/host_findings.h"
+#include "analyzer/findings/stopwatch.h"
+#include "common/sort.h"
+
+#define FEWEST_REPLAYS 6
+#define CHEAP_WORK 4000000 /* edges times replays: a few hundredths of a second */
+
+struct tally {
+    int64_t total_ns, on_path_ns, steps_ns;
+    uint32_t piece; /* its longest */
+};
+
+struct candidate {
+    struct tally tally;
+    int64_t samples;
+    uint32_t site, doing; /* the doing that stands for it */
+};
+
+struct removal {
+    struct tc_stopwatch watch;
+    const struct tc_host_time *host;
+    const bool *chosen;
+};
+
+static int64_t length_of(const struct tc_stretch *piece)
+{
+    return piece->end_ns - piece->start_ns;
+}
+
+static struct tally *tally_doings(const struct tc_host_work *work)
+{
+    const struct tc_host_time *host = work->host;
+    const struct tc_graph *graph = host->graph;
+    struct tally *tallies = TC_NEW(work->scratch, struct tally, host->doings.count);
+
+    for (uint32_t i = 0; i < host->pieces.count; i++) {
+        const struct tc_stretch *piece = &host->pieces.at[i];
+        struct tally *tally = &tallies[piece->tag];
+
+        if (tally->total_ns == 0 || length_of(piece) > length_of(&host->pieces.at[tally->piece]))
+            tally->piece = i;
+        tally->total_ns += tc_own_ns(graph->prepared, piece->start_ns, piece->end_ns);
+    }
+    for (uint32_t i = 1; i < graph->path.count; i++) {
+        const struct tc_path_point *point = &graph->path.at[i];
+
+        for (uint32_t k = host->first_piece[point->node]; k < host->first_piece[point->node + 1];
+             k++) {
+            const struct tc_stretch *piece = &host->pieces.at[k];
+            int64_t start = TC_MAX(piece->start_ns, point[-1].time_ns);
+            int64_t end = TC_MIN(piece->end_ns, point->time_ns);
+
+            tallies[piece->tag].on_path_ns += TC_MAX(end - start, 0);
+            tallies[piece->tag].steps_ns += tc_in_steady_steps(work->report, start, end);
+        }
+    }
+    return tallies;
+}
+
+static int compare_weight(const struct tally *a, const struct tally *b)
+{
+    if (a->steps_ns != b->steps_ns)
+        return TC_ORDER(b->steps_ns, a->steps_ns);
+    return a->on_path_ns != b->on_path_ns ? TC_ORDER(b->on_path_ns, a->on_path_ns)
+                                          : TC_ORDER(b->total_ns, a->total_ns);
+}
+
+/* What is large in the steps or in the whole run is replayed. */
+static double weight_of(const struct tally *tally, const struct tc_report *report)
+{
+    double in_run = (double)tally->on_path_ns / (double)TC_MAX(report->window_ns, 1);
+    int64_t steady_ns = report->steps.steady_to_ns - report->steps.steady_from_ns;
+
+    return TC_MAX(in_run, (double)tally->steps_ns /
+                              (double)TC_MAX(TC_MIN(steady_ns, report->window_ns), 1));
+}
+
+static int heaviest_first(const void *left, const void *right, void *context)
+{
+    const struct tc_host_work *work = context;
+    const struct candidate *a = left, *b = right;
+    int order = TC_ORDER(weight_of(&b->tally, work->report), weight_of(&a->tally, work->report));
+
+    order = order ? order : compare_weight(&a->tally, &b->tally);
+    return order ? order
+                 : tc_compare_text(work->host->site_keys.at[a->site],
+                                   work->host->site_keys.at[b->site]);
+}
+
+/* Whether it is the cost of a launch: an operator's dispatch, or a line that makes one. */
+static bool is_launching(const struct tc_host_time *host, const struct tc_doing *doing)
+{
+    const struct tc_stack_facts *facts = tc_stack_facts(host->frames, doing->stack);
+    uint32_t frame = doing->anchor != TC_NONE    ? doing->anchor
+                     : facts->user != TC_NONE    ? facts->user
+                     : facts->library != TC_NONE ? facts->library
+                                                 : facts->operation;
+
+    return tc_activity_may_be_work(doing->activity) && frame != TC_NONE &&
+           host->launches_at[tc_line_of(host->frames, frame)];
+}
+
+static struct candidate *tally_sites(const struct tc_host_work *work)
+{
+    const struct tc_host_time *host = work->host;
+    const struct tally *tallies = tally_doings(work);
+    struct candidate *candidates = TC_NEW(work->scratch, struct candidate, host->site_keys.count);
+
+    for (uint32_t i = 0; i < host->doings.count; i++) {
+        const struct tc_doing *doing = &host->doings.at[i];
+        struct candidate *site = &candidates[doing->site];
+
+        if (site->tally.total_ns == 0 || compare_weight(&tallies[i], &tallies[site->doing]) < 0) {
+            site->doing = i;
+            site->tally.piece = tallies[i].piece;
+        }
+        site->site = doing->site;
+        site->samples += doing->samples;
+        site->tally.total_ns += tallies[i].total_ns;
+        site->tally.on_path_ns += tallies[i].on_path_ns;
+        site->tally.steps_ns += tallies[i].steps_ns;
+    }
+    tc_sort(candidates, host->site_keys.count, sizeof *candidates, heaviest_first, (void *)work);
+    return candidates;
+}
+
+static const char *range_of(const struct tc_host_work *work, const struct candidate *candidate)
+{
+    const struct tc_graph *graph = work->host->graph;
+    const struct tc_stretch *piece = &work->host->pieces.at[candidate->tally.piece];
+    int64_t middle = piece->start_ns + length_of(piece) / 2;
+    const struct tc_stretch *inner =
+        tc_stretch_after(&graph->prepared->innermost, piece->thread, middle);
+    uint32_t span = inner && inner->start_ns <= middle ? inner->tag : TC_NONE;
+
+    while (span != TC_NONE && graph->trace->spans.at[span].kind != TC_SPAN_RANGE)
+        span = graph->prepared->span_parents[span];
+    if (span == TC_NONE)
+        return NULL;
+    return tc_without_numbers(work->report->pool,
+                              tc_trace_text(graph->trace, graph->trace->spans.at[span].name));
+}
+
+static struct tc_host_site describe(const struct tc_host_work *work,
+                                    const struct candidate *candidate)
+{
+    const struct tc_host_time *host = work->host;
+    const struct tc_doing *doing = &host->doings.at[candidate->doing];
+    const struct tc_stack_facts *facts = tc_stack_facts(host->frames, doing->stack);
+    uint32_t library = doing->anchor != TC_NONE ? doing->anchor : facts->library;
+    struct tc_host_site site = {
+        .site = tc_pool_text(work->report->pool, host->site_keys.at[candidate->site]),
+        .activity = doing->activity,
+        .place = tc_kept_place(work, facts->user != TC_NONE ? facts->user : library),
+        .library = tc_kept_place(work, facts->user != TC_NONE ? library : TC_NONE),
+        .holder =
+            tc_kept_place(work, tc_shown_frame(tc_stack_facts(host->frames, doing->holder_stack))),
+        .operation = tc_kept_operation(work, doing->stack),
+        .range = range_of(work, candidate),
+        .is_launching = is_launching(host, doing),
+        .has_anchor = doing->anchor != TC_NONE,
+        .in_loader = facts->signs.phase == TC_PHASE_DATA,
+        .samples = candidate->samples,
+        .total_ns = candidate->tally.total_ns,
+        .on_path_ns = candidate->tally.on_path_ns,
+        .steps_on_path_ns = candidate->tally.steps_ns,
+        .gain_ns = TC_UNKNOWN,
+        .steps_gain_ns = TC_UNKNOWN,
+    };
+
+    site.stack = tc_kept_stack(work, doing->stack, &site.stack_depth);
+    return site;
+}
+
+static int64_t delay_without_site(uint32_t node, const struct tc_edge *edge, void *context)
+{
+    const struct removal *removal = context;
+
+    return tc_delay_without(removal->host, removal->chosen, node, edge);
+}
+
+static struct tc_saving replay_without(const struct tc_host_work *work, uint32_t site, bool *chosen)
+{
+    struct removal removal = {.host = work->host, chosen};
+
+    for (uint32_t i = 0; i < work->host->doings.count; i++)
+        chosen[i] = work->host->doings.at[i].site == site;
+    return tc_time_replay(&removal.watch, work->host->graph, work->report, delay_without_site);
+}
+
+void tc_find_host_sites(const struct tc_host_work *work)
+{
+    const struct tc_host_time *host = work->host;
+    struct tc_report *report = work->report;
+
+    if (host->pieces.count == 0)
+        return;
+    const struct candidate *candidates = tally_sites(work);
+    bool *chosen = TC_NEW(work->scratch, bool, host->doings.count);
+    uint32_t cheap = CHEAP_WORK / (host->graph->edges.count + 1);
+
+    for (uint32_t i = 0; i < TC_MIN(host->site_keys.count, TC_MOST_SITES); i++) {
+        const struct candidate *candidate = &candidates[i];
+        bool is_large = weight_of(&candidate->tally, report) * TC_REPLAYED_HOST_PART >= 1;
+
+        if (candidate->tally.total_ns == 0)
+            continue;
+        struct tc_host_site site = describe(work, candidate);
+        /* The path stays as long as it is if nothing on it changes. */
+        if (tc_can_predict(host->graph->prepared) && site.on_path_ns == 0) {
+            site.gain_ns = site.steps_gain_ns = 0;
+        } else if (tc_can_predict(host->graph->prepared) &&
+                   (i < cheap || (is_large && i < FEWEST_REPLAYS))) {
+            struct tc_saving saving = replay_without(work, candidate->site, chosen);
+
+            site.gain_ns = saving.run_ns;
+            site.steps_gain_ns = saving.steps_ns;
+        }
+        TC_APPEND(report->pool, report->host_sites, site);
+    }
+}

@@ -1,0 +1,233 @@
+/*
+ * Shares each gap between two CUDA calls among the samples in it. Most gaps are too short to hold
+ * one. Such a gap goes by the latest sample in a like gap: between the same calls, and about as
+ * long. No sample reaches across a call, so work that the GPU hides is not blamed for its
+ * neighbour.
+ */
+#include "analyzer/host/host.h"
+
+struct range {
+    uint32_t first, next, end; /* a thread's samples; `next` is near the latest gap */
+};
+
+struct sharer {
+    struct tc_host_time *host;
+    const struct tc_trace *trace;
+    struct tc_pool *pool, *scratch;
+    struct range *ranges;
+    struct tc_interner *doings;
+    uint32_t *of_samples, *of_stacks; /* their doings */
+    struct tc_map *donors;            /* from a kind of gap to a doing */
+    bool is_first_look;               /* which finds donors for the gaps before a kind's first */
+};
+
+struct gap {
+    int64_t from, to;
+    uint32_t thread, before, after; /* the calls around it, or TC_NONE */
+    uint32_t waker;                 /* the thread that handed off to this one, or TC_NONE */
+};
+
+static uint32_t doing_of(struct sharer *sharer, uint32_t stack, uint32_t holder, uint32_t activity)
+{
+    uint32_t key[] = {stack, holder, activity};
+    uint32_t number = tc_pool_intern(sharer->scratch, sharer->doings, key, sizeof key);
+
+    if (number == sharer->host->doings.count)
+        TC_APPEND(sharer->pool, sharer->host->doings,
+                  (struct tc_doing){stack, holder, .activity = activity});
+    return number;
+}
+
+static uint32_t kind_of_call(const struct sharer *sharer, uint32_t call)
+{
+    if (call == TC_NONE)
+        return 0;
+    uint32_t op = sharer->host->graph->prepared->links[call].op;
+    const struct tc_call *made = &sharer->trace->calls.at[call];
+
+    if (tc_role_has(made->role, TC_SYNCS) && made->stack != TC_NONE)
+        return ~made->stack;
+    return op == TC_NONE ? made->name : sharer->trace->ops.at[op].name;
+}
+
+static uint64_t kind_of_gap(const struct sharer *sharer, const struct gap *gap)
+{
+    int size = __builtin_clzll((uint64_t)(gap->to - gap->from)) / 2;
+
+    return tc_pair(kind_of_call(sharer, gap->before), kind_of_call(sharer, gap->after)) *
+               UINT64_C(0x9e3779b97f4a7c15) +
+           tc_pair(gap->thread, (uint32_t)size);
+}
+
+/* With no like gap, a short one most probably prepares the call that follows it. */
+static uint32_t doing_of_empty_gap(struct sharer *sharer, const struct gap *gap)
+{
+    if (gap->to - gap->from > sharer->trace->sample_period_ns * TC_SAMPLE_REACH)
+        return TC_UNEXPLAINED_DOING;
+    uint32_t donor = tc_map_get(sharer->donors, kind_of_gap(sharer, gap));
+    if (donor != TC_NONE)
+        return donor;
+    uint32_t stack = TC_NONE;
+    if (gap->after != TC_NONE && sharer->trace->calls.at[gap->after].thread == gap->thread)
+        stack = tc_stack_of_call(sharer->host, gap->after);
+    if (stack == TC_NONE && gap->before != TC_NONE)
+        stack = tc_stack_of_call(sharer->host, gap->before);
+    if (stack == TC_NONE ||
+        gap->to - gap->from > sharer->trace->sample_period_ns * TC_EMPTY_GAP_PERIODS)
+        return TC_UNEXPLAINED_DOING;
+    if (sharer->of_stacks[stack] == TC_NONE)
+        sharer->of_stacks[stack] = doing_of(sharer, stack, TC_NONE, TC_ACTIVITY_COMPUTING);
+    return sharer->of_stacks[stack];
+}
+
+static void add_piece(struct sharer *sharer, struct tc_stretch piece)
+{
+    const struct tc_stretches *one_offs = &sharer->host->graph->one_offs;
+
+    while (!sharer->is_first_look && piece.start_ns < piece.end_ns) {
+        const struct tc_stretch *next = tc_stretch_after(one_offs, piece.thread, piece.start_ns);
+        struct tc_stretch part = piece;
+
+        part.end_ns = next ? TC_MIN(next->start_ns, piece.end_ns) : piece.end_ns;
+        if (part.start_ns < part.end_ns)
+            TC_APPEND(sharer->pool, sharer->host->pieces, part);
+        piece.start_ns = next ? next->end_ns : piece.end_ns;
+    }
+}
+
+static bool is_waiting(const struct sharer *sharer, uint32_t doing)
+{
+    return doing == TC_UNEXPLAINED_DOING ||
+           sharer->host->doings.at[doing].activity == TC_ACTIVITY_LOCK;
+}
+
+typedef void piece_taker(struct sharer *sharer, const struct gap *gap, struct tc_stretch piece,
+                         uint32_t instead);
+
+static inline void divide(struct sharer *sharer, const struct gap *gap, piece_taker *take,
+                          uint32_t instead)
+{
+    const struct tc_sample *samples = sharer->trace->samples.at;
+    struct range *range = &sharer->ranges[gap->thread];
+    int64_t reach = sharer->trace->sample_period_ns * TC_SAMPLE_REACH, at = gap->from;
+
+    while (range->next > range->first && samples[range->next - 1].end_ns > gap->from)
+        range->next--;
+    while (range->next < range->end && samples[range->next].end_ns <= gap->from)
+        range->next++;
+#define TAKE(until, doing) \
+    take(sharer, gap, (struct tc_stretch){at, until, gap->thread, doing}, instead)
+    uint32_t i = range->next;
+    for (; i < range->end && samples[i].start_ns < gap->to; i++) {
+        int64_t start = TC_MAX(samples[i].start_ns - reach, at), end = gap->to;
+
+        if (i + 1 < range->end && samples[i + 1].start_ns < gap->to)
+            end = samples[i].end_ns + (samples[i + 1].start_ns - samples[i].end_ns) / 2;
+        end = TC_MIN(end, samples[i].end_ns + reach);
+        if (at < start)
+            TAKE(start, TC_UNEXPLAINED_DOING);
+        at = start;
+        TAKE(end, sharer->of_samples[i]);
+        at = end;
+    }
+    if (i == range->next) {
+        if (!sharer->is_first_look)
+            TAKE(gap->to, doing_of_empty_gap(sharer, gap));
+        return;
+    }
+    if (at < gap->to)
+        TAKE(gap->to, TC_UNEXPLAINED_DOING);
+    if (samples[i - 1].count == 0)
+        return;
+    uint64_t kind = kind_of_gap(sharer, gap);
+    if (!sharer->is_first_look || tc_map_get(sharer->donors, kind) == TC_NONE)
+        tc_pool_put(sharer->scratch, sharer->donors, kind, sharer->of_samples[i - 1]);
+}
+
+static void take_wakers(struct sharer *sharer, const struct gap *gap, struct tc_stretch piece,
+                        uint32_t instead)
+{
+    (void)gap;
+    if (is_waiting(sharer, piece.tag) && instead != TC_UNEXPLAINED_DOING)
+        piece.tag = instead;
+    add_piece(sharer, piece);
+}
+
+/* While a thread waits for its turn, what counts is the work of the thread that will wake it. */
+static void take_own(struct sharer *sharer, const struct gap *gap, struct tc_stretch piece,
+                     uint32_t instead)
+{
+    (void)instead;
+    if (gap->waker == TC_NONE || piece.start_ns >= piece.end_ns || !is_waiting(sharer, piece.tag))
+        add_piece(sharer, piece);
+    else
+        divide(sharer,
+               &(struct gap){piece.start_ns, piece.end_ns, gap->waker, gap->before, gap->after,
+                             TC_NONE},
+               take_wakers, piece.tag);
+}
+
+static void share_gap_before(struct sharer *sharer, uint32_t node)
+{
+    const struct tc_graph *graph = sharer->host->graph;
+    const struct tc_edge *edge = tc_edges_begin(graph, node);
+
+    if (!tc_edge_is_between_calls(graph, node, edge) || tc_edge_delay(edge) <= 0)
+        return;
+    uint32_t source = edge->source, after = tc_node_call(graph, node);
+    while (tc_node_kind(graph, source) == TC_NODE_JOIN)
+        source = tc_edges_begin(graph, source)->source;
+    int64_t to = tc_node_time(graph, node);
+    struct gap gap = {to - tc_edge_delay(edge),
+                      to,
+                      after == TC_NONE ? graph->last_thread : sharer->trace->calls.at[after].thread,
+                      tc_node_call(graph, source),
+                      after,
+                      TC_NONE};
+
+    if (tc_edge_kind(edge) == TC_EDGE_HAND_OFF && gap.before != TC_NONE)
+        gap.waker = sharer->trace->calls.at[gap.before].thread;
+    if (gap.thread != TC_NONE)
+        divide(sharer, &gap, take_own, TC_UNEXPLAINED_DOING);
+}
+
+void tc_share_gaps(struct tc_host_time *host, struct tc_pool *pool)
+{
+    const struct tc_graph *graph = host->graph;
+    const struct tc_trace *trace = graph->trace;
+    struct tc_pool *scratch = tc_pool_within(pool);
+    struct sharer sharer = {host,
+                            trace,
+                            pool,
+                            scratch,
+                            TC_NEW(scratch, struct range, trace->threads.count),
+                            tc_pool_interner(scratch),
+                            TC_NEW(scratch, uint32_t, trace->samples.count),
+                            tc_pool_indexes(scratch, trace->stacks.count),
+                            tc_pool_map(scratch),
+                            .is_first_look = true};
+
+    doing_of(&sharer, TC_NONE, TC_NONE, TC_ACTIVITY_UNKNOWN);
+    for (uint32_t i = 0; i < trace->samples.count; i++) {
+        const struct tc_sample *sample = &trace->samples.at[i];
+        struct range *range = &sharer.ranges[sample->thread];
+
+        if (range->end == 0)
+            range->first = range->next = i;
+        range->end = i + 1;
+        sharer.of_samples[i] =
+            doing_of(&sharer, sample->stack, sample->holder_stack, sample->activity);
+        if (tc_owns(graph->prepared, sample->start_ns))
+            host->doings.at[sharer.of_samples[i]].samples += sample->count;
+    }
+    for (uint32_t node = 1; trace->sample_period_ns > 0 && node < graph->nodes.count; node++)
+        share_gap_before(&sharer, node);
+
+    sharer.is_first_look = false;
+    host->first_piece = TC_NEW(pool, uint32_t, graph->nodes.count + 1);
+    for (uint32_t node = 1; node < graph->nodes.count; node++) {
+        share_gap_before(&sharer, node);
+        host->first_piece[node + 1] = host->pieces.count;
+    }
+    tc_pool_release(pool, scratch);
+}
