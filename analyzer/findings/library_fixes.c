@@ -1,6 +1,6 @@
 /*
  * A row needs a case in tests/unit/test_advice.c, a line in docs/cookbook.md, and a program
- * in tests/torch/programs/fixes that shows the wait gone.
+ * in tests/torch/programs/fixes or tests/frameworks/programs that shows the wait gone.
  */
 #include "analyzer/findings/library_fixes.h"
 
@@ -13,6 +13,7 @@ enum wait {
     OTHER_COPY = 1 << 3,
     SYNC = 1 << 4,
     FREE = 1 << 5,
+    PAGEABLE = 1 << 6,
     COPY = READBACK | UPLOAD | DOWNLOAD | OTHER_COPY
 };
 
@@ -27,6 +28,7 @@ struct row {
     struct frame in;            /* the finding's author */
     struct frame under;         /* any frame inside the user's */
     struct frame called;        /* what the user's line calls */
+    struct frame around;        /* any frame outside the user's, who wrote the call */
     const char *const *names;   /* starts of the operation, the range or a library's function */
     const char *unless_written; /* on the author's line */
     struct tc_library_fix fix;
@@ -41,6 +43,9 @@ struct row {
 #define LOGGER_CONNECTOR LIGHTNING("trainer/connectors/logger_connector/")
 #define CUPY ANY_OF("cupy/", "cupy_backends/")
 #define NUMBA ANY_OF("numba/cuda/")
+#define JAX ANY_OF("jax/")
+#define JAX_TO_HOST \
+    ANY_OF("float(", "int(", "bool(", "print(", "item", "tolist", "numpy.asarray", "device_get")
 
 /* The first row that matches decides. */
 static const struct row rows[] = {
@@ -66,6 +71,26 @@ static const struct row rows[] = {
     {COPY | SYNC, .names = ANY_OF("c10d::ProcessGroupGloo", "gloo:"),
      .fix = {"gloo moves GPU tensors through the host, and waits for them. Use the nccl backend "
              "for GPU tensors, and give gloo only tensors that are on the CPU anyway."}},
+
+    {SYNC | FREE,
+     .names =
+         ANY_OF("at::native::get_plans_from_find", "cudnn_frontend::time_sorted_plan", "cudnnFind"),
+     .fix = {"With torch.backends.cudnn.benchmark on, cuDNN times its algorithms for each new "
+             "shape of input. Pad the inputs to a few sizes, or set it to False."}},
+    {SYNC, .under = {ANY_OF("torch/_inductor/runtime/benchmarking.py")},
+     .fix = {"torch.compile times the kernels that it has just compiled. Keep its cache "
+             "(TORCHINDUCTOR_CACHE_DIR) between runs; if this recurs in the loop, "
+             "TORCH_LOGS=recompiles says why.",
+             .experiment = "run again with the same cache"}},
+    {READBACK, .around = {ANY_OF("torch/_dynamo/eval_frame.py"), ANY_OF("compile_wrapper")},
+     .names = ANY_OF("bool(tensor)", "aten::item"),
+     .fix = {"Reading a value inside torch.compile waits for it, and breaks the graph. Use "
+             "torch.where instead of branching on it, or return the tensor and read it every N "
+             "steps. fullgraph=True finds each break.",
+             .experiment = "replace the value with a constant"}},
+    {SYNC, .under = {ANY_OF("triton/runtime/autotuner.py")},
+     .fix = {"triton.autotune times every config for each new value of its key. Leave sizes that "
+             "vary out of key=[...], or round them to a few values."}},
 
     {READBACK, .in = {TRAINER, ANY_OF("_run_epoch", "_inner_training_loop")},
      .unless_written = ".item(",
@@ -128,13 +153,17 @@ static const struct row rows[] = {
              "other.wait_event(stream.record()).",
              .experiment = "comment it out"}},
 
-    {COPY, .called = {ANY_OF("numba/cuda/dispatcher.py")},
+    {COPY | PAGEABLE | SYNC, .called = {ANY_OF("numba/cuda/dispatcher.py")},
      .fix = {"Numba copies a kernel's NumPy arguments to the device and back at every launch. "
              "Upload them once with cuda.to_device(), and pass the device arrays."}},
     {READBACK | DOWNLOAD, .called = {NUMBA}, .under = {NUMBA, ANY_OF("copy_to_host")},
      .fix = {"Keep the array on the device, or copy it with copy_to_host(host, stream=stream), and "
              "wait only where the data is used.",
              "Make host with cuda.pinned_array.", "skip the copy"}},
+    {READBACK, .called = {NUMBA}, .names = ANY_OF("array[index]"),
+     .fix = {"Indexing a device array from the host copies one element, and waits. Use the value "
+             "in a kernel, or call copy_to_host() once after the loop.",
+             .experiment = "replace the value with a constant"}},
     {UPLOAD, .called = {NUMBA}, .under = {NUMBA, ANY_OF("copy_to_device")},
      .fix = {"Upload the array once, or queue the copy with cuda.to_device(host, stream=stream).",
              "Make host with cuda.pinned_array.", "reuse the first upload"}},
@@ -142,6 +171,23 @@ static const struct row rows[] = {
      .fix = {"Remove the synchronize(): work on one stream is already in order, and copy_to_host() "
              "without a stream waits by itself.",
              .experiment = "comment it out"}},
+
+    {READBACK, .called = {JAX}, .names = JAX_TO_HOST,
+     .fix = {"Keep the value on the device: add it up in a JAX array (total += loss) and read it "
+             "every N steps; use jnp.where or lax.cond instead of branching on it.",
+             .experiment = "replace the value with a constant"}},
+    {DOWNLOAD, .called = {JAX}, .names = JAX_TO_HOST,
+     .fix = {"Keep the array on the device, with jax.numpy in place of NumPy, or start the copy "
+             "with copy_to_host_async() and convert the array one step later.",
+             .experiment = "skip the copy"}},
+    {SYNC, .names = ANY_OF("block_until_ready"),
+     .fix = {"Remove the block_until_ready(): JAX runs each computation after those that it needs. "
+             "To time a loop, keep one after it.",
+             .experiment = "comment it out"}},
+    {SYNC, .called = {JAX}, .names = JAX_TO_HOST,
+     .fix = {"The host waits here for the array to be computed. Keep it on the device, or read it "
+             "one step later, when the next step is already queued.",
+             .experiment = "replace the value with a constant"}},
 
     {SYNC | FREE, true, .names = ANY_OF("thrust::device_vector", "thrust::detail::vector_base"),
      .fix = {"A thrust::device_vector waits when it is filled and when it is freed. Declare it "
@@ -166,6 +212,8 @@ static unsigned wait_of(const struct tc_finding *finding)
         if (finding->direction == TC_HOST_TO_DEVICE)
             return UPLOAD;
         return finding->direction == TC_DEVICE_TO_HOST ? DOWNLOAD : OTHER_COPY;
+    case TC_PAGEABLE_COPY:
+        return PAGEABLE;
     case TC_EXPLICIT_SYNC:
         return SYNC;
     case TC_IMPLICIT_SYNC:
@@ -203,6 +251,16 @@ static bool is_frame(const struct tc_place *place, const struct frame *frame)
            fits_any(place->function, frame->functions, is_function);
 }
 
+static bool is_inside(const struct tc_finding *finding, const struct frame *around)
+{
+    if (is_frame(NULL, around))
+        return true;
+    for (uint32_t i = 0; i < finding->stack_depth && !finding->author; i++)
+        if (is_frame(&finding->stack[i], around))
+            return true;
+    return false;
+}
+
 static bool matches(const struct row *row, const struct tc_finding *finding)
 {
     if (!(row->waits & wait_of(finding)) || (row->is_for_cpp && finding->in_python) ||
@@ -220,7 +278,7 @@ static bool matches(const struct row *row, const struct tc_finding *finding)
         is_named |=
             !row->is_for_cpp && fits_any(finding->stack[i].function, row->names, tc_starts_with);
     }
-    return is_under && is_named;
+    return is_under && is_named && is_inside(finding, &row->around);
 }
 
 const struct tc_library_fix *tc_library_fix_for(const struct tc_finding *finding)

@@ -1,5 +1,6 @@
 #include "tracecp/location.h"
 
+#include "analyzer/location/array_libraries.h"
 #include "analyzer/location/author.h"
 #include "analyzer/location/operation.h"
 #include "analyzer/location/owner.h"
@@ -8,7 +9,7 @@
 /* What a walk from the innermost frame outwards has found so far. */
 struct walk {
     uint32_t user_with_line, user, library;
-    bool library_is_opaque; /* a package's machine code, which a source line should replace */
+    bool library_is_opaque; /* machine code or an array library's, which a line should replace */
     bool in_pytorch;
     const char *stub; /* the previous frame's function, if it was a launch stub */
     struct tc_operation_clues clues;
@@ -38,7 +39,8 @@ static void consider(struct walk *walk, uint32_t index, const struct tc_frame_vi
 {
     if (walk->library == TC_NONE || (walk->library_is_opaque && frame->is_python)) {
         walk->library = index;
-        walk->library_is_opaque = owner == TC_OWNER_PACKAGE && frame->line == 0;
+        walk->library_is_opaque =
+            owner == TC_OWNER_PACKAGE && (frame->line == 0 || tc_is_of_array_library(frame));
     }
     if (owner != TC_OWNER_USER)
         return;

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "analyzer/location/array_libraries.h"
 #include "analyzer/location/text.h"
 #include "common/array.h"
 
@@ -68,6 +69,8 @@ static bool is_of_torch_cuda(const char *file)
 void tc_operation_observe(struct tc_operation_clues *clues, const struct tc_frame_view *frame,
                           enum tc_owner owner)
 {
+    if (owner == TC_OWNER_PACKAGE && tc_is_of_array_library(frame) && tc_array_operation(frame))
+        clues->array = tc_array_operation(frame);
     if (frame->is_python) {
         if (!clues->reached_python)
             clues->source = frame->source;
@@ -173,5 +176,9 @@ struct tc_name tc_operation_name(const struct tc_operation_clues *clues)
         (void)snprintf(name, sizeof name, "torch.cuda.%s", clues->torch_cuda);
         return name_of(name);
     }
+    const char *array = clues->array ? clues->array : tc_array_operation_written(clues->source);
+
+    if (array)
+        return name_of(array);
     return clues->library ? library_name(clues->library) : name_of("");
 }

@@ -11,6 +11,7 @@ struct tc_operation_clues {
     const char *library;    /* the outermost function of Thrust, cuBLAS and the like */
     const char *source;     /* the innermost Python line */
     const char *torch_cuda; /* the outermost Python function, if it is of torch.cuda */
+    const char *array;      /* the outermost operation of CuPy, Numba or JAX */
     unsigned signs;         /* the telling frames that were seen */
     bool reached_python;
 };

@@ -121,8 +121,33 @@ static void a_line_is_preferred_to_a_bare_function(void **state)
     (void)state;
     CHECK("main", "fetch", "-", false, IN("/home/user/libfetch.so", "fetch"),
           WITH_LINES("main", "/home/user/a.c"));
-    CHECK("step", "get", "-", false, IN(SITE "cupy/_core/core.so", "copy"),
-          PYTHON("get", SITE "cupy/array.py"), SCRIPT(NULL));
+    CHECK("step", "get", "-", false, IN(SITE "arrays/core.so", "copy"),
+          PYTHON("get", SITE "arrays/array.py"), SCRIPT(NULL));
+}
+
+#define CUPY(method) \
+    IN(SITE "cupy/_core/core.so", "__pyx_pw_4cupy_5_core_4core_13_ndarray_base_" method)
+#define NUMBA(function, file) PYTHON(function, SITE "numba_cuda/numba/cuda/" file)
+
+static void array_libraries_name_what_the_user_called(void **state)
+{
+    (void)state;
+    CHECK("step", "step", "float(array)", false, CUPY("223get"), CUPY("205__float__"),
+          SCRIPT(NULL));
+    CHECK("step", "step", "get_pointer", false, CUPY("3get_pointer"), SCRIPT(NULL));
+    CHECK("step", "step", "asnumpy", false, CUPY("223get"),
+          PYTHON("asnumpy", SITE "cupy/__init__.py"), SCRIPT(NULL));
+    CHECK("step", "sort", "copy_to_host", false, NUMBA("safe_cuda_api_call", "cudadrv/driver.py"),
+          NUMBA("copy_to_host", "cudadrv/devicearray.py"),
+          NUMBA("_require_cuda_context", "cudadrv/devices.py"),
+          PYTHON("sort", SITE "cudf/frame.py"), SCRIPT(NULL));
+    CHECK("step", "step", "Numba kernel call", false, NUMBA("copy_to_host", "args.py"),
+          NUMBA("__call__", "dispatcher.py"), SCRIPT(NULL));
+    CHECK("step", "step", "numpy.asarray", false, PYTHON("_value", SITE "jax/_src/array.py"),
+          PYTHON("wrapper", SITE "jax/_src/profiler.py"),
+          PYTHON("__array__", SITE "jax/_src/array.py"), SCRIPT(NULL));
+    CHECK("step", "step", "block_until_ready", false, SCRIPT("y.block_until_ready()"));
+    CHECK("fetch", "fetch", "-", false, PYTHON("fetch", "/home/user/jax/io.py"), SCRIPT(NULL));
 }
 
 static void pytorch_operations_read_naturally(void **state)
@@ -182,6 +207,7 @@ int main(void)
         cmocka_unit_test(launch_stubs_are_not_the_users),
         cmocka_unit_test(header_libraries_give_the_operation),
         cmocka_unit_test(a_line_is_preferred_to_a_bare_function),
+        cmocka_unit_test(array_libraries_name_what_the_user_called),
         cmocka_unit_test(pytorch_operations_read_naturally),
         cmocka_unit_test(packages_are_not_the_users),
         cmocka_unit_test(profiler_traces_have_their_prefixes_cut),
