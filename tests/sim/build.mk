@@ -95,9 +95,14 @@ $(SIM_STATIC_RUNTIME): $(subst /sim/shared/,/sim/static/,$(call sim_objects,runt
 	rm -f $@
 	$(AR) rcs $@ $(SIM_GENERATED)/cudart_static.o
 
-# Links the stand-ins for the cuBLAS and cuDNN of the interpreter $(1).
+# For the suites that run PyTorch.
+TORCH_VENV := .deps/torch
+TORCH_INTERPRETER = $(or $(TORCH_PYTHON),$(abspath $(TORCH_VENV))/bin/python)
+TORCH_ON_GPU = $(and $(filter-out file,$(origin DEVICE)),$(filter gpu,$(DEVICE)))
+
+# Links the stand-ins for the cuBLAS and cuDNN of the interpreter $(1), in the folder $(2).
 SIM_LIBRARY_OBJECTS := $(call sim_objects,libraries common)
-sim_link_libraries = $(1) tests/sim/libraries/link.py $(SIM_DIR) \
+sim_link_libraries = $(1) tests/sim/libraries/link.py $(2) \
 	$(CC) -shared -fPIC -pthread $(LDFLAGS) $(SIM_STRIP) $(SIM_LIBRARY_OBJECTS)
 
 # What the simulator's own tests run.
