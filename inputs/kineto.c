@@ -206,6 +206,7 @@ static struct tc_trace *finish(struct tc_kineto_document *document, bool ok)
     tc_interner_free(&kineto->callers);
     free(kineto->operator_scopes.at);
     free(kineto->threadless_overhead.at);
+    free(kineto->collective_calls.at);
     free(kineto->thread_names.at);
     free(kineto->process_names.at);
     return tc_builder_finish(&kineto->builder, ok, document->stream.path, document->stream.error);
@@ -222,6 +223,7 @@ static struct tc_trace *read_trace(const char *path, struct tc_owners *owners,
     bool ok = trace ? read_document(&document) : tc_fail(error, "%s: out of memory", path);
     if (ok && !trace->out_of_memory) {
         apply_names(&kineto);
+        tc_kineto_finish_collectives(&kineto);
         if (kineto.has_hip_calls)
             tc_kineto_mend_rocm(&kineto);
         if (kineto.threadless_overhead.count)

@@ -22,7 +22,8 @@ enum key {
     KEY_ID,
     KEY_NAME,
     KEY_MULTIPROCESSORS,
-    KEY_RANK
+    KEY_RANK,
+    KEY_RANK_COUNT
 };
 
 static enum section section_of(struct tc_text key)
@@ -53,6 +54,8 @@ static enum key key_of(struct tc_text key)
         return KEY_NAME;
     if (tc_text_is(key, "numSms"))
         return KEY_MULTIPROCESSORS;
+    if (tc_text_is(key, "world_size"))
+        return KEY_RANK_COUNT;
     return tc_text_is(key, "rank") ? KEY_RANK : KEY_OTHER;
 }
 
@@ -93,6 +96,8 @@ static void take_header_value(struct tc_kineto_document *document, const struct 
     case SECTION_DISTRIBUTED:
         if (token->depth == 2 && document->key == KEY_RANK)
             trace->run.rank = count_of(token->text);
+        if (token->depth == 2 && document->key == KEY_RANK_COUNT)
+            trace->run.rank_count = count_of(token->text);
         break;
     case SECTION_LOG:
         if (trace->complete && tc_text_find(token->text, "CUPTI stopped early? = 1")) {

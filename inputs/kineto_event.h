@@ -18,6 +18,10 @@ enum tc_text_field {
     TC_FIELD_TID,
     TC_FIELD_GIVEN_NAME, /* of a thread or process */
     TC_FIELD_CALL_STACK,
+    TC_FIELD_COLLECTIVE,
+    TC_FIELD_ELEMENT_TYPE,
+    TC_FIELD_GROUP,
+    TC_FIELD_GROUP_RANKS,
     TC_TEXT_FIELDS
 };
 
@@ -33,6 +37,11 @@ enum tc_number_field {
     TC_FIELD_BYTES,
     TC_FIELD_EVENT_STREAM,
     TC_FIELD_EVENT_RECORD,
+    TC_FIELD_ELEMENTS_IN,
+    TC_FIELD_ELEMENTS_OUT,
+    TC_FIELD_GROUP_SIZE,
+    TC_FIELD_SEQUENCE,
+    TC_FIELD_PEER,
     TC_FIELD_COPY_KIND, /* a HIP call's hipMemcpyKind */
     TC_FIELD_GRID,      /* these two are the products of their dimensions */
     TC_FIELD_BLOCK,
@@ -119,6 +128,16 @@ static inline int tc_argument_field(struct tc_text key)
     TC_FIELD_IF("grid", TC_FIELD_GRID);
     TC_FIELD_IF("block", TC_FIELD_BLOCK);
     TC_FIELD_IF("Call stack", TC_FIELD_CALL_STACK);
+    TC_FIELD_IF("Collective name", TC_FIELD_COLLECTIVE);
+    TC_FIELD_IF("dtype", TC_FIELD_ELEMENT_TYPE);
+    TC_FIELD_IF("In msg nelems", TC_FIELD_ELEMENTS_IN);
+    TC_FIELD_IF("Out msg nelems", TC_FIELD_ELEMENTS_OUT);
+    TC_FIELD_IF("Process Group Name", TC_FIELD_GROUP);
+    TC_FIELD_IF("Process Group Ranks", TC_FIELD_GROUP_RANKS);
+    TC_FIELD_IF("Group size", TC_FIELD_GROUP_SIZE);
+    TC_FIELD_IF("Seq", TC_FIELD_SEQUENCE);
+    TC_FIELD_IF("Src Rank", TC_FIELD_PEER);
+    TC_FIELD_IF("Dst Rank", TC_FIELD_PEER);
     TC_FIELD_IF("wait_on_stream", TC_FIELD_EVENT_STREAM);
     TC_FIELD_IF("wait_on_cuda_event_record_corr_id", TC_FIELD_EVENT_RECORD);
     return TC_FIELD_UNUSED;

@@ -243,6 +243,8 @@ static void add_span(struct tc_kineto *kineto, const struct tc_kineto_event *eve
     if (!read_span(&kineto->builder, event, name, &span))
         return;
     tc_trace_add_span(kineto->builder.trace, &span);
+    if (event->texts[TC_FIELD_COLLECTIVE].length)
+        tc_kineto_describe_collective(kineto, event, &span);
     if (event->texts[TC_FIELD_CALL_STACK].length)
         add_operator_scope(kineto, &span, event->texts[TC_FIELD_CALL_STACK]);
 }
@@ -342,6 +344,8 @@ static void add_complete_event(struct tc_kineto *kineto, const struct tc_kineto_
         break;
     case CATEGORY_KERNEL:
         add_op(builder, event, TC_OP_KERNEL);
+        if (event->texts[TC_FIELD_COLLECTIVE].length)
+            tc_kineto_describe_collective(kineto, event, NULL);
         break;
     case CATEGORY_MEMCPY:
         add_op(builder, event, TC_OP_MEMCPY);

@@ -2,6 +2,7 @@
  * The parts of the PyTorch profiler importer:
  *   kineto_chunks.c   cuts the text into chunks, and spreads them over threads
  *   kineto_batch.cc   reads a chunk of whole events, fast
+ *   kineto_collectives.c says which collective a kernel runs
  *   kineto_document.c reads any other chunk, and what surrounds the events
  *   kineto_events.c   turns an event into a call, an operation or a span
  *   kineto_owners.c   tells whose each event is, in a file merged from several processes
@@ -37,8 +38,9 @@ struct tc_kineto {
     TC_ARRAY(struct tc_scope) operator_scopes;
     TC_ARRAY(struct tc_span) threadless_overhead;
     TC_ARRAY(struct tc_given_name) thread_names, process_names;
-    struct tc_interner callers; /* the pids of the calls */
-    struct tc_owners *owners;   /* only where there are several */
+    TC_ARRAY(struct tc_collective) collective_calls; /* as operators describe them */
+    struct tc_interner callers;                      /* the pids of the calls */
+    struct tc_owners *owners;                        /* only where there are several */
     bool has_hip_calls;
     int64_t base_ns;
     uint64_t foreign_count; /* events of a category that we do not know */
@@ -46,6 +48,10 @@ struct tc_kineto {
 };
 
 void tc_kineto_add_event(struct tc_kineto *kineto, const struct tc_kineto_event *event);
+/* `span` is the operator's that the event is, or NULL for a kernel. */
+void tc_kineto_describe_collective(struct tc_kineto *kineto, const struct tc_kineto_event *event,
+                                   const struct tc_span *span);
+void tc_kineto_finish_collectives(struct tc_kineto *kineto);
 void tc_kineto_mend_rocm(struct tc_kineto *kineto);
 void tc_kineto_add_stacks(struct tc_kineto *kineto);
 

@@ -106,6 +106,20 @@ static void put_sample(uint32_t index)
     put_stack(sample->stack);
 }
 
+static void put_collective(uint32_t index)
+{
+    const struct tc_collective *collective = &trace->collectives.at[index];
+
+    put_text("name", collective->name_plus_one - 1);
+    tc_json_integer(&json, "communicator", (int64_t)(collective->communicator >> 1));
+    tc_json_integer(&json, "sequence", (int64_t)collective->sequence);
+    tc_json_integer(&json, "correlation", collective->correlation);
+    tc_json_integer(&json, "bytes", collective->bytes);
+    tc_json_integer(&json, "rank", collective->rank);
+    tc_json_integer(&json, "peer", collective->peer);
+    tc_json_integer(&json, "rank_count", collective->rank_count);
+}
+
 static void put_thread(uint32_t index)
 {
     tc_json_integer(&json, "id", trace->threads.at[index].id);
@@ -158,6 +172,7 @@ static void put_trace(bool with_events)
         put_all("calls", trace->calls.count, put_call);
         put_all("ops", trace->ops.count, put_op);
         put_all("spans", trace->spans.count, put_span);
+        put_all("collectives", trace->collectives.count, put_collective);
         put_all("samples", trace->samples.count, put_sample);
     }
 }
