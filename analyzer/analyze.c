@@ -22,7 +22,8 @@ static bool run(struct tc_analysis *analysis, struct tc_trace *trace,
         return tc_fail(error, "not enough memory to analyze it");
     if (trace) {
         begin_stage(options, "ordering events");
-        const struct tc_prepared *prepared = tc_prepare(trace, options, &analysis->pool, error);
+        const struct tc_prepared *prepared =
+            tc_prepare(trace, options, NULL, &analysis->pool, error);
         if (!prepared)
             return false;
         begin_stage(options, "finding the critical path");
@@ -30,9 +31,11 @@ static bool run(struct tc_analysis *analysis, struct tc_trace *trace,
             prepared, tc_find_steps(prepared, options->step, &analysis->pool), &analysis->pool);
     }
     begin_stage(options, "replaying without each wait");
-    analysis->report = TC_NEW(report_pool, struct tc_report, 1);
-    analysis->report->pool = report_pool;
-    analysis->sites = tc_conclude(analysis->graph, options, analysis->report, &analysis->pool);
+    struct tc_tally *tally = tc_tally_new(&analysis->pool, report_pool, NULL);
+    tc_measure(analysis->graph, options, tally);
+    tc_judge(tally, options);
+    analysis->report = tally->report;
+    analysis->sites = tally->sites;
     analysis->pool.on_failure = report_pool->on_failure = NULL;
     return true;
 }

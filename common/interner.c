@@ -24,17 +24,35 @@ static uint64_t hash_of(const char *bytes, size_t length)
     return mix(hash, word);
 }
 
-uint32_t tc_intern(struct tc_interner *interner, const void *bytes, size_t length)
+/* Strings whose hashes collide take the next free key, which this leaves in `hash`. */
+static uint32_t find(const struct tc_interner *interner, const void *bytes, size_t length,
+                     uint64_t *hash)
 {
-    uint64_t hash = hash_of(bytes, length);
+    uint32_t found;
 
-    /* Strings whose hashes collide take the next free key. */
-    for (uint32_t found; (found = tc_map_get(&interner->by_hash, hash)) != TC_NONE; hash++) {
+    for (*hash = hash_of(bytes, length); (found = tc_map_get(&interner->by_hash, *hash)) != TC_NONE;
+         ++*hash) {
         const struct tc_interned *item = &interner->items.at[found];
         if (item->length == length && memcmp(item->bytes, bytes, length) == 0)
-            return found;
+            break;
     }
+    return found;
+}
 
+uint32_t tc_interned(const struct tc_interner *interner, const void *bytes, size_t length)
+{
+    uint64_t hash;
+
+    return find(interner, bytes, length, &hash);
+}
+
+uint32_t tc_intern(struct tc_interner *interner, const void *bytes, size_t length)
+{
+    uint64_t hash;
+    uint32_t found = find(interner, bytes, length, &hash);
+
+    if (found != TC_NONE)
+        return found;
     uint32_t index = interner->items.count;
     char *copy = malloc(length + 1);
     if (!copy || !TC_PUSH(interner->items, (struct tc_interned){copy, length})) {

@@ -16,6 +16,8 @@ struct tc_interner {
 
 /* TC_NONE if memory is short. */
 uint32_t tc_intern(struct tc_interner *interner, const void *bytes, size_t length);
+/* TC_NONE if it is not there. */
+uint32_t tc_interned(const struct tc_interner *interner, const void *bytes, size_t length);
 void tc_interner_free(struct tc_interner *interner);
 
 #endif

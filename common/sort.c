@@ -137,9 +137,9 @@ int tc_compare_text(const char *a, const char *b)
 }
 
 /* Hoare's selection. */
-int64_t tc_median(int64_t *values, size_t count)
+int64_t tc_nth_smallest(int64_t *values, size_t count, size_t place)
 {
-    ptrdiff_t wanted = (ptrdiff_t)(count - 1) / 2, low = 0, high = (ptrdiff_t)count - 1;
+    ptrdiff_t wanted = (ptrdiff_t)place, low = 0, high = (ptrdiff_t)count - 1;
 
     for (uint64_t dice = 0; low < high;) {
         dice = dice * UINT64_C(6364136223846793005) + 1;
@@ -161,4 +161,9 @@ int64_t tc_median(int64_t *values, size_t count)
         high = wanted < left ? right : high;
     }
     return values[wanted];
+}
+
+int64_t tc_median(int64_t *values, size_t count)
+{
+    return tc_nth_smallest(values, count, (count - 1) / 2);
 }

@@ -20,6 +20,8 @@ void tc_sort(void *items, size_t count, size_t size, tc_compare *compare, void *
 /* NULL comes first. */
 int tc_compare_text(const char *a, const char *b);
 
+/* Counting from 0. Reorders the values. */
+int64_t tc_nth_smallest(int64_t *values, size_t count, size_t place);
 /* The lower median of at least one value. Reorders them. */
 int64_t tc_median(int64_t *values, size_t count);
 

@@ -4,7 +4,8 @@
 
 #define FEWEST_SITES_REPLAYED 32
 /* Edges times replays: at worst, about a quarter of a second. */
-#define WORK_BUDGET 480000000
+#define WORK_BUDGET ((size_t)480000000)
+#define PART_OF_BUDGET 8       /* that one part of a long run gets */
 #define SITE_WORK ((size_t)16) /* setting a site up for a replay, in edges */
 
 int64_t tc_worthwhile_ns(const struct tc_report *report)
@@ -14,7 +15,9 @@ int64_t tc_worthwhile_ns(const struct tc_report *report)
 
 size_t tc_affordable_replays(const struct tc_site_map *sites)
 {
-    return WORK_BUDGET / (sites->graph->edges.count + SITE_WORK * sites->count);
+    size_t budget = WORK_BUDGET / (sites->graph->prepared->is_part ? PART_OF_BUDGET : 1);
+
+    return budget / (sites->graph->edges.count + SITE_WORK * sites->count);
 }
 
 static bool only(const struct tc_scenario *scenario, uint32_t site, const void *context)
@@ -27,6 +30,32 @@ static bool all_but(const struct tc_scenario *scenario, uint32_t site, const voi
 {
     (void)context;
     return site != scenario->a;
+}
+
+static bool in_set(const struct tc_scenario *scenario, uint32_t site, const void *members)
+{
+    return ((const bool *)members)[scenario->a + site];
+}
+
+/* For each set that is asked for, a row with a column for each site. */
+static const bool *find_members(const struct tc_tally *tally)
+{
+    const struct tc_questions *questions = tally->questions;
+    const struct tc_report *report = tally->report;
+    bool *members =
+        TC_NEW(tally->pool, bool, (size_t)questions->sets.count * report->findings.count);
+    struct tc_interner *sites = tc_pool_interner(tally->pool);
+
+    for (uint32_t i = 0; i < report->findings.count; i++)
+        tc_number_text(tally->pool, sites, report->findings.at[i].site);
+    for (size_t set = 0; set < questions->sets.count; set++) {
+        for (uint32_t i = 0; i < questions->sets.at[set].sites.count; i++) {
+            uint32_t site = tc_number_text(tally->pool, sites, questions->sets.at[set].sites.at[i]);
+            if (site < report->findings.count)
+                members[set * report->findings.count + site] = true;
+        }
+    }
+    return members;
 }
 
 static int most_blocked_first(const void *left, const void *right, void *findings)
@@ -44,9 +73,12 @@ static void window_to_gain(int64_t *gain, int64_t *gain_low, int64_t window)
     *gain = window - *gain;
 }
 
-void tc_estimate_gains(const struct tc_site_map *sites, struct tc_report *report,
-                       struct tc_pool *scratch)
+void tc_estimate_gains(struct tc_tally *tally)
 {
+    const struct tc_site_map *sites = tally->sites;
+    struct tc_report *report = tally->report;
+    struct tc_pool *scratch = tally->pool;
+    uint32_t sets = tally->questions ? tally->questions->sets.count : 0;
     struct tc_finding *findings = report->findings.at;
     bool has_low_end = sites->graph->waits_on_outside || sites->graph->may_lack_capacity;
     size_t count =
@@ -59,25 +91,51 @@ void tc_estimate_gains(const struct tc_site_map *sites, struct tc_report *report
         order[i] = i;
     tc_sort(order, report->findings.count, sizeof *order, most_blocked_first, findings);
 
-#define REPLAY(is_fixed, site, is_at_worst, result) \
-    TC_APPEND(scratch, replays, (struct tc_scenario){is_fixed, site, 0, is_at_worst, result})
-    REPLAY(all_but, TC_NONE, false, &report->joint_gain_ns);
+    for (uint32_t i = 0; i < sets; i++)
+        TC_APPEND(scratch, tally->set_gains, (struct tc_set_gain){.low_ns = TC_UNKNOWN});
+
+#define REPLAY(is_fixed, a, is_at_worst, window, steps) \
+    TC_APPEND(scratch, replays, (struct tc_scenario){is_fixed, a, 0, is_at_worst, window, steps})
+    REPLAY(all_but, TC_NONE, false, &report->joint_gain_ns, &tally->joint_steps_gain_ns);
     if (has_low_end)
-        REPLAY(all_but, TC_NONE, true, &report->joint_gain_low_ns);
+        REPLAY(all_but, TC_NONE, true, &report->joint_gain_low_ns, NULL);
     for (size_t i = 0; i < count; i++) {
-        REPLAY(only, order[i], false, &findings[order[i]].gain_ns);
-        REPLAY(all_but, order[i], false, &findings[order[i]].potential_ns);
+        struct tc_finding *finding = &findings[order[i]];
+
+        REPLAY(only, order[i], false, &finding->gain_ns,
+               &tally->of_sites.at[order[i]].steps_gain_ns);
+        REPLAY(all_but, order[i], false, &finding->potential_ns, NULL);
         if (has_low_end)
-            REPLAY(only, order[i], true, &findings[order[i]].gain_low_ns);
+            REPLAY(only, order[i], true, &finding->gain_low_ns, NULL);
     }
-    tc_replay_scenarios(sites, replays.at, replays.count, NULL, scratch);
+    for (uint32_t i = 0; i < sets; i++) {
+        struct tc_set_gain *gain = &tally->set_gains.at[i];
+
+        REPLAY(in_set, i * sites->count, false, &gain->ns, &gain->steps_ns);
+        if (has_low_end)
+            REPLAY(in_set, i * sites->count, true, &gain->low_ns, NULL);
+    }
+    tc_replay_scenarios(sites, replays.at, replays.count, sets ? find_members(tally) : NULL,
+                        scratch);
 
     for (size_t i = 0; i < count; i++) {
         struct tc_finding *finding = &findings[order[i]];
         finding->potential_ns -= report->joint_gain_ns;
         window_to_gain(&finding->gain_ns, &finding->gain_low_ns, report->window_ns);
     }
+    for (uint32_t i = 0; i < sets; i++)
+        window_to_gain(&tally->set_gains.at[i].ns, &tally->set_gains.at[i].low_ns,
+                       report->window_ns);
     window_to_gain(&report->joint_gain_ns, &report->joint_gain_low_ns, report->window_ns);
-    tc_report_tally(report, TC_NOTICE_SITES_NOT_REPLAYED, (int64_t)(report->findings.count - count),
+}
+
+void tc_tell_of_unreplayed(struct tc_tally *tally)
+{
+    struct tc_report *report = tally->report;
+    int64_t unreplayed = 0;
+
+    for (uint32_t i = 0; tc_report_has_gains(report) && i < report->findings.count; i++)
+        unreplayed += report->findings.at[i].gain_ns == TC_UNKNOWN;
+    tc_report_tally(report, TC_NOTICE_SITES_NOT_REPLAYED, unreplayed,
                     "Sites that blocked least and were not replayed, so their gains are unknown");
 }

@@ -3,6 +3,7 @@
 #include "tracecp/places.h"
 
 struct collector {
+    struct tc_tally *tally;
     struct tc_site_map *sites;
     struct tc_report *report;
     struct tc_pool *scratch;
@@ -46,14 +47,13 @@ static bool is_selected(const struct tc_graph *graph, const struct tc_call *call
     const struct tc_stretch *range =
         tc_stretch_after(&graph->prepared->selection, 0, call->start_ns);
 
-    return graph->prepared->selection.list.count == 0 ||
-           (range && range->start_ns <= call->start_ns);
+    return !graph->prepared->has_selection || (range && range->start_ns <= call->start_ns);
 }
 
 static bool is_in_a_step(const struct tc_step_marks *marks, const struct tc_call *call)
 {
-    return marks->times.count > 1 && call->start_ns >= marks->times.at[0] &&
-           (marks->inferred || call->start_ns < marks->times.at[marks->times.count - 1]);
+    return tc_has_steps(&marks->frame) && call->start_ns >= marks->frame.marks.start_ns &&
+           (tc_steps_are_inferred(marks) || call->start_ns < marks->frame.marks.end_ns);
 }
 
 static void add_enclosing(struct collector *collector, uint32_t site, uint32_t call)
@@ -67,6 +67,8 @@ static void add_enclosing(struct collector *collector, uint32_t site, uint32_t c
     if (span == TC_NONE || span == collector->counted_spans.at[site])
         return;
     collector->counted_spans.at[site] = span;
+    if (!tc_owns(graph->prepared, graph->trace->calls.at[call].start_ns))
+        return;
     finding->enclosing_ns = TC_MAX(finding->enclosing_ns, 0) + graph->trace->spans.at[span].end_ns -
                             graph->trace->spans.at[span].start_ns;
 }
@@ -94,6 +96,11 @@ static void add_occurrence(struct collector *collector, uint32_t first, uint32_t
     for (uint32_t part = first; part != TC_NONE; part = part == first ? sync : TC_NONE) {
         collector->sites->of_call[part] = site;
         collector->sites->is_fixable[part] = is_fixable;
+    }
+    add_enclosing(collector, site, first);
+    if (!tc_owns(graph->prepared, call->start_ns))
+        return;
+    for (uint32_t part = first; part != TC_NONE; part = part == first ? sync : TC_NONE) {
         finding->blocked_ns += calls[part].end_ns - calls[part].start_ns -
                                tc_stretches_cover(&graph->one_offs, call->thread,
                                                   calls[part].start_ns, calls[part].end_ns);
@@ -106,14 +113,15 @@ static void add_occurrence(struct collector *collector, uint32_t first, uint32_t
     finding->idle_count += is_idle;
     finding->final_count += is_final;
     finding->step_count += !is_final && is_in_a_step(&graph->marks, call);
-    add_enclosing(collector, site, first);
     if (last->flags & TC_CALL_UNFINISHED) {
         finding->unfinished = true;
-        tc_report_notice(collector->report, TC_NOTICE_CALL_UNFINISHED, 1,
-                         tc_pool_format(collector->report->pool,
-                                        "%s at %s had not returned when the recording ended.",
-                                        tc_trace_text(graph->trace, last->name),
-                                        tc_where(finding, 160).text));
+        TC_APPEND(
+            collector->scratch, collector->tally->unfinished,
+            (struct tc_notice){TC_NOTICE_CALL_UNFINISHED, 1,
+                               tc_pool_format(collector->report->pool,
+                                              "%s at %s had not returned when the recording ended.",
+                                              tc_trace_text(graph->trace, last->name),
+                                              tc_where(finding, 160).text)});
     }
 }
 
@@ -124,12 +132,14 @@ static void settle(struct collector *collector, uint32_t call)
         add_occurrence(collector, call, TC_NONE);
 }
 
-void tc_collect_findings(struct tc_site_map *sites, const struct tc_options *options,
-                         struct tc_report *report, struct tc_pool *scratch)
+void tc_collect_findings(struct tc_tally *tally, const struct tc_options *options)
 {
+    struct tc_site_map *sites = tally->sites;
+    struct tc_report *report = tally->report;
+    struct tc_pool *scratch = tally->pool;
     const struct tc_graph *graph = sites->graph;
     const struct tc_trace *trace = graph->trace;
-    struct collector collector = {sites, report, scratch,
+    struct collector collector = {tally, sites, report, scratch,
                                   .index = tc_site_index_new(graph, options, report, scratch)};
     uint32_t *previous = tc_pool_indexes(scratch, trace->threads.count);
 
@@ -150,4 +160,6 @@ void tc_collect_findings(struct tc_site_map *sites, const struct tc_options *opt
     for (uint32_t i = 0; i < trace->threads.count; i++)
         settle(&collector, previous[i]);
     sites->count = report->findings.count;
+    for (uint32_t i = 0; i < sites->count; i++)
+        TC_APPEND(scratch, tally->of_sites, (struct tc_site_tally){0});
 }

@@ -14,6 +14,7 @@ struct candidate {
 struct group {
     struct tc_fix fix;
     const struct tc_finding *most_blocked;
+    int64_t steps_gain_ns; /* in all the steady steps */
 };
 
 static bool in_group(const struct tc_scenario *scenario, uint32_t site, const void *leaders)
@@ -45,10 +46,10 @@ static int most_valuable_first(const void *left, const void *right, void *contex
 }
 
 /* By leader. */
-static struct group *value_groups(const struct tc_site_map *sites, const struct tc_report *report,
-                                  struct tc_pool *scratch, const uint32_t *leaders)
+static struct group *value_groups(const struct tc_tally *tally, const uint32_t *leaders)
 {
-    struct group *groups = TC_NEW(scratch, struct group, report->findings.count);
+    const struct tc_report *report = tally->report;
+    struct group *groups = TC_NEW(tally->pool, struct group, report->findings.count);
     TC_ARRAY(struct tc_scenario) replays = {0};
 
     for (uint32_t i = 0; i < report->findings.count; i++) {
@@ -60,12 +61,27 @@ static struct group *value_groups(const struct tc_site_map *sites, const struct 
         group->fix.step_gain_ns = group->fix.step_gain_low_ns = TC_UNKNOWN;
         group->fix.gain_ns = finding->gain_ns;
         group->fix.gain_low_ns = finding->gain_low_ns;
-        for (int low = 0; group->fix.count == 2 && low < 2; low++)
-            TC_APPEND(scratch, replays,
-                      (struct tc_scenario){in_group, leaders[i], 0, low,
-                                           low ? &group->fix.gain_low_ns : &group->fix.gain_ns});
+        group->steps_gain_ns = tally->of_sites.at[i].steps_gain_ns;
     }
-    tc_replay_scenarios(sites, replays.at, replays.count, leaders, scratch);
+    for (uint32_t i = 0; i < report->findings.count; i++) {
+        struct group *group = &groups[i];
+
+        if (group->fix.count > 1 && tally->sites) {
+            TC_APPEND(tally->pool, replays,
+                      (struct tc_scenario){in_group, i, 0, false, &group->fix.gain_ns,
+                                           &group->steps_gain_ns});
+            TC_APPEND(tally->pool, replays,
+                      (struct tc_scenario){in_group, i, 0, true, &group->fix.gain_low_ns, NULL});
+        } else if (group->fix.count > 1) {
+            struct tc_set_gain gain = tc_gain_from_parts(tally, leaders, i);
+
+            group->fix.gain_ns = gain.ns;
+            group->fix.gain_low_ns = gain.low_ns;
+            group->steps_gain_ns = gain.steps_ns;
+        }
+    }
+    if (replays.count > 0)
+        tc_replay_scenarios(tally->sites, replays.at, replays.count, leaders, tally->pool);
     for (uint32_t i = 0; i < replays.count; i++)
         *replays.at[i].window_ns = report->window_ns - *replays.at[i].window_ns;
     return groups;
@@ -95,15 +111,15 @@ static bool is_minor_wait(const struct tc_report *report, const struct tc_findin
 }
 
 /* A sync after each of a hundred kernels: no site is worth fixing, but all of them are one fix. */
-static struct group *gather_minor_waits(const struct tc_site_map *sites,
-                                        const struct tc_report *report, struct tc_pool *scratch,
-                                        uint32_t *leaders, struct group *groups)
+static struct group *gather_minor_waits(const struct tc_tally *tally, uint32_t *leaders,
+                                        struct group *groups)
 {
+    const struct tc_report *report = tally->report;
     int64_t whole =
         report->steps.have_own_verdict ? report->steps.net_ns : tc_report_net_ns(report);
     int64_t enough = TC_MAX(whole / TC_MINOR_WAITS_PART, TC_SHORTEST_WORTHWHILE_NS);
     uint32_t count = report->findings.count, first = TC_NONE, members = 0;
-    uint32_t *gathered = TC_NEW(scratch, uint32_t, count);
+    uint32_t *gathered = TC_NEW(tally->pool, uint32_t, count);
 
     for (uint32_t i = 0; i < count; i++) {
         bool joins = is_minor_wait(report, &report->findings.at[i], &groups[leaders[i]]);
@@ -113,7 +129,7 @@ static struct group *gather_minor_waits(const struct tc_site_map *sites,
     }
     if (members < 2 || report->joint_gain_ns < enough)
         return groups;
-    struct group *revalued = value_groups(sites, report, scratch, gathered);
+    struct group *revalued = value_groups(tally, gathered);
     if (revalued[first].fix.gain_ns < enough)
         return groups;
     memcpy(leaders, gathered, count * sizeof *leaders);
@@ -135,17 +151,15 @@ static uint32_t best_not_timed(const struct tc_report *report, const struct grou
     return best;
 }
 
-static void time_by_step(const struct tc_site_map *sites, struct tc_report *report,
-                         const uint32_t *leaders, struct group *groups)
+static void time_by_step(const struct tc_tally *tally, struct group *groups)
 {
+    struct tc_report *report = tally->report;
     int64_t steps = tc_steady_count(&report->steps);
 
     if (!report->steps.have_own_verdict || report->joint_gain_ns == TC_UNKNOWN)
         return;
     report->steps.joint_step_gain_ns =
-        report->joint_gain_ns > 0
-            ? TC_MIN(tc_step_gain(sites, NULL, TC_NONE, report), report->joint_gain_ns / steps)
-            : 0;
+        TC_MIN(tc_steps_saving(report, tally->joint_steps_gain_ns), report->joint_gain_ns) / steps;
     for (int i = 0; i < MOST_FIXES_TIMED_BY_STEP; i++) {
         uint32_t leader = best_not_timed(report, groups);
         if (leader == TC_NONE)
@@ -153,7 +167,7 @@ static void time_by_step(const struct tc_site_map *sites, struct tc_report *repo
         struct group *group = &groups[leader];
         struct tc_fix *fix = &group->fix;
 
-        fix->step_gain_ns = TC_MIN(tc_step_gain(sites, leaders, leader, report),
+        fix->step_gain_ns = TC_MIN(tc_steps_saving(report, group->steps_gain_ns) / steps,
                                    TC_MIN(fix->gain_ns / steps, report->steps.joint_step_gain_ns));
         /* The low end assumes the worst: that all the waiting for peers and loaders is in steps. */
         fix->step_gain_low_ns =
@@ -163,16 +177,23 @@ static void time_by_step(const struct tc_site_map *sites, struct tc_report *repo
     }
 }
 
-void tc_rank_fixes(struct tc_site_map *sites, uint32_t *leaders, struct tc_report *report,
-                   struct tc_pool *scratch)
+static void renumber_sites(struct tc_site_map *sites, const uint32_t *new_index, uint32_t count)
 {
-    uint32_t count = report->findings.count, last_leader = TC_NONE;
-    struct group *groups = gather_minor_waits(sites, report, scratch, leaders,
-                                              value_groups(sites, report, scratch, leaders));
-    struct candidate *ranked = TC_NEW(scratch, struct candidate, count);
-    uint32_t *new_index = tc_pool_indexes(scratch, count);
+    sites->count = count;
+    for (uint32_t i = 0; i < sites->graph->trace->calls.count; i++)
+        if (sites->of_call[i] != TC_NONE)
+            sites->of_call[i] = new_index[sites->of_call[i]];
+}
 
-    time_by_step(sites, report, leaders, groups);
+void tc_rank_fixes(struct tc_tally *tally, uint32_t *leaders)
+{
+    struct tc_report *report = tally->report;
+    uint32_t count = report->findings.count, last_leader = TC_NONE;
+    struct group *groups = gather_minor_waits(tally, leaders, value_groups(tally, leaders));
+    struct candidate *ranked = TC_NEW(tally->pool, struct candidate, count);
+    uint32_t *new_index = tc_pool_indexes(tally->pool, count);
+
+    time_by_step(tally, groups);
     for (uint32_t i = 0; i < count; i++)
         ranked[i] = (struct candidate){i, leaders[i], report->findings.at[i]};
     tc_sort(ranked, count, sizeof *ranked, most_valuable_first, groups);
@@ -196,8 +217,6 @@ void tc_rank_fixes(struct tc_site_map *sites, uint32_t *leaders, struct tc_repor
         new_index[ranked[i].index] = report->findings.count;
         report->findings.at[report->findings.count++] = *finding;
     }
-    sites->count = report->findings.count;
-    for (uint32_t i = 0; i < sites->graph->trace->calls.count; i++)
-        if (sites->of_call[i] != TC_NONE)
-            sites->of_call[i] = new_index[sites->of_call[i]];
+    if (tally->sites)
+        renumber_sites(tally->sites, new_index, report->findings.count);
 }

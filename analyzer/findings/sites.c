@@ -115,9 +115,8 @@ static const char *frame_key(const struct tc_graph *graph, struct tc_pool *scrat
                           or_empty(tc_trace_text(graph->trace, frame->file)), frame->line);
 }
 
-static uint64_t stack_digest(const struct tc_graph *graph, uint32_t stack)
+uint64_t tc_stack_digest(const struct tc_trace *trace, uint32_t stack)
 {
-    const struct tc_trace *trace = graph->trace;
     uint64_t digest = 0;
 
     for (; stack != TC_NONE; stack = trace->stacks.at[stack].caller) {
@@ -147,7 +146,7 @@ static const char *site_key(const struct tc_graph *graph, struct tc_pool *pool,
             seen->stack == TC_NONE
                 ? tc_without_numbers(pool, or_empty(tc_trace_text(graph->trace, seen->range)))
                 : "",
-            stack_digest(graph, seen->stack));
+            tc_stack_digest(graph->trace, seen->stack));
     return tc_pool_format(pool, "%s|%s|%s", tc_finding_kind_name(seen->kind),
                           or_empty(tc_direction_name(seen->direction)), where);
 }

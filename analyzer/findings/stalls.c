@@ -1,4 +1,5 @@
 /* Calls that do start-up's kind of work in the steady steps, or that drain the device to do it. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "analyzer/findings/findings.h"
@@ -8,6 +9,7 @@
 #include "tracecp/location.h"
 
 #define MOST_STALLS 6
+#define MOST_STALLS_COUNTED 64 /* in one part of a run */
 
 struct candidate {
     uint32_t number, first_call;
@@ -87,32 +89,33 @@ static bool runs_python(const struct tc_trace *trace)
     return trace->source == TC_SOURCE_KINETO;
 }
 
+static const char *key_of(const struct tc_trace *trace, const struct tc_call *call,
+                          struct tc_pool *pool)
+{
+    return tc_pool_format(pool, "%s %" PRIx64, tc_trace_text(trace, call->name),
+                          tc_stack_digest(trace, call->stack));
+}
+
 static void add_stall(const struct tc_graph *graph, const struct candidate *candidate,
-                      const uint32_t *numbers, struct tc_report *report)
+                      struct tc_saving saving, struct tc_tally *tally)
 {
     const struct tc_trace *trace = graph->trace;
+    const struct tc_report *report = tally->report;
     const struct tc_call *call = &trace->calls.at[candidate->first_call];
-    struct removal removal = {.numbers = numbers, candidate->number};
-    struct tc_saving saving = tc_time_replay(&removal.watch, graph, report, delay_without_stall);
     uint32_t op = graph->prepared->links[candidate->first_call].op;
-    bool pays = report->steps.have_own_verdict
-                    ? saving.steps_ns > report->steps.net_ns / TC_WORTHWHILE_PART
-                    : false;
+    struct tc_stall stall = {
+        .api = tc_keep_text(report, trace, call->name),
+        .remedy = remedy_for(call, tc_trace_text(trace, call->name), runs_python(trace)),
+        .kernel = op == TC_NONE ? NULL : tc_keep_text(report, trace, trace->ops.at[op].name),
+        .place = tc_place_of(graph, report, tc_locate(trace, call->stack).user_frame),
+        .count = candidate->count,
+        .blocked_ns = candidate->blocked_ns,
+        .gain_ns = saving.run_ns,
+        .steps_gain_ns = saving.steps_ns,
+    };
 
-    TC_APPEND(
-        report->pool, report->stalls,
-        (struct tc_stall){
-            .api = tc_keep_text(report, trace, call->name),
-            .remedy = remedy_for(call, tc_trace_text(trace, call->name), runs_python(trace)),
-            .kernel = op == TC_NONE ? NULL : tc_keep_text(report, trace, trace->ops.at[op].name),
-            .place = tc_place_of(graph, report, tc_locate(trace, call->stack).user_frame),
-            .count = candidate->count,
-            .blocked_ns = candidate->blocked_ns,
-            .gain_ns = saving.run_ns,
-            .steps_gain_ns = saving.steps_ns,
-            .worth_fixing = pays || (!report->steps.have_own_verdict &&
-                                     saving.run_ns >= tc_worthwhile_ns(report)),
-        });
+    TC_APPEND(tally->pool, tally->stalls,
+              (struct tc_stall_tally){key_of(trace, call, tally->pool), stall});
 }
 
 static int most_blocked_first(const void *left, const void *right, void *context)
@@ -133,8 +136,9 @@ static int most_gain_first(const void *left, const void *right, void *context)
                                               : TC_ORDER(b->gain_ns, a->gain_ns);
 }
 
-void tc_find_stalls(const struct tc_graph *graph, struct tc_report *report, struct tc_pool *scratch)
+void tc_measure_stalls(const struct tc_graph *graph, struct tc_tally *tally)
 {
+    struct tc_pool *scratch = tally->pool;
     const struct tc_trace *trace = graph->trace;
     uint32_t *numbers = NULL;
     int64_t *returns = TC_NEW(scratch, int64_t, trace->threads.count);
@@ -154,12 +158,66 @@ void tc_find_stalls(const struct tc_graph *graph, struct tc_report *report, stru
         numbers[i] = tc_pool_number(scratch, sites, tc_pair(call->name, call->stack));
         if (numbers[i] == candidates.count)
             TC_APPEND(scratch, candidates, (struct candidate){numbers[i], i, 0, 0});
-        candidates.at[numbers[i]].count++;
-        candidates.at[numbers[i]].blocked_ns += call->end_ns - from;
+        if (tc_owns(graph->prepared, call->start_ns)) {
+            candidates.at[numbers[i]].count++;
+            candidates.at[numbers[i]].blocked_ns += call->end_ns - from;
+        }
     }
     tc_sort(candidates.at, candidates.count, sizeof *candidates.at, most_blocked_first, NULL);
-    for (uint32_t i = 0; i < TC_MIN(candidates.count, MOST_STALLS); i++)
-        add_stall(graph, &candidates.at[i], numbers, report);
+    for (uint32_t i = 0; i < TC_MIN(candidates.count, MOST_STALLS_COUNTED); i++) {
+        struct removal removal = {.numbers = numbers, candidates.at[i].number};
+        struct tc_saving saving = {0};
+
+        if (i < MOST_STALLS)
+            saving = tc_time_replay(&removal.watch, graph, tally->report, delay_without_stall);
+        add_stall(graph, &candidates.at[i], saving, tally);
+    }
+}
+
+void tc_add_stalls(struct tc_tally *sum, const struct tc_tally *part)
+{
+    struct tc_pool *pool = sum->report->pool;
+
+    for (uint32_t i = 0; i < part->stalls.count; i++) {
+        const struct tc_stall *from = &part->stalls.at[i].stall;
+        uint32_t number = tc_number_text(sum->pool, sum->keys.stalls, part->stalls.at[i].key);
+
+        if (number == sum->stalls.count)
+            TC_APPEND(
+                sum->pool, sum->stalls,
+                (struct tc_stall_tally){.stall = {tc_pool_text(pool, from->api), from->remedy,
+                                                  tc_pool_text(pool, from->kernel),
+                                                  .place = tc_copy_place(pool, from->place)}});
+        struct tc_stall *to = &sum->stalls.at[number].stall;
+        to->count += from->count;
+        to->blocked_ns += from->blocked_ns;
+        to->gain_ns += from->gain_ns;
+        to->steps_gain_ns += from->steps_gain_ns;
+    }
+}
+
+void tc_judge_stalls(struct tc_tally *tally)
+{
+    struct tc_report *report = tally->report;
+
+    while (report->stalls.count < MOST_STALLS) {
+        struct tc_stall *most = NULL;
+
+        for (uint32_t i = 0; i < tally->stalls.count; i++) {
+            struct tc_stall *stall = &tally->stalls.at[i].stall;
+            if (stall->count > 0 && (!most || stall->blocked_ns > most->blocked_ns))
+                most = stall;
+        }
+        if (!most)
+            break;
+        most->gain_ns = TC_MAX(most->gain_ns, 0);
+        most->steps_gain_ns = tc_steps_saving(report, most->steps_gain_ns);
+        most->worth_fixing = report->steps.have_own_verdict
+                                 ? most->steps_gain_ns > report->steps.net_ns / TC_WORTHWHILE_PART
+                                 : most->gain_ns >= tc_worthwhile_ns(report);
+        TC_APPEND(report->pool, report->stalls, *most);
+        most->count = 0;
+    }
     tc_sort(report->stalls.at, report->stalls.count, sizeof *report->stalls.at, most_gain_first,
             NULL);
 }

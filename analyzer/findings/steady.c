@@ -1,14 +1,15 @@
 /* The steady steps are all that a long run is made of, so they get answers of their own. */
 #include "analyzer/findings/findings.h"
-#include "analyzer/findings/stopwatch.h"
 
-int64_t tc_device_busy_ns(const struct tc_trace *trace, struct tc_interval within)
+int64_t tc_device_busy_ns(const struct tc_prepared *prepared, struct tc_interval within)
 {
-    int64_t busy = 0, until = within.start_ns;
+    const struct tc_trace *trace = prepared->trace;
+    int64_t busy = 0, until = TC_MAX(within.start_ns, prepared->own.start_ns);
+    int64_t limit = TC_MIN(within.end_ns, prepared->own.end_ns);
 
     for (uint32_t i = 0; i < trace->ops.count; i++) {
         const struct tc_op *op = &trace->ops.at[i];
-        int64_t end = TC_MIN(op->end_ns, within.end_ns);
+        int64_t end = TC_MIN(op->end_ns, limit);
 
         if (op->kind != TC_OP_HOST_FUNCTION && end > until) {
             busy += TC_MAX(end - TC_MAX(op->start_ns, until), 0);
@@ -18,35 +19,65 @@ int64_t tc_device_busy_ns(const struct tc_trace *trace, struct tc_interval withi
     return busy;
 }
 
-/* Against what follows them. What comes before is set-up, however long. */
-static bool hold_the_work(const struct tc_trace *trace, const struct tc_steps *steps)
+void tc_measure_steady_work(const struct tc_graph *graph, struct tc_tally *tally)
 {
-    double inside = 0, all = 0;
+    struct tc_interval steady = graph->marks.frame.steady;
+    int64_t work_ns[2] = {0, 0};
 
-    for (uint32_t i = 0; i < trace->ops.count; i++) {
-        const struct tc_op *op = &trace->ops.at[i];
+    for (uint32_t i = 0; i < graph->trace->ops.count; i++) {
+        const struct tc_op *op = &graph->trace->ops.at[i];
 
-        if (op->kind == TC_OP_HOST_FUNCTION || op->start_ns < steps->steady_from_ns)
-            continue;
-        all += (double)(op->end_ns - op->start_ns);
-        if (op->start_ns < steps->steady_to_ns)
-            inside += (double)(op->end_ns - op->start_ns);
+        if (op->kind != TC_OP_HOST_FUNCTION && op->start_ns >= steady.start_ns &&
+            tc_owns(graph->prepared, op->start_ns)) {
+            int64_t *total = &work_ns[op->start_ns >= steady.end_ns];
+            *total = TC_MIN(*total + op->end_ns - op->start_ns, TC_TIME_LIMIT);
+        }
     }
-    return inside > 0 && inside * 100 >= all * TC_STEADY_WORK_PERCENT;
+    tally->steps.work_inside_ns = work_ns[0];
+    tally->steps.work_after_ns = work_ns[1];
+    tally->report->steps.device_busy_ns = tc_device_busy_ns(graph->prepared, steady);
 }
 
-void tc_weigh_steady_steps(const struct tc_graph *graph, struct tc_report *report)
+/* Against what follows them. What comes before is set-up, however long. */
+static bool hold_the_work(const struct tc_step_tally *steps)
 {
-    struct tc_steps *steps = &report->steps;
-    int64_t net = 0;
+    double inside = (double)steps->work_inside_ns;
 
-    for (int i = 0; i < TC_CATEGORY_COUNT; i++)
-        net += tc_category_is_one_off(i) ? 0 : steps->by_category[i] * tc_steady_count(steps);
+    return inside > 0 &&
+           inside * 100 >= (inside + (double)steps->work_after_ns) * TC_STEADY_WORK_PERCENT;
+}
+
+/* Sets the path of a mean step, and returns the time of all, less start-up and overhead. */
+static int64_t share_out_path(struct tc_tally *tally, int64_t count)
+{
+    int64_t *mean = tally->report->steps.by_category, net = 0;
+
+    for (int i = 0; count > 0 && i < TC_CATEGORY_COUNT; i++) {
+        mean[i] = tally->steps.by_category[i] / count;
+        net += tc_category_is_one_off(i) ? 0 : mean[i] * count;
+    }
+    return net;
+}
+
+/* Its share of the steps counts as one step. */
+void tc_weigh_steady_part(struct tc_tally *part)
+{
+    struct tc_steps *steps = &part->report->steps;
+
+    steps->count = steps->marker != NULL;
+    steps->net_ns = steps->mean_step_ns = share_out_path(part, 1);
+    steps->have_own_verdict = steps->net_ns > 0;
+}
+
+void tc_weigh_steady_steps(struct tc_tally *tally)
+{
+    const struct tc_report *report = tally->report;
+    struct tc_steps *steps = &tally->report->steps;
+    int64_t net = share_out_path(tally, tc_steady_count(steps));
+
     steps->have_own_verdict =
-        tc_steady_count(steps) >= TC_FEWEST_STEPS && net > 0 && hold_the_work(graph->trace, steps);
+        tc_steady_count(steps) >= TC_FEWEST_STEPS && net > 0 && hold_the_work(&tally->steps);
     steps->net_ns = steps->have_own_verdict ? net : TC_UNKNOWN;
-    steps->device_busy_ns = tc_device_busy_ns(
-        graph->trace, (struct tc_interval){steps->steady_from_ns, steps->steady_to_ns});
     steps->mean_step_ns = net / TC_MAX(tc_steady_count(steps), 1);
     /* A replay can move work out of the steps, but they cannot save more than the run does. */
     if (steps->count > 0 && steps->mean_floor_ns != TC_UNKNOWN)
@@ -71,28 +102,8 @@ int64_t tc_worthwhile_for(const struct tc_report *report, const struct tc_findin
                : tc_worthwhile_ns(report);
 }
 
-struct fixing {
-    struct tc_stopwatch watch;
-    const struct tc_site_map *sites;
-    const uint32_t *leaders;
-    uint32_t leader;
-};
-
-static int64_t delay_unless_fixed(uint32_t node, const struct tc_edge *edge, void *context)
+int64_t tc_steps_saving(const struct tc_report *report, int64_t measured_ns)
 {
-    const struct fixing *fixing = context;
-    uint32_t site = tc_removing_site(fixing->sites, node, edge);
-    bool is_fixed =
-        site != TC_NONE && (!fixing->leaders || fixing->leaders[site] == fixing->leader);
-
-    return is_fixed ? TC_UNKNOWN : tc_edge_delay(edge);
-}
-
-int64_t tc_step_gain(const struct tc_site_map *sites, const uint32_t *leaders, uint32_t leader,
-                     const struct tc_report *report)
-{
-    struct fixing fixing = {.sites = sites, leaders, leader};
-
-    return tc_time_replay(&fixing.watch, sites->graph, report, delay_unless_fixed).steps_ns /
-           tc_steady_count(&report->steps);
+    return report->steps.have_own_verdict ? TC_MAX(TC_MIN(measured_ns, report->steps.net_ns), 0)
+                                          : 0;
 }

@@ -1,11 +1,9 @@
-/*
- * Times the steps as measured, and as they would be if the host cost nothing. A step is done when
- * the device has done all that was submitted in it: the host alone may be many steps ahead.
- */
-#include <string.h>
-
+/* Times the steps as measured, and as they would be if the host cost nothing. */
 #include "analyzer/findings/findings.h"
 #include "common/sort.h"
+
+/* Of more steps, the first ones are listed, and medians are of a sample. */
+#define MOST_STEPS_KEPT (UINT32_C(1) << 18)
 
 struct progress {
     const struct tc_graph *graph;
@@ -32,7 +30,6 @@ static void reach(uint32_t node, int64_t time, void *context)
 
 static int64_t delay_with_free_host(uint32_t node, const struct tc_edge *edge, void *context)
 {
-
     (void)node;
     (void)context;
     if (tc_edge_bits(edge) & TC_EDGE_GOES_WITH_FIX)
@@ -41,119 +38,157 @@ static int64_t delay_with_free_host(uint32_t node, const struct tc_edge *edge, v
                                                   : TC_MIN(tc_edge_delay(edge), 0);
 }
 
-static int64_t median_step(struct tc_pool *pool, const int64_t *done, uint32_t first,
-                           uint32_t count)
+void tc_measure_steps(const struct tc_graph *graph, struct tc_tally *tally)
 {
-    int64_t *lengths = TC_NEW(pool, int64_t, count - first);
-
-    for (uint32_t i = first; i < count; i++)
-        lengths[i - first] = done[i + 1] - done[i];
-    int64_t median = tc_median(lengths, count - first);
-    tc_pool_release(pool, lengths);
-    return median;
-}
-
-/* Steps on several streams end in bunches once the host is free, and most then take no time. */
-static int64_t usual_floor(struct tc_pool *pool, const int64_t *done, uint32_t first,
-                           uint32_t count)
-{
-    int64_t median = median_step(pool, done, first, count);
-    int64_t mean = (done[count] - done[first]) / (count - first);
-
-    return median < mean / 2 ? mean : median;
-}
-
-static void find_slowest(struct tc_steps *steps)
-{
-    for (uint32_t i = steps->warmup_count; i < steps->duration_count; i++) {
-        uint32_t place = steps->slowest_count;
-
-        if (steps->durations_ns[i] <= steps->step_ns * TC_SLOW_STEP_PERCENT / 100)
-            continue;
-        for (; place > 0 &&
-               steps->durations_ns[steps->slowest[place - 1].index] < steps->durations_ns[i];
-             place--)
-            if (place < TC_MOST_SLOW_STEPS)
-                steps->slowest[place] = steps->slowest[place - 1];
-        if (place < TC_MOST_SLOW_STEPS)
-            steps->slowest[place].index = i;
-        steps->slowest_count = TC_MIN(steps->slowest_count + 1, TC_MOST_SLOW_STEPS);
-    }
-}
-
-static uint32_t first_within(const int64_t *done, uint32_t from, int64_t usual)
-{
-    while (done[from + 1] - done[from] > usual * TC_WARM_UP_PERCENT / 100)
-        from++;
-    return from;
-}
-
-static uint32_t count_warm_up(struct tc_pool *pool, const int64_t *done, uint32_t count)
-{
-    int64_t usual = median_step(pool, done, 0, count), longest_later = usual;
-    uint32_t slow = first_within(done, 0, usual);
-
-    /* So many slow steps are a phase of their own, as training is before a longer evaluation. */
-    if (slow > TC_MOST_WARM_UP_STEPS)
-        return first_within(done, 0, median_step(pool, done, 0, slow));
-    /* An early pause with no like later, such as compiling, ends the warm-up wherever it is. */
-    for (uint32_t i = count; i-- > slow;) {
-        int64_t length = done[i + 1] - done[i];
-
-        if (i < TC_MIN(TC_MOST_WARM_UP_STEPS, count / 4) && length / TC_PAUSE_RATIO > usual &&
-            length / 4 > longest_later)
-            return i + 1;
-        longest_later = TC_MAX(longest_later, length);
-    }
-    return slow;
-}
-
-static void time_steps(const struct tc_graph *graph, struct tc_report *report,
-                       struct tc_pool *scratch, const int64_t *floor_done)
-{
-    struct tc_steps *steps = &report->steps;
-    uint32_t count = graph->marks.times.count - 1;
-    int64_t *done = TC_NEW(scratch, int64_t, count + 1);
-    struct progress measured = {graph, .done_ns = done};
-
-    for (uint32_t node = 1; node < graph->nodes.count; node++)
-        reach(node, tc_node_time(graph, node), &measured);
-    for (uint32_t i = 0; i <= count; i++)
-        done[i] = TC_MAX(done[i], graph->marks.times.at[i]);
-    steps->durations_ns = TC_NEW(report->pool, int64_t, count);
-    steps->duration_count = count;
-    steps->inferred = graph->marks.inferred;
-    steps->count = count + steps->inferred;
-    steps->marker = tc_pool_text(report->pool, graph->marks.marker);
-    for (uint32_t i = 0; i < count; i++)
-        steps->durations_ns[i] = done[i + 1] - done[i];
-
-    steps->warmup_count = count_warm_up(scratch, done, count);
-    steps->warmup_ns = done[steps->warmup_count] - done[0];
-    steps->steady_from_ns = done[steps->warmup_count];
-    steps->steady_to_ns = done[count];
-    steps->step_ns = median_step(scratch, done, steps->warmup_count, count);
-    find_slowest(steps);
-    steps->floor_ns = steps->mean_floor_ns = TC_UNKNOWN;
-    if (report->floor_ns == TC_UNKNOWN)
-        return;
-    steps->floor_ns =
-        TC_MIN(usual_floor(scratch, floor_done, steps->warmup_count, count), steps->step_ns);
-    steps->mean_floor_ns =
-        (floor_done[count] - floor_done[steps->warmup_count]) / tc_steady_count(steps);
-}
-
-void tc_measure_steps(const struct tc_graph *graph, struct tc_report *report,
-                      struct tc_pool *scratch)
-{
-    struct progress floor = {graph, .done_ns = TC_NEW(scratch, int64_t, graph->marks.times.count)};
+    const struct tc_step_marks *marks = &graph->marks;
+    struct tc_report *report = tally->report;
+    struct progress floor = {graph, .done_ns = TC_NEW(tally->pool, int64_t, marks->times.count)};
+    struct tc_replay_hooks hooks = {delay_with_free_host, reach, &floor, .limits_overlap = true};
+    int64_t reached_ns[TC_CHECKPOINT_COUNT] = {0};
 
     if (tc_can_predict(graph->prepared) && report->device_until_ns == TC_UNKNOWN)
         report->floor_ns =
-            tc_replay_with(graph,
-                           (struct tc_replay_hooks){delay_with_free_host, reach, .context = &floor,
-                                                    .limits_overlap = true},
-                           TC_NEW(scratch, int64_t, graph->slot_count));
-    if (graph->marks.times.count > 1)
-        time_steps(graph, report, scratch, floor.done_ns);
+            report->window_ns -
+            tc_replay_to_checkpoints(graph, hooks, TC_NEW(tally->pool, int64_t, graph->slot_count),
+                                     reached_ns)
+                .run_ns;
+    tally->steps.floor_span_ns = reached_ns[TC_OWN_END] - reached_ns[TC_OWN_START];
+    if (!tc_has_steps(&marks->frame))
+        return;
+    report->steps.inferred = tc_steps_are_inferred(marks);
+    report->steps.marker = tc_pool_text(report->pool, marks->marker);
+    report->steps.steady_from_ns = marks->frame.steady.start_ns;
+    report->steps.steady_to_ns = marks->frame.steady.end_ns;
+    for (uint32_t i = 0; i < marks->times.count; i++)
+        if (tc_owns(graph->prepared, marks->times.at[i]))
+            TC_APPEND(
+                tally->pool, tally->steps.ends,
+                (struct tc_step_end){marks->done_ns[i], floor.done_ns[i] - reached_ns[TC_OWN_START],
+                                     marks->times.at[i] >= marks->frame.steady_marks.start_ns});
+}
+
+static void note_if_slow(struct tc_steps *steps, struct tc_slow_step step)
+{
+    uint32_t place = steps->slowest_count;
+
+    for (; place > 0 && steps->slowest[place - 1].duration_ns < step.duration_ns; place--)
+        if (place < TC_MOST_SLOW_STEPS)
+            steps->slowest[place] = steps->slowest[place - 1];
+    if (place < TC_MOST_SLOW_STEPS)
+        steps->slowest[place] = step;
+    steps->slowest_count = TC_MIN(steps->slowest_count + 1, TC_MOST_SLOW_STEPS);
+}
+
+/* Every step is as likely to be kept. Taking each Nth would miss what happens each Nth. */
+static void sample_step(struct tc_tally *tally, uint32_t number, int64_t length, int64_t floor)
+{
+    struct tc_step_tally *steps = &tally->steps;
+    uint64_t dice = (number + UINT64_C(1)) * UINT64_C(0x9e3779b97f4a7c15);
+
+    if (number < MOST_STEPS_KEPT) {
+        TC_APPEND(tally->pool, steps->steady_lengths, length);
+        TC_APPEND(tally->pool, steps->steady_floors, floor);
+        return;
+    }
+    uint64_t place =
+        ((dice ^ dice >> 29) * UINT64_C(0xbf58476d1ce4e5b9) >> 32) % (number + UINT64_C(1));
+    if (place < MOST_STEPS_KEPT) {
+        steps->steady_lengths.at[place] = length;
+        steps->steady_floors.at[place] = floor;
+    }
+}
+
+static void add_step(struct tc_tally *tally, struct tc_step_end start, struct tc_step_end end)
+{
+    struct tc_steps *steps = &tally->report->steps;
+    int64_t length = end.done_ns - start.done_ns;
+
+    if (steps->duration_count < MOST_STEPS_KEPT)
+        TC_APPEND(tally->report->pool, tally->steps.durations, length);
+    if (start.is_steady) {
+        tally->steps.steady_floor_ns += end.floor_ns - start.floor_ns;
+        sample_step(tally, tc_steady_count(steps), length, end.floor_ns - start.floor_ns);
+        note_if_slow(steps, (struct tc_slow_step){steps->duration_count, start.done_ns,
+                                                  .duration_ns = length});
+        steps->shortest_ns =
+            tc_steady_count(steps) == 0 ? length : TC_MIN(steps->shortest_ns, length);
+        steps->longest_ns = TC_MAX(steps->longest_ns, length);
+    } else {
+        steps->warmup_count++;
+        steps->warmup_ns += length;
+    }
+    steps->duration_count++;
+}
+
+/* A whole run is added to itself. */
+void tc_add_steps(struct tc_tally *sum, const struct tc_tally *part, int64_t shift_ns)
+{
+    struct tc_step_tally *steps = &sum->steps;
+    struct tc_report *to = sum->report;
+    const struct tc_report *from = part->report;
+    int64_t floor_shift_ns = sum == part ? 0 : steps->floor_span_ns;
+
+    for (uint32_t i = 0; i < part->steps.ends.count; i++) {
+        struct tc_step_end end = part->steps.ends.at[i];
+
+        end.done_ns += shift_ns;
+        end.floor_ns += floor_shift_ns;
+        if (steps->has_any) {
+            end.done_ns = TC_MAX(end.done_ns, steps->last.done_ns);
+            add_step(sum, steps->last, end);
+        }
+        steps->last = end;
+        steps->has_any = true;
+    }
+    if (sum == part)
+        return;
+    if (sum->part_count == 0 && from->steps.marker) {
+        to->steps.inferred = from->steps.inferred;
+        to->steps.marker = tc_pool_text(to->pool, from->steps.marker);
+        to->steps.steady_from_ns = from->steps.steady_from_ns;
+        to->steps.steady_to_ns = from->steps.steady_to_ns;
+    }
+    to->floor_ns =
+        tc_add_known(to->floor_ns, tc_add_known(from->floor_ns, part->own_ns - from->window_ns));
+    to->steps.device_busy_ns += from->steps.device_busy_ns;
+    steps->floor_span_ns += part->steps.floor_span_ns;
+    steps->work_inside_ns += part->steps.work_inside_ns;
+    steps->work_after_ns += part->steps.work_after_ns;
+}
+
+/* The shortest length that so many of the steps do not exceed. */
+static int64_t percentile(const struct tc_step_tally *steps, size_t percent)
+{
+    size_t count = steps->steady_lengths.count;
+
+    return tc_nth_smallest(steps->steady_lengths.at, count, (count * percent + 99) / 100 - 1);
+}
+
+void tc_summarize_steps(struct tc_tally *tally)
+{
+    struct tc_steps *steps = &tally->report->steps;
+    struct tc_step_tally *sums = &tally->steps;
+
+    if (tc_steady_count(steps) == 0)
+        return;
+    steps->count = steps->duration_count + steps->inferred;
+    steps->durations_ns = sums->durations.at;
+    steps->listed_count = sums->durations.count;
+    steps->step_ns = tc_median(sums->steady_lengths.at, sums->steady_lengths.count);
+    steps->p90_ns = percentile(sums, 90);
+    steps->p99_ns = percentile(sums, 99);
+    while (steps->slowest_count > 0 && steps->slowest[steps->slowest_count - 1].duration_ns <=
+                                           steps->step_ns * TC_SLOW_STEP_PERCENT / 100)
+        steps->slowest[--steps->slowest_count] = (struct tc_slow_step){0};
+    for (uint32_t i = 0; i < steps->slowest_count; i++)
+        tally->slow[i].time = (struct tc_interval){
+            steps->slowest[i].start_ns, steps->slowest[i].start_ns + steps->slowest[i].duration_ns};
+    steps->floor_ns = steps->mean_floor_ns = TC_UNKNOWN;
+    if (tally->report->floor_ns == TC_UNKNOWN)
+        return;
+    int64_t median = tc_median(sums->steady_floors.at, sums->steady_floors.count);
+    steps->mean_floor_ns = sums->steady_floor_ns / tc_steady_count(steps);
+    /* Steps on several streams end in bunches once the host is free, and most then take no time. */
+    steps->floor_ns =
+        TC_MIN(median < steps->mean_floor_ns / 2 ? steps->mean_floor_ns : median, steps->step_ns);
 }

@@ -102,7 +102,9 @@ static int64_t match_code(struct experiment *experiment, const struct tc_host_ti
 
         if (stack == TC_NONE || !stacks[stack])
             continue;
-        matches += after == 0 || host->pieces.at[after - 1].end_ns != host->pieces.at[i].start_ns;
+        matches +=
+            (after == 0 || host->pieces.at[after - 1].end_ns != host->pieces.at[i].start_ns) &&
+            tc_owns(host->graph->prepared, host->pieces.at[i].start_ns);
         after = i + 1;
     }
     experiment->time = host;
@@ -114,7 +116,8 @@ static int64_t match_code(struct experiment *experiment, const struct tc_host_ti
     for (uint32_t i = 0; i < trace->calls.count; i++) {
         experiment->launches[i] =
             host->launch_stacks[i] != TC_NONE && stacks[host->launch_stacks[i]];
-        matches += experiment->launches[i];
+        matches +=
+            experiment->launches[i] && tc_owns(host->graph->prepared, trace->calls.at[i].start_ns);
     }
     return matches;
 }
@@ -139,26 +142,59 @@ void tc_run_what_if(const struct tc_site_map *sites, struct tc_what_if what_if,
         ADD_IF_MATCHING(trace->spans.at[i]);
     for (uint32_t i = 0; i < trace->calls.count; i++)
         ADD_IF_MATCHING(trace->calls.at[i]);
-    what_if.matches = experiment.host.list.count;
-    for (uint32_t i = 0; i < trace->ops.count; i++)
-        what_if.matches += experiment.matches[trace->ops.at[i].name];
+    bool is_named = experiment.host.list.count > 0;
+    what_if.matches = 0;
+    for (uint32_t i = 0; i < experiment.host.list.count; i++)
+        what_if.matches += tc_owns(graph->prepared, experiment.host.list.at[i].start_ns);
+    for (uint32_t i = 0; i < trace->ops.count; i++) {
+        bool matches = experiment.matches[trace->ops.at[i].name];
+
+        is_named |= matches;
+        what_if.matches += matches && tc_owns(graph->prepared, trace->ops.at[i].start_ns);
+    }
     tc_stretches_seal(&experiment.host);
-    if (what_if.matches == 0)
+    if (!is_named)
         what_if.matches = match_code(&experiment, sites->host, what_if.pattern, pool);
 
     what_if.window_ns = TC_UNKNOWN;
-    if (what_if.matches == 0)
-        tc_report_notice(
-            report, TC_NOTICE_WHAT_IF_UNMATCHED, 1,
-            tc_pool_format(
-                report->pool,
-                "No kernel, call, span, function or line matches the what-if pattern '%s'.",
-                what_if.pattern));
-    else if (tc_can_predict(graph->prepared))
+    if (tc_can_predict(graph->prepared))
         what_if.window_ns = tc_replay_with(
             graph, (struct tc_replay_hooks){delay_in_experiment, NULL, .context = &experiment},
             TC_NEW(pool, int64_t, graph->slot_count));
     what_if.pattern = tc_pool_text(report->pool, what_if.pattern);
     TC_APPEND(report->pool, report->what_ifs, what_if);
     tc_pool_release(scratch, pool);
+}
+
+void tc_add_what_ifs(struct tc_report *sum, const struct tc_tally *part)
+{
+    for (uint32_t i = 0; i < part->report->what_ifs.count; i++) {
+        const struct tc_what_if *from = &part->report->what_ifs.at[i];
+
+        if (i == sum->what_ifs.count)
+            TC_APPEND(
+                sum->pool, sum->what_ifs,
+                (struct tc_what_if){tc_pool_text(sum->pool, from->pattern), from->factor, 0, 0});
+        struct tc_what_if *to = &sum->what_ifs.at[i];
+        to->matches += from->matches;
+        to->window_ns = tc_add_known(
+            to->window_ns, tc_add_known(from->window_ns, part->own_ns - part->report->window_ns));
+    }
+}
+
+void tc_judge_what_ifs(struct tc_report *report)
+{
+    for (uint32_t i = 0; i < report->what_ifs.count; i++) {
+        struct tc_what_if *what_if = &report->what_ifs.at[i];
+
+        if (what_if->matches > 0)
+            continue;
+        what_if->window_ns = TC_UNKNOWN;
+        tc_report_notice(
+            report, TC_NOTICE_WHAT_IF_UNMATCHED, 1,
+            tc_pool_format(
+                report->pool,
+                "No kernel, call, span, function or line matches the what-if pattern '%s'.",
+                what_if->pattern));
+    }
 }

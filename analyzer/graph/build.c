@@ -3,18 +3,65 @@
 
 struct walk {
     struct tc_builder builder;
-    struct tc_submission_order order;
-    TC_ARRAY(uint32_t) open_calls; /* the one that returns first is last */
+    uint32_t *first_ops, *next_ops; /* lists of those to add right after a call starts, by place */
+    TC_ARRAY(uint32_t) open_calls;  /* the one that returns first is last */
+    /* The times that the checkpoints are at, and one that never comes. */
+    int64_t borders_ns[TC_CHECKPOINT_COUNT + 1];
+    int borders_passed;
+    int64_t latest_op_ns;
+    struct tc_guesses own_guesses;
 };
+
+static void find_borders(struct walk *walk)
+{
+    struct tc_interval own = walk->builder.prepared->own;
+    struct tc_interval steady = walk->builder.graph->marks.frame.steady_marks;
+
+    walk->borders_ns[TC_OWN_START] = own.start_ns;
+    walk->borders_ns[TC_STEADY_START] = TC_MIN(TC_MAX(steady.start_ns, own.start_ns), own.end_ns);
+    walk->borders_ns[TC_STEADY_END] = TC_MIN(TC_MAX(steady.end_ns, own.start_ns), own.end_ns);
+    walk->borders_ns[TC_OWN_END] = own.end_ns;
+    walk->borders_ns[TC_CHECKPOINT_COUNT] = INT64_MAX;
+}
+
+/* Makes a checkpoint of the node added last, for each border that the host has now reached. */
+static inline void pass_borders(struct walk *walk, int64_t time)
+{
+    struct tc_graph *graph = walk->builder.graph;
+
+    for (; walk->borders_ns[walk->borders_passed] <= time; walk->borders_passed++) {
+        graph->checkpoints[walk->borders_passed] = (struct tc_checkpoint){
+            graph->nodes.count - 1, TC_MAX(walk->builder.node_time_ns, walk->latest_op_ns)};
+        if (walk->borders_passed == TC_OWN_START)
+            graph->guesses = (struct tc_guesses){0};
+        if (walk->borders_passed == TC_OWN_END)
+            walk->own_guesses = graph->guesses;
+    }
+}
+
+static void list_ops(struct walk *walk)
+{
+    const struct tc_builder *builder = &walk->builder;
+
+    walk->first_ops = tc_pool_indexes(builder->pool, builder->trace->calls.count + 1);
+    walk->next_ops = TC_NEW(builder->pool, uint32_t, builder->trace->ops.count);
+    for (uint32_t i = builder->trace->ops.count; i-- > 0;) {
+        uint32_t *first = &walk->first_ops[builder->prepared->op_places[i]];
+
+        walk->next_ops[i] = *first;
+        *first = i;
+    }
+}
 
 static void add_ops(struct walk *walk, uint32_t place)
 {
     struct tc_builder *builder = &walk->builder;
 
-    for (uint32_t op = walk->order.first[place]; op != TC_NONE; op = walk->order.next[op]) {
+    for (uint32_t op = walk->first_ops[place]; op != TC_NONE; op = walk->next_ops[op]) {
         struct tc_point end = tc_add_op(builder, op);
         uint32_t call = builder->prepared->op_calls[op];
 
+        walk->latest_op_ns = TC_MAX(walk->latest_op_ns, end.time_ns);
         if (call == TC_NONE)
             continue;
         struct tc_builder_thread *thread = &builder->threads[builder->trace->calls.at[call].thread];
@@ -69,6 +116,7 @@ static void add_call(struct walk *walk, uint32_t index)
     struct tc_point start = tc_add_arrival(builder, index);
     if (known_work.node != 0)
         tc_add_edge(builder, known_work, TC_EDGE_JOIN | TC_EDGE_NEVER_BINDS);
+    pass_borders(walk, call->start_ns);
     builder->last_host = thread->last = start;
     builder->call_starts[index] = start.node;
     thread->call = index;
@@ -98,9 +146,13 @@ static void add_thread_end(struct tc_builder *builder)
     tc_add_edge(builder, builder->last_host, TC_EDGE_THREAD);
 }
 
-static void add_window_end(struct tc_builder *builder)
+static void add_window_end(struct walk *walk)
 {
+    struct tc_builder *builder = &walk->builder;
+
     add_thread_end(builder);
+    if (builder->last_host.node != 0)
+        pass_borders(walk, TC_TIME_LIMIT - 1);
     struct tc_point device = tc_context_work(builder, TC_NONE);
 
     tc_add_node(builder, TC_NODE_MARK, 0, builder->prepared->window_ns);
@@ -108,6 +160,8 @@ static void add_window_end(struct tc_builder *builder)
     for (uint32_t i = 0; i < builder->trace->threads.count; i++)
         if (builder->threads[i].last.node != 0)
             tc_add_edge(builder, builder->threads[i].last, TC_EDGE_JOIN);
+    pass_borders(walk, TC_TIME_LIMIT);
+    builder->graph->guesses = walk->own_guesses;
 }
 
 /* What a trace marks as start-up is none in the loop, nor while it waits for the device. */
@@ -141,13 +195,16 @@ static void add_nodes(struct tc_graph *graph, struct tc_pool *graph_pool)
                                                          .next_recent = TC_NONE,
                                                          .previous_recent = TC_NONE};
     builder->call_starts = TC_NEW(pool, uint32_t, trace->calls.count);
-    walk.order = tc_order_submissions(builder);
+    list_ops(&walk);
     tc_device_init(builder);
     tc_capacity_init(builder);
     tc_waits_init(builder);
     tc_turns_init(builder);
 
+    find_borders(&walk);
+
     tc_add_node(builder, TC_NODE_MARK, 0, 0);
+    pass_borders(&walk, -TC_TIME_LIMIT);
     add_ops(&walk, 0);
     for (uint32_t i = 0; i < trace->calls.count; i++) {
         if (tc_call_is_in_graph(graph->prepared, i))
@@ -155,7 +212,7 @@ static void add_nodes(struct tc_graph *graph, struct tc_pool *graph_pool)
         add_ops(&walk, i + 1);
     }
     add_returns_until(&walk, INT64_MAX);
-    add_window_end(builder);
+    add_window_end(&walk);
     add_marked_one_offs(builder);
     tc_pool_release(graph_pool, pool);
 }

@@ -87,13 +87,6 @@ static inline void tc_add_outside_edge(struct tc_builder *builder)
     builder->graph->waits_on_outside = true;
 }
 
-/* submission_order.c: lists of operations, each to be added right after one call's start. */
-struct tc_submission_order {
-    uint32_t *first; /* by call plus one; first[0] comes before any call */
-    uint32_t *next;  /* by operation */
-};
-struct tc_submission_order tc_order_submissions(struct tc_builder *builder);
-
 /* device.c: what each stream, event and context has been given so far. */
 void tc_device_init(struct tc_builder *builder);
 struct tc_point tc_join(struct tc_builder *builder, struct tc_point a, struct tc_point b,

@@ -75,6 +75,20 @@ struct __attribute__((packed)) tc_path_point {
     uint32_t node;
 };
 
+/* Where a replay's lead on the measured run is read. A gain is what it grows by between two. */
+enum {
+    TC_OWN_START,
+    TC_STEADY_START, /* these two are moved into what the graph owns */
+    TC_STEADY_END,
+    TC_OWN_END,
+    TC_CHECKPOINT_COUNT
+};
+
+struct tc_checkpoint {
+    uint32_t node;
+    int64_t latest_ns; /* of that node and all before it, as measured */
+};
+
 struct tc_graph {
     const struct tc_prepared *prepared;
     const struct tc_trace *trace; /* the prepared one */
@@ -83,7 +97,9 @@ struct tc_graph {
     TC_ARRAY(struct tc_edge) edges;
     TC_ARRAY(int64_t) times; /* of marks and joins */
 
-    TC_ARRAY(struct tc_path_point) path;
+    TC_ARRAY(struct tc_path_point) path; /* through what it owns; the first point is only a time */
+    bool continues_segment;              /* that point is inside one */
+    struct tc_checkpoint checkpoints[TC_CHECKPOINT_COUNT];
 
     uint8_t *facts;               /* by call: enum tc_fact */
     struct tc_stretches one_offs; /* the prepared ones, and the start-up found in calls */
@@ -99,10 +115,7 @@ struct tc_graph {
 /* Whether the program is in its loop by then, and past all that it does once. */
 static inline bool tc_is_settled(const struct tc_graph *graph, int64_t time)
 {
-    uint32_t count = graph->marks.times.count;
-
-    return count > TC_STEPS_OF_STARTUP + 1 && time >= graph->marks.times.at[TC_STEPS_OF_STARTUP] &&
-           time < graph->marks.times.at[count - 1];
+    return time >= graph->marks.frame.settled.start_ns && time < graph->marks.frame.settled.end_ns;
 }
 
 const struct tc_graph *tc_build_graph(const struct tc_prepared *prepared,

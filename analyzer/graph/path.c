@@ -26,6 +26,22 @@ static const struct {
     [TC_EDGE_JOIN] = {"thread_order", "host code", TC_CATEGORY_HOST},
 };
 
+static void cut_to_own(struct tc_graph *graph)
+{
+    struct tc_interval own = graph->prepared->own;
+
+    while (graph->path.count > 1 && graph->path.at[graph->path.count - 2].time_ns >= own.end_ns)
+        graph->path.count--;
+    while (graph->path.count > 1 && graph->path.at[1].time_ns <= own.start_ns) {
+        graph->path.at++;
+        graph->path.count--;
+    }
+    struct tc_path_point *first = graph->path.at, *last = first + graph->path.count - 1;
+    graph->continues_segment = first->time_ns < own.start_ns;
+    first->time_ns = TC_MAX(first->time_ns, own.start_ns);
+    last->time_ns = TC_MIN(last->time_ns, own.end_ns);
+}
+
 void tc_find_path(struct tc_graph *graph, struct tc_pool *pool)
 {
     int64_t time = graph->prepared->window_ns;
@@ -34,12 +50,13 @@ void tc_find_path(struct tc_graph *graph, struct tc_pool *pool)
     for (uint32_t at = node; at != 0; at = tc_edges_begin(graph, at)->source)
         length++;
     graph->path.at = TC_NEW(pool, struct tc_path_point, length);
-    graph->path.count = graph->path.capacity = length;
+    graph->path.count = length;
     /* Where neighbours overlap, the later one has the time that they share. */
     for (; node != 0; node = tc_edges_begin(graph, node)->source) {
         time = TC_MIN(time, tc_node_time(graph, node));
         graph->path.at[--length] = (struct tc_path_point){time, node};
     }
+    cut_to_own(graph);
 }
 
 /* The path only moves forward, so the last answer about a thread mostly still holds. */

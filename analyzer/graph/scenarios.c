@@ -121,15 +121,14 @@ static struct times without_absent_lanes(struct pass *pass, struct times times, 
     return (struct times){rest, times.offset};
 }
 
-static struct times run(struct pass *pass)
+static void run(struct pass *pass, uint32_t first, uint32_t last)
 {
     const struct tc_graph graph = *pass->sites->graph;
-    const struct tc_edge *edge = graph.edges.at;
     uint32_t at_worst = pass->sites->count;
-    struct times time = pass->slots[graph.slots[0]] = (struct times){new_vector(pass), 0};
 
-    for (uint32_t node = 1; node < graph.nodes.count; node++) {
-        time.vector = NULL;
+    for (uint32_t node = first; node <= last; node++) {
+        const struct tc_edge *edge = tc_edges_begin(&graph, node);
+        struct times time = {0};
         for (const struct tc_edge *end = tc_edges_end(&graph, node); edge < end; edge++) {
             struct times arrival = pass->slots[graph.slots[edge->source]];
             uint32_t absence = tc_edge_bits(edge) & TC_EDGE_AT_WORST
@@ -150,7 +149,24 @@ static struct times run(struct pass *pass)
         release(pass, pass->slots[graph.slots[node]].vector);
         pass->slots[graph.slots[node]] = time;
     }
-    return time;
+}
+
+/* As tc_replay_reached(), for each lane. */
+static const pair *reached(const struct pass *pass, uint32_t node)
+{
+    const struct tc_graph *graph = pass->sites->graph;
+    bool is_end = node + 1 == graph->nodes.count;
+    pair *latest = TC_NEW(pass->pool, pair, pass->pairs);
+
+    for (uint32_t slot = 0; slot < graph->slot_count; slot++) {
+        struct times times = pass->slots[slot];
+
+        if (!times.vector || (is_end && slot != graph->slots[node]))
+            continue;
+        for (size_t i = 0; i < pass->pairs; i++)
+            latest[i] = later(latest[i], times.vector->pairs[i] + times.offset);
+    }
+    return latest;
 }
 
 /* An odd count gets one more lane, which repeats the last. */
@@ -158,6 +174,8 @@ static void replay_together(const struct tc_site_map *sites, const struct tc_sce
                             size_t count, const void *context, struct tc_pool *pool)
 {
     struct pass pass = {.sites = sites, .pool = tc_pool_within(pool), .pairs = (count + 1) / 2};
+    const struct tc_graph *graph = sites->graph;
+    const pair *latest[TC_CHECKPOINT_COUNT];
 
     pass.slots = TC_NEW(pass.pool, struct times, sites->graph->slot_count);
     pass.absences = TC_NEW(pass.pool, pair, (sites->count + 1) * pass.pairs);
@@ -169,10 +187,24 @@ static void replay_together(const struct tc_site_map *sites, const struct tc_sce
             pass.absences[site * pass.pairs + lane / 2][lane % 2] = is_absent ? NEVER : 0;
         }
     }
-    struct times end = run(&pass);
-    for (size_t lane = 0; lane < count; lane++)
-        *scenarios[lane].window_ns =
-            (int64_t)TC_MAX(end.vector->pairs[lane / 2][lane % 2] + end.offset, 0);
+    pass.slots[graph->slots[0]] = (struct times){new_vector(&pass), 0};
+    for (uint32_t i = 0, done = 0; i < TC_CHECKPOINT_COUNT; i++) {
+        uint32_t node = graph->checkpoints[i].node;
+
+        run(&pass, done + 1, node);
+        latest[i] = i > 0 && node == done ? latest[i - 1] : reached(&pass, node);
+        done = node;
+    }
+    for (size_t lane = 0; lane < count; lane++) {
+        int64_t reached_ns[TC_CHECKPOINT_COUNT];
+
+        for (int i = 0; i < TC_CHECKPOINT_COUNT; i++)
+            reached_ns[i] = (int64_t)latest[i][lane / 2][lane % 2];
+        struct tc_saving saving = tc_saving_of(graph, reached_ns);
+        *scenarios[lane].window_ns = graph->prepared->window_ns - saving.run_ns;
+        if (scenarios[lane].steps_ns)
+            *scenarios[lane].steps_ns = saving.steps_ns;
+    }
     tc_pool_release(pool, pass.pool);
 }
 

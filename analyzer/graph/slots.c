@@ -1,5 +1,6 @@
 /* Where a replay keeps each node's time. */
 #include "analyzer/graph/builder.h"
+#include "analyzer/graph/replay.h"
 
 enum {
     START_SLOT,
@@ -28,4 +29,13 @@ void tc_assign_slots(struct tc_graph *graph, struct tc_pool *pool)
                     unused.count ? unused.at[--unused.count] : graph->slot_count++;
     }
     tc_pool_release(pool, unused.at);
+}
+
+int64_t tc_replay_reached(const struct tc_graph *graph, const int64_t *times, uint32_t node)
+{
+    int64_t latest = TC_MAX(times[graph->slots[node]], 0);
+
+    for (uint32_t slot = 0; node + 1 < graph->nodes.count && slot < graph->slot_count; slot++)
+        latest = TC_MAX(latest, times[slot]);
+    return latest;
 }

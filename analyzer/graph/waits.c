@@ -49,6 +49,10 @@ void tc_waits_init(struct tc_builder *builder)
     builder->waits = TC_NEW(builder->pool, struct tc_wait_state, 1);
     builder->waits->launches_block = do_launches_block(builder);
     builder->waits->startups = TC_NEW(builder->pool, uint8_t, tc_trace_text_count(builder->trace));
+    if (builder->prepared->earlier_uses)
+        memcpy(builder->waits->startups, builder->prepared->earlier_uses,
+               tc_trace_text_count(builder->trace));
+    builder->waits->has_submitted = builder->prepared->follows_work;
     builder->waits->seen_stacks = TC_NEW(builder->pool, bool, builder->trace->stacks.count);
     builder->waits->first_launch = TC_NEW(builder->pool, bool, builder->trace->threads.count);
 }

@@ -91,7 +91,8 @@ tc_lent_ids tc_fold_inner_calls(const struct tc_draft *draft)
             continue;
         }
         if (before != TC_NONE && calls[before].end_ns > call.start_ns) {
-            crossing += calls[before].end_ns - call.start_ns > TC_ROUNDING_NS;
+            crossing += calls[before].end_ns - call.start_ns > TC_ROUNDING_NS &&
+                        tc_owns(draft->prepared, call.start_ns);
             calls[before].end_ns = call.start_ns;
         }
         latest[call.thread] = kept;

@@ -18,9 +18,9 @@ static void delay(struct tc_op *op, int64_t by)
 }
 
 /* Where most operations are early, the whole clock is off. */
-static bool remove_offset(const struct tc_draft *draft)
+static int64_t find_offset(const struct tc_draft *draft)
 {
-    struct tc_trace *trace = draft->trace;
+    const struct tc_trace *trace = draft->trace;
     TC_ARRAY(int64_t) early = {0};
     uint32_t joined = 0;
 
@@ -29,18 +29,29 @@ static bool remove_offset(const struct tc_draft *draft)
         if (earliness(draft, i) > 0)
             TC_APPEND(draft->pool, early, earliness(draft, i));
     }
-    bool is_off = early.count > joined / 2;
-    if (is_off) {
-        int64_t offset = tc_median(early.at, early.count);
-        for (uint32_t i = 0; i < trace->ops.count; i++)
-            delay(&trace->ops.at[i], offset);
-        tc_trace_notice(trace, TC_NOTICE_CLOCK_OFFSET, early.count,
-                        "Device operations that start before their launch: %s. The device's clock "
-                        "was moved by %s.",
-                        tc_count(early.count).text, tc_duration(offset).text);
-    }
+    int64_t offset = early.count > joined / 2 ? tc_median(early.at, early.count) : 0;
     tc_pool_release(draft->pool, early.at);
-    return is_off;
+    return offset;
+}
+
+static bool remove_offset(const struct tc_draft *draft)
+{
+    struct tc_trace *trace = draft->trace;
+    bool is_known = draft->part && draft->part->clock_offset_ns != TC_NO_TIME;
+    int64_t offset = is_known ? draft->part->clock_offset_ns : find_offset(draft), early = 0;
+
+    if (offset == 0)
+        return false;
+    for (uint32_t i = 0; i < trace->ops.count; i++) {
+        early += earliness(draft, i) > 0 && tc_owns(draft->prepared, trace->ops.at[i].start_ns);
+        delay(&trace->ops.at[i], offset);
+    }
+    draft->prepared->clock_offset_ns = offset;
+    tc_trace_notice(trace, TC_NOTICE_CLOCK_OFFSET, early,
+                    "Device operations that start before their launch: %s. The device's clock "
+                    "was moved by %s.",
+                    tc_count(early).text, tc_duration(offset).text);
+    return true;
 }
 
 /* Moves each early operation to its launch, and those behind it as far as it pushes them. */
@@ -51,18 +62,20 @@ static bool remove_drift(const struct tc_draft *draft)
         int64_t by, old_end;
     } *streams = TC_NEW(draft->pool, struct pushed, trace->streams.count);
     int64_t early = 0, largest = 0, disowned = 0;
+    bool has_changed = false;
 
     for (uint32_t i = 0; i < trace->ops.count; i++) {
         struct tc_op *op = &trace->ops.at[i];
         struct pushed *pushed = &streams[op->stream];
         int64_t own = earliness(draft, i);
 
+        has_changed |= own > 0;
         if (own > TC_LARGEST_DRIFT_NS) {
             op->correlation = 0;
-            disowned++;
+            disowned += tc_owns(draft->prepared, op->start_ns);
             own = 0;
         }
-        early += own > 0;
+        early += own > 0 && tc_owns(draft->prepared, op->start_ns);
         largest = TC_MAX(largest, own);
         int64_t inherited = pushed->by - TC_MAX(op->start_ns - pushed->old_end, 0);
         *pushed = (struct pushed){TC_MAX(TC_MAX(own, inherited), 0), op->end_ns};
@@ -75,7 +88,7 @@ static bool remove_drift(const struct tc_draft *draft)
                     tc_duration(largest).text, tc_count(early).text);
     tc_trace_tally(draft->trace, TC_NOTICE_WRONG_IDS, disowned,
                    "Device operations that start long before their launch, whose id was ignored");
-    return early || disowned;
+    return has_changed;
 }
 
 void tc_align_and_join(const struct tc_draft *draft, tc_lent_ids lent)

@@ -26,7 +26,7 @@ static uint32_t drop_calls(const struct tc_draft *draft)
 {
     struct tc_trace *trace = draft->trace;
     uint32_t *latest = tc_pool_indexes(draft->pool, trace->threads.count);
-    uint32_t kept = 0, count = trace->calls.count;
+    uint32_t kept = 0, count = trace->calls.count, copies = 0;
 
     for (uint32_t i = 0; i < count; i++) {
         const struct tc_call *call = &trace->calls.at[i];
@@ -36,6 +36,7 @@ static uint32_t drop_calls(const struct tc_draft *draft)
             /* An importer may have told only one of the two what it learnt. */
             tc_lend_arguments(&trace->calls.at[before], call);
             trace->calls.at[before].flags |= call->flags;
+            copies += tc_owns(draft->prepared, call->start_ns);
         } else {
             latest[call->thread] = kept;
             trace->calls.at[kept++] = *call;
@@ -43,14 +44,14 @@ static uint32_t drop_calls(const struct tc_draft *draft)
     }
     tc_pool_release(draft->pool, latest);
     trace->calls.count = kept;
-    return count - kept;
+    return copies;
 }
 
 static uint32_t drop_ops(const struct tc_draft *draft)
 {
     struct tc_trace *trace = draft->trace;
     uint32_t *latest = tc_pool_indexes(draft->pool, trace->streams.count);
-    uint32_t kept = 0, count = trace->ops.count;
+    uint32_t kept = 0, count = trace->ops.count, copies = 0;
 
     for (uint32_t i = 0; i < count; i++) {
         const struct tc_op *op = &trace->ops.at[i];
@@ -58,18 +59,20 @@ static uint32_t drop_ops(const struct tc_draft *draft)
         if (latest[op->stream] == TC_NONE || !copies_op(op, &trace->ops.at[latest[op->stream]])) {
             latest[op->stream] = kept;
             trace->ops.at[kept++] = *op;
+        } else {
+            copies += tc_owns(draft->prepared, op->start_ns);
         }
     }
     tc_pool_release(draft->pool, latest);
     trace->ops.count = kept;
-    return count - kept;
+    return copies;
 }
 
 /* In healthy traces an operator may call its namesake within one tick, but a range does not. */
 static uint32_t drop_spans(const struct tc_draft *draft, bool has_other_copies)
 {
     struct tc_trace *trace = draft->trace;
-    uint32_t kept = 0, count = trace->spans.count;
+    uint32_t kept = 0, count = trace->spans.count, copies = 0;
 
     for (uint32_t i = 0; i < count; i++) {
         const struct tc_span *a = &trace->spans.at[i], *b = &trace->spans.at[kept - (kept > 0)];
@@ -78,11 +81,13 @@ static uint32_t drop_spans(const struct tc_draft *draft, bool has_other_copies)
                        (has_other_copies ||
                         (a->kind == TC_SPAN_RANGE && a->end_ns - a->start_ns > TC_CLOCK_SLACK_NS));
 
-        if (!is_copy)
+        if (is_copy)
+            copies += tc_owns(draft->prepared, a->start_ns);
+        else
             trace->spans.at[kept++] = *a;
     }
     trace->spans.count = kept;
-    return count - kept;
+    return copies;
 }
 
 void tc_drop_duplicates(const struct tc_draft *draft)

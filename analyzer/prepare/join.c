@@ -9,6 +9,7 @@
  */
 struct index {
     const struct tc_trace *trace;
+    const struct tc_prepared *prepared;
     tc_lent_ids lent;
     uint32_t *buckets, *next;
     uint32_t bits;
@@ -45,7 +46,7 @@ static void insert(struct index *index, uint32_t entry)
     uint32_t *link = link_to(index, id.correlation);
     if (*link != TC_NONE) {
         uint32_t rival = entry_at(index, *link).call;
-        index->repeated += rival != id.call;
+        index->repeated += rival != id.call && tc_owns(index->prepared, calls[id.call].start_ns);
         if (tc_role_has(calls[rival].role, TC_SUBMITS) && !tc_role_has(role, TC_SUBMITS))
             return;
     }
@@ -64,7 +65,7 @@ int64_t tc_join_ops(const struct tc_draft *draft, tc_lent_ids lent)
 {
     const struct tc_trace *trace = draft->trace;
     uint32_t entries = trace->calls.count + lent.count, inserted = 0;
-    struct index index = {trace, lent, .bits = 4};
+    struct index index = {trace, draft->prepared, lent, .bits = 4};
 
     while (UINT32_C(1) << index.bits < entries)
         index.bits++;
@@ -135,7 +136,8 @@ static void warn_of_unknown_calls(const struct tc_draft *draft)
     int64_t count = 0;
 
     for (uint32_t i = 0; i < trace->calls.count; i++)
-        if (trace->calls.at[i].role == TC_ROLE_UNKNOWN && count++ == 0)
+        if (trace->calls.at[i].role == TC_ROLE_UNKNOWN &&
+            tc_owns(draft->prepared, trace->calls.at[i].start_ns) && count++ == 0)
             example = trace->calls.at[i].name;
     if (count)
         tc_trace_tally(draft->trace, TC_NOTICE_UNKNOWN_CALLS, count,
@@ -148,8 +150,7 @@ static void warn_of_unknown_calls(const struct tc_draft *draft)
 static bool has_a_record(const struct tc_call *call)
 {
     /* Profilers leave out many memsets, and a graph may be empty. */
-    return tc_call_submits(call) &&
-           (call->role == TC_ROLE_LAUNCH || tc_role_has(call->role, TC_COPIES));
+    return call->role == TC_ROLE_LAUNCH || tc_role_has(call->role, TC_COPIES);
 }
 
 void tc_link_calls(const struct tc_draft *draft)
@@ -166,7 +167,8 @@ void tc_link_calls(const struct tc_draft *draft)
         uint32_t owner = draft->prepared->op_calls[i];
 
         if (owner == TC_NONE) {
-            *(op->correlation ? &without_call : &without_id) += 1;
+            *(op->correlation ? &without_call : &without_id) +=
+                tc_owns(draft->prepared, op->start_ns);
         } else if (draft->prepared->links[owner].op == TC_NONE) {
             struct tc_call *call = &trace->calls.at[owner];
             draft->prepared->links[owner].op = i;
@@ -184,8 +186,11 @@ void tc_link_calls(const struct tc_draft *draft)
         const struct tc_call *call = &trace->calls.at[i];
         bool has_op = draft->prepared->links[i].op != TC_NONE;
 
-        without_op +=
-            !has_op && has_a_record(call) && tc_device_covers(draft->trace, call->start_ns);
+        if (tc_call_submits(call) && tc_owns(draft->prepared, call->start_ns)) {
+            draft->prepared->loss.calls++;
+            draft->prepared->loss.graphs += call->role == TC_ROLE_GRAPH_LAUNCH;
+            without_op += !has_op && has_a_record(call) && tc_device_covers(trace, call->start_ns);
+        }
         enum tc_duty duty = TC_MAX(tc_duty_of_role(call->role), has_op ? TC_DUTY_FEEDS : 0);
         if (duty > draft->prepared->duties[call->thread])
             draft->prepared->duties[call->thread] = (uint8_t)duty;

@@ -11,7 +11,7 @@ struct device_time {
 };
 
 struct loss {
-    int64_t calls, graphs;
+    struct tc_loss sums;
     struct tc_stretches stretches;
 };
 
@@ -52,24 +52,22 @@ static int64_t stalled_ns(const struct device_time *time, int64_t from_ns, int64
            tc_stretches_cover(&time->busy, 0, from_ns, to_ns);
 }
 
-/* By count or by time: a few launches may be most of the work, as graphs are. */
-static bool is_much_of_the_work(const struct tc_draft *draft, const struct device_time *time,
-                                struct loss *loss, struct loss all)
+bool tc_is_much(const struct tc_loss *loss, int64_t window_ns)
 {
-    int64_t total_ns = 0;
+    return loss->lost_calls * 100 > loss->calls * TC_MOST_LOST_PERCENT ||
+           loss->stalled_ns > window_ns / 100 * TC_MOST_LOST_PERCENT;
+}
+
+static void measure_stall(const struct tc_draft *draft, const struct device_time *time,
+                          struct loss *loss)
+{
+    struct tc_interval own = draft->prepared->own;
 
     tc_stretches_seal(&loss->stretches);
     for (uint32_t i = 0; i < loss->stretches.list.count; i++)
-        total_ns += stalled_ns(time, loss->stretches.list.at[i].start_ns,
-                               loss->stretches.list.at[i].end_ns);
-    return loss->calls * 100 > all.calls * TC_MOST_LOST_PERCENT ||
-           total_ns > draft->prepared->window_ns / 100 * TC_MOST_LOST_PERCENT;
-}
-
-static void count_call(struct loss *loss, const struct tc_call *call)
-{
-    loss->calls++;
-    loss->graphs += call->role == TC_ROLE_GRAPH_LAUNCH;
+        loss->sums.stalled_ns +=
+            stalled_ns(time, TC_MAX(loss->stretches.list.at[i].start_ns, own.start_ns),
+                       TC_MIN(loss->stretches.list.at[i].end_ns, own.end_ns));
 }
 
 static void withhold(const struct tc_draft *draft, const struct loss *loss)
@@ -78,35 +76,40 @@ static void withhold(const struct tc_draft *draft, const struct loss *loss)
         TC_APPEND(draft->pool, draft->prepared->lost_work.list, loss->stretches.list.at[i]);
 }
 
-static void report_loss(const struct tc_draft *draft, const struct loss *loss, struct loss all,
-                        bool is_much)
+const char *tc_describe_loss(const struct tc_loss *loss, enum tc_source source, bool is_much,
+                             struct tc_pool *pool)
 {
-    struct tc_trace *trace = draft->trace;
-    bool is_graphs = loss->graphs == loss->calls;
+    bool is_graphs = loss->lost_graphs == loss->lost_calls, is_ours = source == TC_SOURCE_TRACECP;
 
-    draft->prepared->has_lost_much = is_much;
-    tc_trace_notice(trace, is_much ? TC_NOTICE_MUCH_WORK_LOST : TC_NOTICE_SOME_WORK_LOST,
-                    loss->calls, "The work of %s of %s %s ran, but %s, so %s.%s",
-                    tc_count(loss->calls).text, tc_count(is_graphs ? all.graphs : all.calls).text,
-                    is_graphs ? "graph launches" : "launches and copies",
-                    trace->source == TC_SOURCE_TRACECP ? "its times were lost"
-                                                       : "the profiler lost its records",
-                    is_much ? "no gains are given" : "the waits beside that work are in no gain",
-                    trace->source == TC_SOURCE_TRACECP
-                        ? " CUPTI loses them when it is short of device memory."
-                        : "");
+    return tc_pool_format(
+        pool, "The work of %s of %s %s ran, but %s, so %s.%s", tc_count(loss->lost_calls).text,
+        tc_count(is_graphs ? loss->graphs : loss->calls).text,
+        is_graphs ? "graph launches" : "launches and copies",
+        is_ours ? "its times were lost" : "the profiler lost its records",
+        is_much ? "no gains are given" : "the waits beside that work are in no gain",
+        is_ours ? " CUPTI loses them when it is short of device memory." : "");
+}
+
+/* Whether that is much is for the whole run to say. */
+static void report_loss(const struct tc_draft *draft)
+{
+    struct tc_prepared *prepared = draft->prepared;
+
+    if (draft->part)
+        return;
+    bool is_much = prepared->has_lost_much = tc_is_much(&prepared->loss, prepared->window_ns);
+    tc_trace_notice(draft->trace, is_much ? TC_NOTICE_MUCH_WORK_LOST : TC_NOTICE_SOME_WORK_LOST,
+                    prepared->loss.lost_calls, "%s",
+                    tc_describe_loss(&prepared->loss, draft->trace->source, is_much, draft->pool));
 }
 
 static void weigh(const struct tc_draft *draft, tc_missing_works missing, struct tc_pool *scratch)
 {
     const struct tc_trace *trace = draft->trace;
     struct device_time time = measure_device(draft, scratch);
-    struct loss all = {0}, lost = {0}, at_edges = {0};
+    struct loss lost = {.sums = draft->prepared->loss}, at_edges = lost;
     int64_t after_records = 0;
 
-    for (uint32_t i = 0; i < trace->calls.count; i++)
-        if (tc_call_submits(&trace->calls.at[i]))
-            count_call(&all, &trace->calls.at[i]);
     for (uint32_t i = 0; i < missing.count; i++)
         after_records += missing.at[i].coverage == TC_AFTER_RECORDS;
     for (uint32_t i = 0; i < missing.count; i++) {
@@ -114,24 +117,30 @@ static void weigh(const struct tc_draft *draft, tc_missing_works missing, struct
         /* So much of a trace is not its edge. */
         bool is_at_edge = work->coverage == TC_BEFORE_RECORDS ||
                           (work->coverage == TC_AFTER_RECORDS &&
-                           after_records <= all.calls / TC_LONGEST_EDGE_PART);
+                           after_records <= lost.sums.calls / TC_LONGEST_EDGE_PART);
         struct loss *loss = is_at_edge ? &at_edges : &lost;
 
         if (work->least_stall_ns > 0 &&
             stalled_ns(&time, work->from_ns, work->done_by_ns) <= work->least_stall_ns)
             continue;
-        count_call(loss, &trace->calls.at[work->call]);
+        if (tc_owns(draft->prepared, trace->calls.at[work->call].start_ns)) {
+            loss->sums.lost_calls++;
+            loss->sums.lost_graphs += trace->calls.at[work->call].role == TC_ROLE_GRAPH_LAUNCH;
+        }
         add_stretch(scratch, &loss->stretches, work->from_ns, work->done_by_ns);
     }
     withhold(draft, &lost);
-    report_loss(draft, &lost, all, is_much_of_the_work(draft, &time, &lost, all));
-    if (!is_much_of_the_work(draft, &time, &at_edges, all))
+    measure_stall(draft, &time, &lost);
+    draft->prepared->loss = lost.sums;
+    report_loss(draft);
+    measure_stall(draft, &time, &at_edges);
+    if (!tc_is_much(&at_edges.sums, draft->prepared->window_ns))
         return;
     withhold(draft, &at_edges);
-    tc_trace_notice(draft->trace, TC_NOTICE_WORK_OUTSIDE_RECORDS, at_edges.calls,
+    tc_trace_notice(draft->trace, TC_NOTICE_WORK_OUTSIDE_RECORDS, at_edges.sums.lost_calls,
                     "Launches and copies whose work ran before the device's records begin or after "
                     "they end: %s. The waits beside that work are in no gain.",
-                    tc_count(at_edges.calls).text);
+                    tc_count(at_edges.sums.lost_calls).text);
 }
 
 /* Whether the calls after the end of the device's records have their work all the same. */
@@ -150,6 +159,7 @@ void tc_find_lost_work(const struct tc_draft *draft, const struct tc_map *mistim
 {
     const struct tc_trace *trace = draft->trace;
 
+    draft->prepared->has_lost_much = draft->part && draft->part->has_lost_much;
     /* With no device records at all, other notices have said why. */
     if (tc_has_device_evidence(draft->prepared) || mistimed_ids->count > 0) {
         struct tc_pool *scratch = tc_pool_within(draft->pool);

@@ -55,27 +55,29 @@ void tc_total_device_operations(const struct tc_draft *draft)
 {
     const struct tc_trace *trace = draft->trace;
     struct tc_prepared *prepared = draft->prepared;
-    struct busy {
-        int64_t ns, until_ns;
-    } *streams = TC_NEW(draft->pool, struct busy, trace->streams.count);
+    int64_t *busy_until_ns = TC_NEW(draft->pool, int64_t, trace->streams.count);
 
+    prepared->busy_ns = TC_NEW(draft->pool, int64_t, trace->streams.count);
     draft->prepared->is_collective = TC_NEW(draft->pool, bool, tc_trace_text_count(trace));
     for (uint32_t i = 0; i < trace->ops.count; i++) {
         const struct tc_op *op = &trace->ops.at[i];
+        uint32_t rows = prepared->rows.count;
         struct tc_operation *row = tc_row_of(draft, TC_ROW_DEVICE + op->kind, op->name);
-        struct busy *busy = &streams[op->stream];
+        int64_t own_ns = tc_own_ns(prepared, op->start_ns, op->end_ns);
+        int64_t *until_ns = &busy_until_ns[op->stream];
 
-        if (row->count++ == 0)
-            draft->prepared->is_collective[op->name] =
+        if (prepared->rows.count > rows)
+            prepared->is_collective[op->name] =
                 tc_collective_kind_of_kernel(row->name) != TC_COLLECTIVE_NONE;
-        row->total_ns += op->end_ns - op->start_ns;
+        row->count += tc_owns(prepared, op->start_ns);
+        row->total_ns += own_ns;
         if (tc_category_of_op(prepared, i) == TC_CATEGORY_COMMUNICATION)
-            prepared->communication_ns += op->end_ns - op->start_ns;
-        busy->ns += TC_MAX(op->end_ns - TC_MAX(op->start_ns, busy->until_ns), 0);
-        busy->until_ns = TC_MAX(busy->until_ns, op->end_ns);
-        prepared->busiest_stream_ns = TC_MAX(prepared->busiest_stream_ns, busy->ns);
+            prepared->communication_ns += own_ns;
+        prepared->busy_ns[op->stream] +=
+            tc_own_ns(prepared, TC_MAX(op->start_ns, *until_ns), op->end_ns);
+        *until_ns = TC_MAX(*until_ns, op->end_ns);
     }
-    tc_pool_release(draft->pool, streams);
-    if (!tc_has_device_evidence(draft->prepared))
-        prepared->busiest_stream_ns = prepared->communication_ns = TC_UNKNOWN;
+    tc_pool_release(draft->pool, busy_until_ns);
+    if (!tc_has_device_evidence(prepared))
+        prepared->communication_ns = TC_UNKNOWN;
 }

@@ -13,6 +13,7 @@ struct thread {
 };
 
 struct repairs {
+    const struct tc_prepared *prepared;
     int64_t count, largest_ns;
 };
 
@@ -37,7 +38,7 @@ static bool may_be_made_by(const struct tc_trace *trace, const struct tc_call *i
 
 static void cut(struct repairs *repairs, struct tc_call *call, int64_t end_ns)
 {
-    repairs->count++;
+    repairs->count += tc_owns(repairs->prepared, call->start_ns);
     repairs->largest_ns = TC_MAX(repairs->largest_ns, call->end_ns - end_ns);
     call->end_ns = end_ns;
 }
@@ -124,7 +125,7 @@ void tc_cut_overlong_calls(const struct tc_draft *draft)
     struct tc_trace *trace = draft->trace;
     struct tc_pool *scratch = tc_pool_within(draft->pool);
     struct thread *threads = TC_NEW(scratch, struct thread, trace->threads.count);
-    struct repairs repairs = {0};
+    struct repairs repairs = {.prepared = draft->prepared};
 
     for (uint32_t i = 0, next = 0; i < trace->calls.count; i++) {
         struct tc_call *call = &trace->calls.at[i];
@@ -139,7 +140,8 @@ void tc_cut_overlong_calls(const struct tc_draft *draft)
         }
         follow(trace, &threads[call->thread], call, &repairs);
     }
-    cut_last_calls(trace, threads, &repairs);
+    if (draft->prepared->own.end_ns == TC_TIME_LIMIT)
+        cut_last_calls(trace, threads, &repairs);
     tc_pool_release(draft->pool, scratch);
     tc_trace_notice(trace, TC_NOTICE_OVERLONG_CALLS, repairs.count,
                     "Calls with an impossible duration, cut to fit the rest of "

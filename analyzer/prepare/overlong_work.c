@@ -84,7 +84,7 @@ static void cut_by_streams(struct repairs *repairs)
         if (outer && disproves(draft, i, lane->longest)) {
             const struct tc_call *own = call_of(draft, lane->longest), *other = call_of(draft, i);
 
-            repairs->count += !lane->is_counted;
+            repairs->count += !lane->is_counted && tc_owns(draft->prepared, outer->start_ns);
             lane->is_counted = true;
             /* Work that was submitted ahead of it shows that its start is the wrong time. */
             if (own && other && other->end_ns <= own->start_ns && own->start_ns < outer->end_ns) {
@@ -180,7 +180,7 @@ static void cut_by_syncs(struct repairs *repairs)
             overrun_ns = deadline;
         } else if (op->end_ns - deadline >
                    TC_MAX(TC_IMPOSSIBLE_DELAY_NS, deadline - op->start_ns)) {
-            repairs->count++;
+            repairs->count += tc_owns(draft->prepared, op->start_ns);
             cut(repairs, op, op->start_ns, deadline);
         }
     }

@@ -46,25 +46,32 @@ void tc_count_op(struct tc_counts *counts, const struct tc_op *op)
 static void count_events(const struct tc_draft *draft)
 {
     const struct tc_trace *trace = draft->trace;
-    struct tc_counts *counts = &draft->prepared->counts;
-    bool *threads = TC_NEW(draft->pool, bool, trace->threads.count);
-    bool *streams = TC_NEW(draft->pool, bool, trace->streams.count);
-    bool device_ran = false;
+    struct tc_prepared *prepared = draft->prepared;
+    struct tc_counts counts = prepared->counts;
+    bool *threads = prepared->has_calls = TC_NEW(draft->pool, bool, trace->threads.count);
+    bool *streams = prepared->has_work = TC_NEW(draft->pool, bool, trace->streams.count);
 
-    counts->api_calls += trace->calls.count;
     for (uint32_t i = 0; i < trace->calls.count; i++) {
-        counts->threads += !threads[trace->calls.at[i].thread];
-        threads[trace->calls.at[i].thread] = true;
+        const struct tc_call *call = &trace->calls.at[i];
+        if (!tc_owns(prepared, call->start_ns))
+            continue;
+        counts.api_calls++;
+        counts.threads += !threads[call->thread];
+        threads[call->thread] = true;
     }
     for (uint32_t i = 0; i < trace->ops.count; i++) {
         const struct tc_op *op = &trace->ops.at[i];
-        if (op->kind == TC_OP_HOST_FUNCTION)
+        if (op->kind == TC_OP_HOST_FUNCTION || !tc_owns(prepared, op->start_ns))
             continue;
-        tc_count_op(counts, op);
-        counts->streams += !streams[op->stream];
-        streams[op->stream] = device_ran = true;
+        tc_count_op(&counts, op);
+        counts.streams += !streams[op->stream];
+        streams[op->stream] = true;
     }
-    draft->prepared->evidence = device_ran ? evidence_of_devices(trace) : TC_EVIDENCE_HOST_ONLY;
+    prepared->counts = counts;
+    bool device_ran = counts.streams > 0 || (draft->part && draft->part->has_device_evidence);
+    prepared->evidence = device_ran ? evidence_of_devices(trace) : TC_EVIDENCE_HOST_ONLY;
+    if (!tc_owns(prepared, 0))
+        return;
     if (!device_ran && trace->calls.count == 0)
         tc_trace_notice(draft->trace, TC_NOTICE_NO_DEVICE_ACTIVITY, 1,
                         "The trace has no GPU events: no CUDA calls and no device "
@@ -100,19 +107,51 @@ static void label_resources(const struct tc_draft *draft)
     }
 }
 
-const struct tc_prepared *tc_prepare(struct tc_trace *trace, const struct tc_options *window,
-                                     struct tc_pool *pool, struct tc_error *error)
+static const struct tc_map *put_in_order(const struct tc_draft *draft)
 {
-    struct tc_draft draft = {trace, TC_NEW(pool, struct tc_prepared, 1), pool};
+    name_the_nameless(draft->trace);
+    const struct tc_map *mistimed_ids = tc_repair_times(draft);
+    tc_sort_calls(draft);
+    tc_sort_ops(draft);
+    tc_sort_spans(draft);
+    return draft->part && draft->part->mistimed_ids ? draft->part->mistimed_ids : mistimed_ids;
+}
 
-    draft.prepared->trace = trace;
-    draft.prepared->own = (struct tc_interval){-TC_TIME_LIMIT, TC_TIME_LIMIT};
-    draft.prepared->row_numbers = tc_pool_map(pool);
-    name_the_nameless(trace);
-    const struct tc_map *mistimed_ids = tc_repair_times(&draft);
-    tc_sort_calls(&draft);
-    tc_sort_ops(&draft);
-    tc_sort_spans(&draft);
+static struct tc_draft begin(struct tc_trace *trace, const struct tc_part *part,
+                             struct tc_pool *pool)
+{
+    struct tc_prepared *prepared = TC_NEW(pool, struct tc_prepared, 1);
+
+    *prepared = (struct tc_prepared){
+        .trace = trace,
+        .own = part ? part->own : (struct tc_interval){-TC_TIME_LIMIT, TC_TIME_LIMIT},
+        .is_part = part != NULL,
+        .input_notices = trace->notices.count,
+        .row_numbers = tc_pool_map(pool),
+    };
+    return (struct tc_draft){trace, prepared, pool, part};
+}
+
+struct tc_ordered tc_put_in_order(struct tc_trace *trace, struct tc_pool *pool)
+{
+    struct tc_draft draft = begin(trace, NULL, pool);
+    const struct tc_map *mistimed_ids = put_in_order(&draft);
+
+    tc_move_origin(&draft, -draft.prepared->origin_ns);
+    draft.prepared->op_calls = TC_NEW(pool, uint32_t, trace->ops.count);
+    tc_join_ops(&draft, (tc_lent_ids){0});
+    if (trace->out_of_memory)
+        tc_pool_fail(pool);
+    return (struct tc_ordered){draft.prepared->op_calls, mistimed_ids, draft.prepared->counts};
+}
+
+struct tc_prepared *tc_prepare(struct tc_trace *trace, const struct tc_options *window,
+                               const struct tc_part *part, struct tc_pool *pool,
+                               struct tc_error *error)
+{
+    struct tc_draft draft = begin(trace, part, pool);
+    const struct tc_map *mistimed_ids = put_in_order(&draft);
+
     tc_drop_duplicates(&draft);
     tc_cut_overlong_calls(&draft);
     tc_align_and_join(&draft, tc_fold_inner_calls(&draft));
@@ -128,6 +167,7 @@ const struct tc_prepared *tc_prepare(struct tc_trace *trace, const struct tc_opt
     tc_total_device_operations(&draft);
     tc_nest_spans(&draft);
     tc_merge_polling(&draft);
+    tc_order_submissions(&draft);
     if (trace->out_of_memory)
         tc_pool_fail(pool);
     return draft.prepared;

@@ -8,6 +8,7 @@ struct tc_draft {
     struct tc_trace *trace;
     struct tc_prepared *prepared;
     struct tc_pool *pool;
+    const struct tc_part *part; /* NULL unless it is one */
 };
 
 /* The correlation ids of inner calls, each with the outer call that it now stands for. */
@@ -39,8 +40,10 @@ void tc_find_lost_work(const struct tc_draft *draft, const struct tc_map *mistim
 void tc_total_device_operations(const struct tc_draft *draft);
 /* Makes span_parents, innermost, one_offs and the host's rows. */
 void tc_nest_spans(const struct tc_draft *draft);
-/* Last, as it renumbers the calls. */
+/* Renumbers the calls. */
 void tc_merge_polling(const struct tc_draft *draft);
+/* Makes op_places. */
+void tc_order_submissions(const struct tc_draft *draft);
 
 /* Makes this time zero. */
 void tc_move_origin(const struct tc_draft *draft, int64_t to);

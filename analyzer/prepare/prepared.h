@@ -25,6 +25,27 @@ enum tc_duty {
     TC_DUTY_LAUNCHES
 };
 
+/* Submissions, and those of them whose work ran but is not in the trace. It adds up over parts. */
+struct tc_loss {
+    int64_t calls, graphs, lost_calls, lost_graphs;
+    int64_t stalled_ns; /* the device seemed idle while that work may have run */
+};
+
+/* By count or by time: a few launches may be most of the work, as graphs are. */
+bool tc_is_much(const struct tc_loss *loss, int64_t window_ns);
+const char *tc_describe_loss(const struct tc_loss *loss, enum tc_source source, bool is_much,
+                             struct tc_pool *pool);
+
+/* What a part of a long run is told of its place and of the rest. Times are the input's. */
+struct tc_part {
+    struct tc_interval window;         /* of the run; at TC_TIME_LIMIT where the events decide */
+    struct tc_interval own, reach;     /* without and with its margins; likewise */
+    int64_t last_submission_ns;        /* TC_NO_TIME while it is being looked for */
+    int64_t clock_offset_ns;           /* of the device; likewise */
+    const struct tc_map *mistimed_ids; /* if the times were repaired before the cut */
+    bool has_device_evidence, has_lost_much;
+};
+
 struct tc_prepared {
     const struct tc_trace *trace;
     int64_t window_ns;
@@ -36,11 +57,14 @@ struct tc_prepared {
     struct tc_interval own;
     int64_t last_submission_ns; /* in the whole trace, not just the window */
     enum tc_evidence evidence;
+    bool is_part;
+    bool has_selection;
     bool has_lost_much;
     bool lacks_only_its_end; /* it was cut off, but every recorded call has its device work */
 
     struct tc_call_links *links; /* by call */
     uint32_t *op_calls;          /* by operation */
+    uint32_t *op_places;         /* likewise: how many calls had started when it was submitted */
     uint32_t *span_parents;
     uint8_t *duties;     /* by thread: enum tc_duty */
     bool *is_collective; /* by text */
@@ -53,15 +77,47 @@ struct tc_prepared {
         one_offs; /* start-up and overhead that spans mark, tagged with the category */
     struct tc_stretches lost_work; /* when lost operations may have run, all on thread 0 */
 
+    /* For a part, by text: a kernel's launches, or a call's times as start-up, in earlier parts. */
+    uint8_t *earlier_uses;
+    bool follows_work; /* one of those submitted some */
+
+    /* The rest is of what it owns. */
+    uint32_t input_notices; /* how many the trace came with */
+    int64_t clock_offset_ns;
+    struct tc_loss loss;
     struct tc_counts counts;
-    int64_t busiest_stream_ns, communication_ns;
+    bool *has_calls;  /* by thread */
+    bool *has_work;   /* by stream */
+    int64_t *busy_ns; /* likewise */
+    int64_t communication_ns;
     TC_ARRAY(struct tc_operation) rows; /* totals by name; the names are the trace's */
     struct tc_map *row_numbers;         /* by tc_pair(kind, name) */
 };
 
-/* Changes the trace, for the last time. NULL on error. */
-const struct tc_prepared *tc_prepare(struct tc_trace *trace, const struct tc_options *window,
-                                     struct tc_pool *pool, struct tc_error *error);
+/* Changes the trace, for the last time. `part` is NULL unless it is one. NULL on error. */
+struct tc_prepared *tc_prepare(struct tc_trace *trace, const struct tc_options *window,
+                               const struct tc_part *part, struct tc_pool *pool,
+                               struct tc_error *error);
+
+/* What it takes to cut a trace into parts. */
+struct tc_ordered {
+    const uint32_t *op_calls;
+    const struct tc_map *mistimed_ids;
+    struct tc_counts untimed; /* the events that were left out */
+};
+
+/* Only repairs the times, on the trace's own clock, and sorts the events by them. */
+struct tc_ordered tc_put_in_order(struct tc_trace *trace, struct tc_pool *pool);
+
+/* The window that the options' times leave of a trace's. */
+bool tc_narrow_window(struct tc_interval *window, const struct tc_options *options,
+                      struct tc_error *error);
+/* Widens the hull to the spans that the pattern names. Notes another range, as an example. */
+void tc_include_ranges(const struct tc_trace *trace, const char *pattern, struct tc_interval *hull,
+                       const char **example);
+/* Narrows the window to that hull. */
+bool tc_narrow_to_ranges(struct tc_interval *window, struct tc_interval hull, const char *pattern,
+                         const char *example, struct tc_error *error);
 
 enum tc_category tc_category_of_op(const struct tc_prepared *prepared, uint32_t op);
 

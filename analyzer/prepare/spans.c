@@ -72,13 +72,13 @@ static void close_innermost(struct nester *nester, uint32_t index)
     struct thread *thread = &nester->threads[index];
     struct open_span done = thread->open.at[thread->open.count - 1];
     struct tc_operation *row = tc_row_of(nester->draft, done.kind, done.name);
-    int64_t length = done.end_ns - done.start_ns;
+    int64_t length = tc_own_ns(nester->draft->prepared, done.start_ns, done.end_ns);
 
     if (done.span != TC_NONE) {
         note_change(nester, index, done.end_ns);
         nester->draft->trace->spans.at[done.span].end_ns = done.end_ns;
     }
-    row->count++;
+    row->count += tc_owns(nester->draft->prepared, done.start_ns);
     row->total_ns += length;
     row->self_ns += TC_MAX(length - done.children_ns, 0);
     if (--thread->open.count > 0)
@@ -112,8 +112,9 @@ static void make_room(struct nester *nester, uint32_t index, struct open_span *n
         if (overlap > 0) {
             bool cuts_next = overhang <= overlap || top->span == TC_NONE;
 
-            nester->crossing += cuts_next ? is_worth_a_notice(next, top, overhang)
-                                          : is_worth_a_notice(top, next, overlap);
+            if (tc_owns(nester->draft->prepared, next->start_ns))
+                nester->crossing += cuts_next ? is_worth_a_notice(next, top, overhang)
+                                              : is_worth_a_notice(top, next, overlap);
             if (cuts_next) {
                 next->end_ns = top->end_ns;
                 return;
@@ -147,8 +148,8 @@ static void open_span(struct nester *nester, struct tc_span span)
     draft->trace->spans.at[index] = span;
     if (span.kind == TC_SPAN_ASYNC_RANGE) {
         struct tc_operation *row = tc_row_of(draft, span.kind, span.name);
-        row->count++;
-        row->total_ns += span.end_ns - span.start_ns;
+        row->count += tc_owns(draft->prepared, span.start_ns);
+        row->total_ns += tc_own_ns(draft->prepared, span.start_ns, span.end_ns);
     } else {
         parent = enter(nester, span.thread,
                        (struct open_span){span.start_ns, span.end_ns, 0,
@@ -174,7 +175,8 @@ void tc_nest_spans(const struct tc_draft *draft)
 {
     struct tc_trace *trace = draft->trace;
     struct nester nester = {draft, TC_NEW(draft->pool, struct thread, trace->threads.count),
-                            .keeps_inner_calls = trace->spans.count <= MOST_SPANS_WITH_INNER_CALLS};
+                            .keeps_inner_calls =
+                                !draft->part && trace->spans.count <= MOST_SPANS_WITH_INNER_CALLS};
     uint32_t span = 0;
 
     tc_sort_spans(draft);

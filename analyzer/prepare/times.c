@@ -7,6 +7,7 @@
 #define SAMPLES 1024
 
 struct bounds {
+    const struct tc_prepared *prepared;
     int64_t low, high;
     int64_t first, last; /* of the events that do not start at zero */
     bool zero_is_missing;
@@ -46,9 +47,11 @@ static void widen(struct bounds *bounds, int64_t start)
     }
 }
 
-static struct bounds find_bounds(const struct tc_trace *trace, int64_t middle)
+static struct bounds find_bounds(const struct tc_draft *draft, int64_t middle)
 {
-    struct bounds bounds = {middle - REACH_NS, middle + REACH_NS, .first = INT64_MAX};
+    const struct tc_trace *trace = draft->trace;
+    struct bounds bounds = {draft->prepared, middle - REACH_NS, middle + REACH_NS,
+                            .first = INT64_MAX};
 
     for (uint32_t i = 0; i < trace->calls.count; i++)
         widen(&bounds, trace->calls.at[i].start_ns);
@@ -74,10 +77,10 @@ static bool repair(struct bounds *bounds, int64_t *start, int64_t *end)
         return false;
     }
     if (!has_start || !has_end) {
-        bounds->half_timed++;
         *start = *end = has_start ? *start : *end;
+        bounds->half_timed += tc_owns(bounds->prepared, *start);
     } else if (*end < *start) {
-        bounds->reversed++;
+        bounds->reversed += tc_owns(bounds->prepared, *start);
         *end = *start;
     }
     return true;
@@ -112,6 +115,8 @@ void tc_move_origin(const struct tc_draft *draft, int64_t to)
     SHIFT(trace->ops)
     SHIFT(trace->spans)
     SHIFT(trace->samples)
+    for (uint32_t i = 0; i < trace->collectives.count; i++)
+        shift_border(&trace->collectives.at[i].time_ns, by);
     shift_mark(&trace->device_until_ns, by);
     shift_mark(&trace->from_ns, by);
     shift_mark(&trace->to_ns, by);
@@ -127,7 +132,7 @@ const struct tc_map *tc_repair_times(const struct tc_draft *draft)
 {
     struct tc_trace *trace = draft->trace;
     int64_t middle = middle_time(trace);
-    struct bounds bounds = find_bounds(trace, middle);
+    struct bounds bounds = find_bounds(draft, middle);
     uint32_t calls = 0, ops = 0, spans = 0;
 
     struct tc_map *mistimed_ids = tc_pool_map(draft->pool);

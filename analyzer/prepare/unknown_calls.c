@@ -83,8 +83,10 @@ static bool is_a_wait(const struct study *study, uint32_t index)
            (study->has_waited[index] && call->end_ns - call->start_ns > TC_UNEXPLAINED_SYNC_NS);
 }
 
-static void add(struct tally *tally, const struct tc_call *call)
+static void add(const struct tc_draft *draft, struct tally *tally, const struct tc_call *call)
 {
+    if (!tc_owns(draft->prepared, call->start_ns))
+        return;
     if (tally->count++ == 0)
         tally->example = call->name;
     tally->ns += call->end_ns - call->start_ns;
@@ -105,7 +107,7 @@ static void warn_of_suspects(const struct tc_draft *draft, struct tc_pool *scrat
     for (uint32_t i = 0; i < trace->calls.count; i++) {
         const struct tc_call *call = &trace->calls.at[i];
         if (is_slow(call) && tc_stretches_cover(&endings, 0, call->end_ns - 1, call->end_ns) > 0)
-            add(&suspects, call);
+            add(draft, &suspects, call);
     }
     if (suspects.ns > draft->prepared->window_ns / TC_WORTHWHILE_PART)
         tc_trace_notice(trace, TC_NOTICE_UNKNOWN_CALLS_MAY_WAIT, suspects.count,
@@ -136,7 +138,7 @@ void tc_find_unknown_waits(const struct tc_draft *draft)
         struct tc_call *call = &trace->calls.at[i];
         if (call->role == TC_ROLE_UNKNOWN && is_a_wait(&study, i)) {
             call->role = study.is_copy[i] ? TC_ROLE_COPY : TC_ROLE_STREAM_SYNC;
-            add(&waits, call);
+            add(draft, &waits, call);
         }
     }
     if (waits.count > 0)

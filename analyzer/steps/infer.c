@@ -224,13 +224,14 @@ struct tc_step_marks tc_infer_steps(const struct tc_prepared *prepared, struct t
     struct tc_pool *scratch = tc_pool_within(pool);
     struct search search = {prepared, scratch, TC_NEW(scratch, struct total, ops + 1),
                             .sizes = TC_NEW(scratch, int64_t, ops)};
-    struct tc_step_marks marks = {.inferred = true};
+    struct tc_step_marks marks = {0};
 
     collect_beats(&search);
     measure_beats(&search);
     const struct beat *beat = choose(&search);
     for (uint32_t i = 0; beat && i < beat->count; i++)
         TC_APPEND(pool, marks.times, launch_time(prepared, beat->ops[i]));
+    marks.kind = beat ? TC_MARKER_OPERATION : TC_MARKER_NONE;
     marks.marker = beat ? tc_trace_text(prepared->trace, beat->name) : NULL;
     tc_pool_release(pool, scratch);
     return marks;

@@ -153,20 +153,26 @@ static uint32_t choose_family(const struct tc_prepared *prepared, const struct f
     return best;
 }
 
-static int64_t last_launch(const struct tc_trace *trace)
+static int64_t last_launch(const struct tc_prepared *prepared)
 {
+    const struct tc_trace *trace = prepared->trace;
+
+    if (prepared->is_part)
+        return prepared->last_submission_ns;
     for (uint32_t i = trace->calls.count; i-- > 0;)
         if (tc_call_submits(&trace->calls.at[i]))
             return trace->calls.at[i].start_ns;
     return INT64_MAX;
 }
 
-static struct tc_step_marks mark_by_range(const struct tc_trace *trace, struct families families,
-                                          uint32_t chosen, struct tc_pool *pool)
+static struct tc_step_marks mark_by_range(const struct tc_prepared *prepared,
+                                          struct families families, uint32_t chosen,
+                                          struct tc_pool *pool)
 {
-    int64_t last = last_launch(trace), end = 0;
+    const struct tc_trace *trace = prepared->trace;
+    int64_t last = last_launch(prepared), end = 0;
     struct family *family = &families.list.at[chosen];
-    struct tc_step_marks marks = {.marker = family->name};
+    struct tc_step_marks marks = {.marker = family->name, TC_MARKER_RANGE};
     family->end_ns = 0;
     /* The profiler opens one more step, with nothing in it, as it stops. */
     for (uint32_t i = 0; i < trace->spans.count && trace->spans.at[i].start_ns <= last; i++) {
@@ -209,7 +215,7 @@ static struct tc_step_marks mark_by_call(const struct tc_prepared *prepared, con
     const char *anywhere = tc_pool_format(pool, "*%s*", pattern);
     const bool *at_line = stacks_through(trace, pattern, pool);
     bool *is_named = TC_NEW(pool, bool, tc_trace_text_count(trace)), has_launched = true;
-    struct tc_step_marks marks = {.marker = pattern, .inferred = true};
+    struct tc_step_marks marks = {.marker = pattern, TC_MARKER_PATTERN};
 
     for (uint32_t text = 0; text < tc_trace_text_count(trace); text++)
         is_named[text] = tc_matches(anywhere, tc_trace_text(trace, text));
@@ -225,20 +231,101 @@ static struct tc_step_marks mark_by_call(const struct tc_prepared *prepared, con
             TC_APPEND(pool, marks.times, call->start_ns);
         has_launched = !is_line && (has_launched || tc_role_has(call->role, TC_LAUNCHES));
     }
-    return marks.times.count > 1 ? marks : (struct tc_step_marks){0};
+    return marks;
 }
 
-struct tc_step_marks tc_find_steps(const struct tc_prepared *prepared, const char *pattern,
-                                   struct tc_pool *pool)
+static struct tc_step_marks mark_by_operation(const struct tc_prepared *prepared, const char *name,
+                                              struct tc_pool *pool)
+{
+    const struct tc_trace *trace = prepared->trace;
+    struct tc_step_marks marks = {.marker = name, TC_MARKER_OPERATION};
+    uint32_t text = 0, next_call = 0;
+
+    while (text < tc_trace_text_count(trace) && strcmp(tc_trace_text(trace, text), name) != 0)
+        text++;
+    for (uint32_t i = 0; i < trace->ops.count; i++) {
+        uint32_t call = prepared->op_calls[i];
+
+        if (trace->ops.at[i].name == text && call != TC_NONE && call >= next_call) {
+            TC_APPEND(pool, marks.times, trace->calls.at[call].start_ns);
+            next_call = call + 1;
+        }
+    }
+    return marks;
+}
+
+static struct tc_step_marks choose_marks(const struct tc_prepared *prepared, const char *pattern,
+                                         struct tc_pool *pool)
 {
     struct families families = find_families(prepared, pattern, pool);
     uint32_t chosen = family_named(&families, pattern ? pattern : PROFILER_STEP);
 
     if (chosen != TC_NONE)
-        return mark_by_range(prepared->trace, families, chosen, pool);
-    if (pattern)
-        return mark_by_call(prepared, pattern, pool);
+        return mark_by_range(prepared, families, chosen, pool);
+    if (pattern) {
+        struct tc_step_marks marks = mark_by_call(prepared, pattern, pool);
+        return marks.times.count > 1 ? marks : (struct tc_step_marks){0};
+    }
     struct tc_step_marks inferred = tc_infer_steps(prepared, pool);
     chosen = choose_family(prepared, &families, inferred.times.count);
-    return chosen == TC_NONE ? inferred : mark_by_range(prepared->trace, families, chosen, pool);
+    return chosen == TC_NONE ? inferred : mark_by_range(prepared, families, chosen, pool);
+}
+
+struct tc_step_marks tc_find_steps(const struct tc_prepared *prepared, const char *pattern,
+                                   struct tc_pool *pool)
+{
+    struct tc_step_marks marks = choose_marks(prepared, pattern, pool);
+
+    tc_time_marks(prepared, &marks, pool);
+    marks.frame = tc_frame_steps(&marks, pool);
+    return marks;
+}
+
+static struct tc_interval from_origin(struct tc_interval interval, int64_t origin_ns)
+{
+    return (struct tc_interval){interval.start_ns - origin_ns, interval.end_ns - origin_ns};
+}
+
+/* The end of a part's last range ends no step, unless it is the run's last. */
+static void keep_in_frame(struct tc_step_marks *marks, int64_t window_ns, struct tc_pool *pool)
+{
+    struct tc_interval within = marks->frame.marks;
+    bool is_range = marks->kind == TC_MARKER_RANGE;
+    uint32_t kept = 0;
+
+    for (uint32_t i = 0; i + is_range < marks->times.count; i++)
+        if (marks->times.at[i] >= within.start_ns && marks->times.at[i] + is_range <= within.end_ns)
+            marks->times.at[kept++] = marks->times.at[i];
+    marks->times.count = kept;
+    if (is_range && within.end_ns >= 0 && within.end_ns <= window_ns)
+        TC_APPEND(pool, marks->times, within.end_ns);
+}
+
+struct tc_step_marks tc_mark_steps_as(const struct tc_step_marks *found,
+                                      const struct tc_prepared *prepared, const char *pattern,
+                                      struct tc_pool *pool)
+{
+    const struct tc_step_frame *frame = &found->frame;
+    struct tc_step_marks marks = {.marker = found->marker, found->kind};
+
+    if (found->kind == TC_MARKER_OPERATION) {
+        marks = mark_by_operation(prepared, found->marker, pool);
+    } else if (found->kind == TC_MARKER_PATTERN) {
+        marks = mark_by_call(prepared, pattern, pool);
+    } else if (found->kind == TC_MARKER_RANGE) {
+        struct families families = find_families(prepared, pattern, pool);
+        uint32_t chosen = family_named(&families, found->marker);
+
+        if (chosen != TC_NONE)
+            marks = mark_by_range(prepared, families, chosen, pool);
+    }
+    if (tc_has_steps(frame)) {
+        marks.frame = (struct tc_step_frame){from_origin(frame->marks, prepared->origin_ns),
+                                             from_origin(frame->settled, prepared->origin_ns),
+                                             from_origin(frame->steady_marks, prepared->origin_ns),
+                                             from_origin(frame->steady, prepared->origin_ns)};
+        keep_in_frame(&marks, prepared->window_ns, pool);
+    }
+    tc_time_marks(prepared, &marks, pool);
+    return marks;
 }

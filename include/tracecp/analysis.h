@@ -14,6 +14,7 @@ struct tc_host_edit {
 struct tc_options {
     const char *range;      /* only the spans that this pattern names */
     int64_t from_ns, to_ns; /* from the trace's start; a to_ns of 0 is its end */
+    int64_t last_ns;        /* only so much, up to that end */
     const char *step;       /* what begins one: a range, a kernel or FILE:LINE */
     const struct tc_what_if *what_ifs;
     uint32_t what_if_count;

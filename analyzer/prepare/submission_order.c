@@ -1,9 +1,9 @@
 /*
- * Decides when each operation enters the graph: normally at its call. Two threads can reach a
+ * Decides when each operation was submitted: normally at its call. Two threads can reach a
  * stream in another order than their calls started, and some operations have no call at all.
  * A place is the index of the call after whose start it comes, plus one.
  */
-#include "analyzer/graph/builder.h"
+#include "analyzer/prepare/prepare.h"
 
 static bool can_wait(enum tc_role role)
 {
@@ -11,14 +11,14 @@ static bool can_wait(enum tc_role role)
 }
 
 /* As late as is possible: before its own start, and before any call that waited for it. */
-static void place_orphans(struct tc_builder *builder, uint32_t *places)
+static void place_orphans(const struct tc_draft *draft, uint32_t *places)
 {
-    const struct tc_trace *trace = builder->trace;
+    const struct tc_trace *trace = draft->trace;
     uint32_t started = 0, waiting = TC_NONE;
 
     for (uint32_t i = 0; i < trace->ops.count; i++) {
         const struct tc_op *op = &trace->ops.at[i];
-        uint32_t call = builder->prepared->op_calls[i];
+        uint32_t call = draft->prepared->op_calls[i];
 
         for (; started < trace->calls.count && trace->calls.at[started].start_ns <= op->start_ns;
              started++)
@@ -34,17 +34,17 @@ static void place_orphans(struct tc_builder *builder, uint32_t *places)
     }
 }
 
-struct tc_submission_order tc_order_submissions(struct tc_builder *builder)
+void tc_order_submissions(const struct tc_draft *draft)
 {
-    const struct tc_trace *trace = builder->trace;
-    uint32_t *places = TC_NEW(builder->pool, uint32_t, trace->ops.count);
-    uint32_t *bound = tc_pool_indexes(builder->pool, trace->streams.count);
-    uint32_t *reached = TC_NEW(builder->pool, uint32_t, trace->streams.count);
+    const struct tc_trace *trace = draft->trace;
+    uint32_t *places = TC_NEW(draft->pool, uint32_t, trace->ops.count);
+    uint32_t *bound = tc_pool_indexes(draft->pool, trace->streams.count);
+    uint32_t *reached = TC_NEW(draft->pool, uint32_t, trace->streams.count);
 
-    place_orphans(builder, places);
+    place_orphans(draft, places);
     for (uint32_t i = trace->ops.count; i-- > 0;) {
         uint32_t *latest = &bound[trace->ops.at[i].stream];
-        if (builder->prepared->op_calls[i] == TC_NONE)
+        if (draft->prepared->op_calls[i] == TC_NONE)
             *latest = places[i] = TC_MIN(places[i], *latest);
         else
             *latest = TC_MIN(*latest, places[i] - 1);
@@ -53,13 +53,5 @@ struct tc_submission_order tc_order_submissions(struct tc_builder *builder)
         uint32_t *earliest = &reached[trace->ops.at[i].stream];
         *earliest = places[i] = TC_MAX(places[i], *earliest);
     }
-
-    struct tc_submission_order order = {tc_pool_indexes(builder->pool, trace->calls.count + 1),
-                                        places};
-    for (uint32_t i = trace->ops.count; i-- > 0;) {
-        uint32_t place = places[i];
-        order.next[i] = order.first[place];
-        order.first[place] = i;
-    }
-    return order;
+    draft->prepared->op_places = places;
 }
