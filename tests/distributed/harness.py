@@ -1,0 +1,57 @@
+"""Runs the jobs in programs/, on the simulator or on GPUs."""
+
+import os
+import shlex
+import shutil
+import unittest
+from pathlib import Path
+
+from tests.support import tracing
+from tests.support.paths import BUILD, ON_GPU, TRACECP
+
+SOURCES = Path(__file__).parent / "programs"
+RANKS = BUILD / "tests" / "distributed" / "ranks"
+MPI_RANKS = RANKS.with_name("mpi_ranks")
+EXIT_SKIPPED = 77
+DEVICES = {"SIM_DEVICES": "4"}
+# Shared memory between the ranks, and loopback to mpirun.
+MPIRUN = shlex.split(
+    "mpirun --oversubscribe --bind-to none --host localhost --mca plm isolated --mca pml ob1"
+    " --mca btl self,vader --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1"
+) + ["--allow-run-as-root"] * (os.geteuid() == 0)
+
+
+def line_of(source, marker):
+    lines = (SOURCES / source).read_text().splitlines()
+    (number,) = [number for number, line in enumerate(lines, 1) if marker in line]
+    return number
+
+
+def threads(count, mode):
+    return [RANKS, mode, str(count)]
+
+
+def processes(count, mode):
+    return [SOURCES / "launch.sh", str(count), RANKS, mode]
+
+
+def mpirun(count, mode):
+    if not MPI_RANKS.exists() or not shutil.which("mpirun"):
+        raise unittest.SkipTest("Open MPI is not installed")
+    return [*MPIRUN, "-n", str(count), MPI_RANKS, mode]
+
+
+@unittest.skipUnless(
+    RANKS.exists() and (ON_GPU or (BUILD / "sim" / "libnccl.so.2").exists()),
+    "the header of NCCL 2.28 or later is not installed",
+)
+class TestCase(tracing.TestCase):
+    def launch(self, command, env=None, preload=False):
+        run = self.trace(*command, env={**DEVICES, **(env or {})}, preload=preload)
+        if run.status == EXIT_SKIPPED and ON_GPU:
+            self.skipTest("there are fewer GPUs than ranks")
+        self.assertEqual(run.status, 0, run.stderr)
+        return run
+
+    def traced(self, command, env=None):
+        return self.launch([TRACECP, "run", "--", *command], env)

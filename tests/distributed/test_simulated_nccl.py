@@ -1,0 +1,38 @@
+"""The stand-in for NCCL, with no tracer."""
+
+from collections import defaultdict
+
+from tests.distributed.harness import TestCase, mpirun, processes, threads
+from tests.sim import log
+
+
+class Values(TestCase):
+    def assert_right(self, launcher, count):
+        lines = self.launch(launcher(count, "values")).stdout.splitlines()
+        self.assertEqual(sorted(lines), [f"rank {i} of {count} is right" for i in range(count)])
+
+    def test_one_rank(self):
+        self.assert_right(threads, 1)
+
+    def test_threads(self):
+        self.assert_right(threads, 4)
+
+    def test_processes(self):
+        self.assert_right(processes, 3)
+
+    def test_mpirun(self):
+        self.assert_right(mpirun, 2)
+
+
+class Times(TestCase):
+    def test_a_collective_ends_on_all_ranks_at_once_and_after_the_last_has_arrived(self):
+        for mode in "all-reduce-fixed", "graph-fixed":
+            with self.subTest(mode):
+                by_device = defaultdict(list)
+                for kernel in log.read(self.launch(processes(3, mode)).sim_log).kernels:
+                    if "ncclDevKernel_AllReduce_Sum_f32_RING_LL" in kernel["name"]:
+                        by_device[kernel["device"]].append(kernel)
+                self.assertEqual([len(kernels) for kernels in by_device.values()], [21] * 3)
+                for members in zip(*by_device.values(), strict=True):
+                    (end,) = {kernel["end_ns"] for kernel in members}
+                    self.assertGreater(end, max(kernel["start_ns"] for kernel in members))
