@@ -39,6 +39,8 @@ enum tc_role_trait {
     ROLE(DEVICE_SYNC, TC_SYNCS | TC_MAY_BLOCK) \
     ROLE(STREAM_SYNC, TC_SYNCS | TC_MAY_BLOCK) \
     ROLE(EVENT_SYNC, TC_NAMES_EVENT | TC_SYNCS | TC_MAY_BLOCK) \
+    ROLE(CALLBACK_WAIT, TC_SYNCS) /* no call: a thread blocked until a host function ran */ \
+    ROLE(CALLBACK_READ, TC_SYNCS | TC_COPIES) /* likewise, for a copy that was made for it */ \
     ROLE(STREAM_QUERY, TC_QUERIES | TC_MAY_BLOCK) \
     ROLE(EVENT_QUERY, TC_NAMES_EVENT | TC_QUERIES | TC_MAY_BLOCK) \
     ROLE(EVENT_RECORD, TC_NAMES_EVENT | TC_ORDERS) \
@@ -77,6 +79,11 @@ static inline bool tc_role_has(enum tc_role role, unsigned traits)
     static const unsigned short table[] = {TC_ROLES(TC_ROLE_TRAITS)};
 
     return table[role] & traits;
+}
+
+static inline bool tc_role_waits_for_callback(enum tc_role role)
+{
+    return role == TC_ROLE_CALLBACK_WAIT || role == TC_ROLE_CALLBACK_READ;
 }
 
 /* Takes runtime and driver names, with any of the suffixes _v2, _v7000, _ptsz and _ptds. */
