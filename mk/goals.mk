@@ -25,6 +25,7 @@ make demo          trace an example and print its report
 make test          lint and test; TESTS="unit cli" picks areas or files
 make test-gpu      the known-answer suite on a GPU; DEVICE=sim rehearses it
 make test-torch    real PyTorch on the simulator
+make test-frameworks  Numba, JAX, Triton, Lightning, cuDNN and CuPy on the simulator
 make test-pythons  Python stacks on each CPython version, from conda-forge
 make test-install  install in each way, and trace with the result
 make fuzz          fuzz the readers; FUZZ=NAME picks one, FUZZ_SECONDS limits it
@@ -80,6 +81,7 @@ ifeq ($(TESTS),)
 	scripts/deps.sh fetch lint || $(OPTIONAL)
 	scripts/deps.sh install page node || $(OPTIONAL)
 	scripts/deps.sh install browser || $(OPTIONAL)
+	scripts/deps.sh install mpi || $(OPTIONAL)
 endif
 	$(MAKE) $(PARALLEL) test-builds
 	$(MAKE) lint-and-test
@@ -95,7 +97,7 @@ lint-and-test:
 SUITE_DEVICE := $(or $(DEVICE),gpu)
 SUITE_COMMAND = $(if $(shell scripts/deps.sh check command 2>&1),tracecp-bare,tracecp)
 SUITE := known_answer torch tests/cli/test_run_job.py tests/cli/test_doctor_device.py \
-	tests/stacks/test_python.py
+	tests/stacks/test_python.py $(wildcard tests/distributed/test_live.py)
 gpu-test-builds: $(BUILD)/libtracecp.so $(GPU_TEST_BUILDS) \
 	$(addprefix $(STACKS)/,dump_stacks site-packages/device.so) \
 	$(if $(filter sim,$(SUITE_DEVICE)),$(SIMULATOR_BUILDS) $(SIM_TEST_BUILDS))

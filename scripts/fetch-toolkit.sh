@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Makes a CUDA Toolkit in FOLDER from NVIDIA's wheels: nvcc, the headers, the runtime and CUPTI.
+# Makes a CUDA Toolkit in FOLDER from NVIDIA's wheels: nvcc, the headers, the runtime, CUPTI and NCCL.
 set -euo pipefail
 home=${1:?usage: $0 FOLDER}
 part=$home.part
@@ -14,8 +14,10 @@ rm -rf "$part"
 
 toolkit=$part/nvidia/cu13
 ln -s lib "$toolkit/lib64"
-for library in libcudart libcupti; do
-    ln -s "$library.so.13" "$toolkit/lib/$library.so"
+mv "$part"/nvidia/nccl/include/* "$toolkit/include"
+mv "$part"/nvidia/nccl/lib/* "$toolkit/lib"
+for library in libcudart.so.13 libcupti.so.13 libnccl.so.2; do
+    ln -s "$library" "$toolkit/lib/${library%.*}"
 done
 
 # The wheels have no driver to link with. Like the toolkit's stub, this one only gives error 34.
