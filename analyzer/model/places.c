@@ -125,10 +125,12 @@ struct tc_name tc_what(const struct tc_finding *finding)
                        : finding->direction == TC_DEVICE_TO_HOST ? " download"
                                                                  : " copy";
     bool names_direction = finding->kind == TC_BLOCKING_COPY || finding->kind == TC_PAGEABLE_COPY;
+    const char *called = finding->operation ? finding->operation : finding->api;
     struct tc_name name;
 
+    /* Shortening drops parentheses, which are part of a name like bool(tensor). */
     snprintf(name.text, sizeof name.text, "%s%s (%.60s)", kinds[finding->kind],
              names_direction ? copy : "",
-             tc_short_name(finding->operation ? finding->operation : finding->api, 40).text);
+             (strlen(called) <= 40 ? tc_cut : tc_short_name)(called, 40).text);
     return name;
 }
