@@ -51,6 +51,7 @@
 #define TC_SHORTEST_SLEEP_NS (200 * TC_US) /* model: silence, of at least this, was woken */
 #define TC_FEWEST_WAKES 3                 /* model: fewer may be chance */
 #define TC_MOST_UNUSUAL_SILENCES 3        /* model: a silence that is commoner is no join */
+#define TC_SLOWEST_CALLBACK_NS (2 * TC_MS) /* choice: from the end of work to the thread that it wakes */
 #define TC_SHORTEST_LOADER_WAIT_NS TC_MS  /* real: fetching a ready batch is quicker */
 
 /* Host samples. */
