@@ -37,6 +37,13 @@ void tc_tell_of_guesses(const struct tc_tally *tally)
                        "For %s the GPU held up a launch with nothing recorded running: probably "
                        "work from before the trace. It counts as the GPU's.",
                        tc_duration(guesses->unrecorded_ns).text));
+    tc_report_notice(
+        report, TC_NOTICE_OUTSIDE_SIGNALS,
+        guesses->signals_ns > report->window_ns / TC_UNEXPLAINED_SYNCS_PART,
+        tc_pool_format(report->pool,
+                       "Waits for values in memory, semaphores or shared events took %s. The trace "
+                       "does not show what ended them, so they count as communication.",
+                       tc_duration(guesses->signals_ns).text));
     tc_report_tally(report, TC_NOTICE_INFERRED_HAND_OFFS, guesses->hand_offs,
                     "Hand-offs between threads, inferred from their taking turns");
     tc_report_tally(
@@ -52,6 +59,7 @@ static void add_guesses(struct tc_guesses *to, const struct tc_guesses *from)
     to->early_syncs += from->early_syncs;
     to->unexplained_ns += from->unexplained_ns;
     to->unrecorded_ns += from->unrecorded_ns;
+    to->signals_ns += from->signals_ns;
     to->hand_offs += from->hand_offs;
     to->paced_calls += from->paced_calls;
 }

@@ -44,6 +44,7 @@ struct tc_builder {
     int64_t node_time_ns; /* of the node that edges are being added to */
 
     struct tc_device_state *device;
+    struct tc_signals *signals; /* NULL until something waits for one */
     struct tc_capacity *capacity;
     struct tc_wait_state *waits;
     struct tc_turn_state *turns;
@@ -99,6 +100,10 @@ struct tc_point tc_event_work(struct tc_builder *builder, uint32_t event);
 struct tc_point tc_queue_head(const struct tc_builder *builder, uint32_t stream);
 /* The end of the latest operation, of those submitted so far, that is done by this time. */
 struct tc_point tc_latest_end(const struct tc_builder *builder, int64_t by_ns);
+/* False for one that was recorded for a whole context, whose streams are not known. */
+bool tc_event_is_known(struct tc_builder *builder, uint32_t event);
+/* Makes the stream's next operation wait for this too. */
+void tc_hold_stream(struct tc_builder *builder, uint32_t stream, struct tc_point until);
 void tc_order_streams(struct tc_builder *builder, const struct tc_call *call);
 struct tc_point tc_add_op(struct tc_builder *builder, uint32_t op);
 
@@ -109,6 +114,17 @@ void tc_note_stream_end(struct tc_builder *builder, struct tc_inferred_waits *wa
 void tc_note_unknown_wait(struct tc_inferred_waits *waits);
 void tc_add_inferred_waits(struct tc_builder *builder, struct tc_inferred_waits *waits,
                            const struct tc_op *op);
+
+/* signals.c: waits that another process, API, kernel or thread may end unseen. */
+/* Returns `work` with such a wait after it, from the start of the call that was added last. */
+struct tc_point tc_await_signal(struct tc_builder *builder, struct tc_point work, uint32_t stream,
+                                bool has_recorded_source);
+void tc_join_signals(struct tc_builder *builder, struct tc_point both, struct tc_point a,
+                     struct tc_point b);
+/* Something followed `work` at `time_ns`, and could have from `ready_ns`. Returns what it awaited.
+ */
+struct tc_point tc_pass_signal(struct tc_builder *builder, struct tc_point work, int64_t ready_ns,
+                               int64_t time_ns);
 
 /* capacity.c: kernels of different streams that cannot overlap. */
 void tc_capacity_init(struct tc_builder *builder);

@@ -33,11 +33,16 @@ struct stream {
     uint32_t queued_id; /* the operations of one submission take one place */
 };
 
+struct event {
+    struct tc_point work;
+    bool is_recorded, is_of_context;
+};
+
 struct tc_device_state {
     struct stream *streams;
     TC_ARRAY(uint32_t) used; /* the first streams to run anything */
     TC_ARRAY(struct context) contexts;
-    TC_ARRAY(struct tc_point) events;
+    TC_ARRAY(struct event) events;
     struct tc_map *event_numbers;
     struct tc_inferred_waits *inferred;
 
@@ -86,6 +91,8 @@ struct tc_point tc_join(struct tc_builder *builder, struct tc_point a, struct tc
     tc_add_edge(builder, b, kind_of_b);
     if (a.node != 0)
         tc_add_edge(builder, a, TC_EDGE_JOIN);
+    if (builder->signals)
+        tc_join_signals(builder, both, a, b);
     return both;
 }
 
@@ -159,21 +166,45 @@ struct tc_point tc_context_work(struct tc_builder *builder, uint32_t stream)
     return all;
 }
 
-struct tc_point tc_event_work(struct tc_builder *builder, uint32_t event)
+static struct event event_of(const struct tc_builder *builder, uint32_t event)
 {
     uint32_t number = tc_map_get(builder->device->event_numbers, event);
 
-    return number == TC_NONE ? (struct tc_point){0} : builder->device->events.at[number];
+    return number == TC_NONE ? (struct event){0} : builder->device->events.at[number];
 }
 
-static void set_event(struct tc_builder *builder, uint32_t event, struct tc_point work)
+struct tc_point tc_event_work(struct tc_builder *builder, uint32_t event)
+{
+    return event_of(builder, event).work;
+}
+
+bool tc_event_is_known(struct tc_builder *builder, uint32_t event)
+{
+    return event != TC_NONE && !event_of(builder, event).is_of_context;
+}
+
+static void set_event(struct tc_builder *builder, uint32_t event, struct event state)
 {
     struct tc_device_state *device = builder->device;
     uint32_t number = tc_pool_number(builder->pool, device->event_numbers, event);
 
     if (number == device->events.count)
-        TC_APPEND(builder->pool, device->events, work);
-    device->events.at[number] = work;
+        TC_APPEND(builder->pool, device->events, state);
+    device->events.at[number] = state;
+}
+
+void tc_hold_stream(struct tc_builder *builder, uint32_t stream, struct tc_point until)
+{
+    struct tc_device_state *device = builder->device;
+
+    device->latest_end_ns = TC_MAX(device->latest_end_ns, until.time_ns);
+    set_work(builder, stream, tc_join(builder, device->streams[stream].work, until, TC_EDGE_JOIN));
+}
+
+static void infer_wait(struct tc_builder *builder)
+{
+    builder->graph->guesses.event_waits++;
+    tc_note_unknown_wait(builder->device->inferred);
 }
 
 static void wait_for_event(struct tc_builder *builder, const struct tc_call *call)
@@ -183,31 +214,44 @@ static void wait_for_event(struct tc_builder *builder, const struct tc_call *cal
     /* A profiler that records waits leaves out only those of streams that run nothing. */
     if (call->stream == TC_NONE && device->knows_waits)
         return;
-    if (call->event == TC_NONE || call->stream == TC_NONE) {
-        builder->graph->guesses.event_waits++;
-        tc_note_unknown_wait(device->inferred);
+    if (!tc_event_is_known(builder, call->event) || call->stream == TC_NONE) {
+        infer_wait(builder);
         return;
     }
-    struct tc_point recorded = tc_event_work(builder, call->event);
-    if (recorded.node != 0 && recorded.stream != call->stream)
+    struct event event = event_of(builder, call->event);
+    if (event.work.node != 0 && event.work.stream != call->stream)
         set_work(
             builder, call->stream,
-            tc_join(builder, device->streams[call->stream].work, recorded, TC_EDGE_EVENT_WAIT));
+            tc_join(builder, device->streams[call->stream].work, event.work, TC_EDGE_EVENT_WAIT));
+    if (call->role == TC_ROLE_SIGNAL_WAIT || call->flags & TC_CALL_SHARED_EVENT)
+        set_work(builder, call->stream,
+                 tc_await_signal(builder, tc_stream_work(builder, call->stream), call->stream,
+                                 event.is_recorded));
 }
 
 void tc_order_streams(struct tc_builder *builder, const struct tc_call *call)
 {
-    if (call->flags & (TC_CALL_FAILED | TC_CALL_CAPTURED))
+    bool has_event = call->event != TC_NONE;
+
+    if (call->flags & (TC_CALL_FAILED | TC_CALL_CAPTURED) ||
+        !tc_role_has(call->role, TC_NAMES_EVENT))
         return;
-    if (call->role == TC_ROLE_STREAM_WAIT)
+    uint32_t stream =
+        call->stream != TC_NONE ? call->stream : builder->threads[call->thread].last_stream;
+
+    /* A batch of memory operations that names a stream and no signal only writes. */
+    if (call->role == TC_ROLE_STREAM_WAIT ||
+        (call->role == TC_ROLE_SIGNAL_WAIT && (has_event || call->stream == TC_NONE)))
         wait_for_event(builder, call);
-    else if (call->role == TC_ROLE_EVENT_RECORD && call->event != TC_NONE)
+    else if (call->role == TC_ROLE_CONTEXT_WAIT)
+        infer_wait(builder);
+    else if (has_event && (call->role == TC_ROLE_EVENT_RECORD || call->role == TC_ROLE_SIGNAL))
         set_event(builder, call->event,
-                  tc_stream_work(builder, call->stream != TC_NONE
-                                              ? call->stream
-                                              : builder->threads[call->thread].last_stream));
-    else if (call->role == TC_ROLE_EVENT_CREATE && call->event != TC_NONE)
-        set_event(builder, call->event, (struct tc_point){0});
+                  (struct event){tc_stream_work(builder, stream), .is_recorded = true});
+    else if (has_event && call->role == TC_ROLE_CONTEXT_RECORD)
+        set_event(builder, call->event, (struct event){.is_of_context = true});
+    else if (has_event && call->role == TC_ROLE_EVENT_CREATE)
+        set_event(builder, call->event, (struct event){0});
 }
 
 struct tc_point tc_queue_head(const struct tc_builder *builder, uint32_t index)
@@ -319,6 +363,16 @@ static void add_launch_edge(struct tc_builder *builder, const struct tc_op *op, 
         tc_add_edge(builder, before, TC_EDGE_EARLIER);
 }
 
+/* A call may return before its operation starts, or wait for it. */
+static int64_t submitted_by_ns(const struct tc_builder *builder, uint32_t index,
+                               const struct tc_op *op)
+{
+    const struct tc_call *call = &builder->trace->calls.at[index];
+
+    return tc_role_has(call->role, TC_MAY_BLOCK) ? call->start_ns
+                                                 : TC_MIN(call->end_ns, op->start_ns);
+}
+
 static void add_start(struct tc_builder *builder, uint32_t index, bool in_graph)
 {
     const struct tc_op *op = &builder->trace->ops.at[index];
@@ -330,6 +384,8 @@ static void add_start(struct tc_builder *builder, uint32_t index, bool in_graph)
     /* Operations of one stream may overlap, but a wait that plainly did not hold was not one. */
     if (before.time_ns > op->start_ns + TC_CLOCK_SLACK_NS)
         before = builder->device->streams[op->stream].end;
+    if (builder->signals && call != TC_NONE)
+        before = tc_pass_signal(builder, before, submitted_by_ns(builder, call, op), op->start_ns);
     tc_add_node(builder, TC_NODE_OP_START, index, op->start_ns);
     if (before.node != 0 && call != TC_NONE && builder->graph->facts[call] & TC_FACT_STAGES)
         tc_add_shortened_edge(builder, before, TC_EDGE_STREAM);

@@ -34,6 +34,7 @@ enum tc_edge_kind {
     TC_EDGE_BACK_PRESSURE,
     TC_EDGE_EARLIER, /* the window's start to work that was launched before it */
     TC_EDGE_JOIN,
+    TC_EDGE_SIGNAL,  /* to a join: a wait for a signal whose source the trace does not show */
     TC_EDGE_OUTSIDE, /* the window's start to the end of a wait on a peer or a data loader */
     TC_EDGE_KIND_COUNT,
 
@@ -67,7 +68,7 @@ enum tc_fact {
 /* How often the graph had to guess, for the report's notices. */
 struct tc_guesses {
     int64_t event_waits, last_streams, matched_streams, early_syncs, unexplained_ns, unrecorded_ns,
-        hand_offs, paced_calls;
+        hand_offs, paced_calls, signals_ns;
 };
 
 struct __attribute__((packed)) tc_path_point {
@@ -216,10 +217,11 @@ static inline bool tc_edge_is_devices(enum tc_edge_kind kind)
 {
     return kind == TC_EDGE_RUN || kind == TC_EDGE_STREAM || kind == TC_EDGE_DEFAULT_STREAM ||
            kind == TC_EDGE_EVENT_WAIT || kind == TC_EDGE_INFERRED_WAIT || kind == TC_EDGE_GRAPH ||
-           kind == TC_EDGE_CAPACITY || kind == TC_EDGE_EARLIER;
+           kind == TC_EDGE_CAPACITY || kind == TC_EDGE_EARLIER || kind == TC_EDGE_SIGNAL;
 }
 
 #define TC_GAP_BETWEEN_OPERATIONS "gap between operations"
+#define TC_OUTSIDE_SIGNAL "wait for a signal from outside the trace"
 #define TC_GAP_IN_GRAPH "untraced graph time"
 
 /* A segment of the path, with what it is made of. */

@@ -23,6 +23,7 @@ static const struct {
     [TC_EDGE_BACK_PRESSURE] = {"back_pressure", "full launch queue", TC_CATEGORY_SYNC_LATENCY},
     [TC_EDGE_EARLIER] = {"earlier_launch", "work launched before the window",
                          TC_CATEGORY_DEVICE_GAP},
+    [TC_EDGE_SIGNAL] = {"outside_signal", TC_OUTSIDE_SIGNAL, TC_CATEGORY_COMMUNICATION},
     [TC_EDGE_JOIN] = {"thread_order", "host code", TC_CATEGORY_HOST},
 };
 
@@ -81,9 +82,10 @@ static void emit(const struct walker *walker, struct tc_path_segment *part)
 
     if (segment->stream != TC_NONE)
         segment->resource = graph->prepared->stream_labels[segment->stream];
+    else if (segment->thread != TC_NONE)
+        segment->resource = graph->prepared->thread_labels[segment->thread];
     else
-        segment->resource =
-            segment->thread == TC_NONE ? "host" : graph->prepared->thread_labels[segment->thread];
+        segment->resource = segment->category == TC_CATEGORY_COMMUNICATION ? "outside" : "host";
     if (segment->end_ns > segment->start_ns)
         walker->visit(part, walker->context);
 }
@@ -268,6 +270,8 @@ void tc_walk_path(const struct tc_graph *graph, tc_segment_visitor *visit, void 
             .text = TC_NONE,
         };
 
+        if (kind == TC_EDGE_SIGNAL)
+            emit(&walker, &part);
         if (node_kind == TC_NODE_JOIN) {
             walker.reason = kind == TC_EDGE_JOIN ? walker.reason : edges[kind].reason;
             continue;

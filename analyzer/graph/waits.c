@@ -88,6 +88,11 @@ static bool releases(struct tc_point work, const struct tc_call *call)
     return ends_during(work, call) && work.time_ns >= call->end_ns - TC_SLOW_CALL_NS;
 }
 
+static bool may_share_device(const struct tc_trace *trace, uint32_t stream, uint32_t other)
+{
+    return stream == TC_NONE || trace->streams.at[stream].device == trace->streams.at[other].device;
+}
+
 /* Where the guess does not explain a long wait, the work that ended as the call returned does. */
 static bool correct_guess(struct tc_builder *builder, struct tc_wait *wait,
                           const struct tc_call *call)
@@ -98,7 +103,7 @@ static bool correct_guess(struct tc_builder *builder, struct tc_wait *wait,
         call->flags & TC_CALL_UNFINISHED)
         return false;
     struct tc_point latest = tc_latest_end(builder, call->end_ns);
-    if (!releases(latest, call))
+    if (!releases(latest, call) || !may_share_device(builder->trace, call->stream, latest.stream))
         return false;
     wait->earlier_work =
         guess.time_ns < latest.time_ns ? tc_join(builder, guess, latest, TC_EDGE_JOIN) : latest;
@@ -109,7 +114,7 @@ static void decide_for_sync(struct tc_builder *builder, struct tc_wait *wait,
                             const struct tc_call *call, uint32_t stream)
 {
     bool on_event = call->role == TC_ROLE_EVENT_SYNC || call->role == TC_ROLE_EVENT_QUERY;
-    bool is_known = on_event ? call->event != TC_NONE : call->stream != TC_NONE;
+    bool is_known = on_event ? tc_event_is_known(builder, call->event) : call->stream != TC_NONE;
 
     if (call->role == TC_ROLE_DEVICE_SYNC)
         wait->earlier_work = tc_context_work(builder, stream);
@@ -117,7 +122,11 @@ static void decide_for_sync(struct tc_builder *builder, struct tc_wait *wait,
         wait->earlier_work = tc_event_work(builder, call->event);
     else
         wait->earlier_work = tc_stream_work(builder, stream);
-    if (!is_known && correct_guess(builder, wait, call))
+    if (call->flags & TC_CALL_SHARED_EVENT)
+        wait->earlier_work =
+            tc_await_signal(builder, wait->earlier_work, TC_NONE, wait->earlier_work.node != 0);
+    /* A primary context's sync also waits for its green contexts, whose streams have other ids. */
+    if ((!is_known || call->role == TC_ROLE_DEVICE_SYNC) && correct_guess(builder, wait, call))
         builder->graph->guesses.matched_streams++;
     else
         builder->graph->guesses.last_streams += !is_known && call->role != TC_ROLE_DEVICE_SYNC;
@@ -261,7 +270,9 @@ static struct tc_point awaited_work(struct tc_builder *builder, const struct tc_
     if (wait->style == WAIT_NONE || work.node == 0)
         return (struct tc_point){0};
     if (could_have_waited(work, call))
-        return work;
+        return tc_role_has(call->role, TC_SYNCS | TC_QUERIES) && !(call->flags & TC_CALL_FAILED)
+                   ? tc_pass_signal(builder, work, call->start_ns, call->end_ns)
+                   : work;
     builder->graph->guesses.early_syncs += wait->must;
     return wait->must ? work : (struct tc_point){0};
 }

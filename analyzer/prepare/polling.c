@@ -52,7 +52,7 @@ void tc_merge_polling(const struct tc_draft *draft)
     uint32_t kept = 0;
 
     for (uint32_t i = 0; i < trace->calls.count; i++)
-        trace->calls.at[i].flags &= (uint8_t)~TC_CALL_NESTED;
+        trace->calls.at[i].flags &= (uint16_t)~TC_CALL_NESTED;
     if (!mark_loops(draft))
         return;
 
