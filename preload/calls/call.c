@@ -12,8 +12,10 @@
 #include "preload/recorder/graph_capture.h"
 #include "preload/recorder/pending_work.h"
 #include "preload/recorder/recorder.h"
+#include "preload/sample/watched.h"
 #include "preload/session/capture.h"
 #include "preload/session/session.h"
+#include "preload/stack/launches.h"
 #include "preload/stack/stack.h"
 
 /* Several times what a launch takes: it waited for the queue, or loaded its kernel. */
@@ -88,6 +90,7 @@ static struct tc_call_record *new_record(struct tc_thread_state *thread, const s
         *nested = (struct tc_call_record){.flags = TC_RECORDED_NESTED};
         return nested;
     }
+    tc_watch_this_thread();
     if (tc_has_early_ranges)
         tc_record_early_ranges();
     uint32_t stack = tc_role_has(row->role, TC_MAY_BLOCK) ? capture_stack() : 0;
@@ -182,6 +185,14 @@ static void note_effect(struct tc_thread_state *thread, const struct tc_open_cal
         tc_note_sync(&thread->pending, call->record, row->role);
 }
 
+static void take_late_stack(struct tc_call_record *record, const struct tc_row *row, int64_t end_ns)
+{
+    if (tc_role_has(row->role, TC_SUBMITS) && tc_launch_is_chosen())
+        record->stack = tc_take_launch_stack(end_ns);
+    else if (end_ns - record->start_ns > SLOW_CALL_NS)
+        record->stack = capture_stack();
+}
+
 static void close_outermost(struct tc_thread_state *thread, const struct tc_open_call *call,
                             int64_t end_ns)
 {
@@ -190,8 +201,8 @@ static void close_outermost(struct tc_thread_state *thread, const struct tc_open
     if (record->result == TC_RESULT_NOT_READY && tc_role_has(call->row->role, TC_QUERIES))
         tc_polling_missed(thread, record);
     TC_STORE(record->end_ns, end_ns);
-    if (end_ns - record->start_ns > SLOW_CALL_NS && !tc_role_has(call->row->role, TC_MAY_BLOCK))
-        record->stack = capture_stack();
+    if (!tc_role_has(call->row->role, TC_MAY_BLOCK))
+        take_late_stack(record, call->row, end_ns);
     if (!TC_LIKELY(TC_LOAD(tc_session_is_settled))) {
         /* This launch may have begun before device records were on, so expect no record of it. */
         thread->pending.last_launch = 0;
@@ -290,7 +301,7 @@ void tc_launch_leave(struct tc_open_call *call, int result)
     struct tc_thread_state *thread = tc_this_thread;
     if (TC_LIKELY(thread && call == thread->calls && result == 0 &&
                   end_ns - call->record->start_ns <= SLOW_CALL_NS && !tc_is_capturing_graph() &&
-                  TC_LOAD(tc_session_is_settled)))
+                  TC_LOAD(tc_session_is_settled) && !tc_launch_is_chosen()))
         close_launch(thread, call->record, end_ns);
     else
         leave_at(call, result, end_ns);

@@ -1,136 +1,111 @@
 #include "preload/stack/python.h"
 
-#include <dlfcn.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include "common/array.h"
-#include "common/private_library.h"
 #include "preload/recorder/recorder.h"
+#include "preload/stack/interpreter.h"
 #include "preload/stack/python_objects.h"
 #include "preload/system/hash.h"
 
 #define MAX_STEPS 1024 /* along a list that another thread may be changing */
 #define LINE_TABLE_HASHED 256
 
-static const struct tc_python_layout *layout; /* NULL without a Python that can be read */
-static struct tc_address_range interpreter_code;
+/* ---- Walking frames. Where `read` is NULL, the memory is this thread's and is read in place. ----
+ */
 
-/* None of these functions needs the GIL or runs Python code. */
-static struct {
-    int (*is_initialized)(void);
-    const char *(*this_thread)(void);
-    const char *(*main_interpreter)(void);
-    const char *(*first_thread)(const char *interpreter);
-
-    const char *code_type;
-} python;
-
-/* ---- Finding the interpreter ---- */
-
-static bool bind(const char *name, void *pointer)
+static bool read_frame(const char *frame, char copy[TC_PY_FRAME_SIZE], tc_memory_reader *read)
 {
-    return tc_bind_function(RTLD_DEFAULT, name, pointer);
+    const struct tc_python_layout *layout = tc_interpreter.layout;
+
+    return read(frame, copy,
+                (size_t)TC_MAX(layout->frame_instruction + 8, layout->frame_owner + 1));
 }
 
-static const struct tc_python_layout *layout_of(const char *version)
-{
-    size_t number_length = strspn(version, "0123456789.");
-    bool is_early = version[number_length] == 'a' || version[number_length] == 'b';
-    void *only_with_traced_references;
-
-    if (strncmp(version, "3.", 2) != 0 || is_early || strstr(version, "free-threading") ||
-        bind("PyModule_Create2TraceRefs", &only_with_traced_references))
-        return NULL;
-    for (size_t i = 0; i < TC_LENGTH(tc_python_layouts); i++)
-        if (tc_python_layouts[i].minor == strtol(version + 2, NULL, 10))
-            return &tc_python_layouts[i];
-    return NULL;
-}
-
-void tc_python_start(void)
-{
-    const char *(*get_version)(void);
-
-    if (layout || !bind("Py_GetVersion", &get_version))
-        return;
-    const char *version = get_version();
-    if (bind("Py_IsInitialized", &python.is_initialized) &&
-        bind("PyGILState_GetThisThreadState", &python.this_thread) &&
-        bind("PyInterpreterState_Main", &python.main_interpreter) &&
-        bind("PyInterpreterState_ThreadHead", &python.first_thread) &&
-        bind("PyCode_Type", &python.code_type))
-        layout = layout_of(version);
-    interpreter_code = tc_module_around((const void *)get_version);
-    if (!layout)
-        tc_record_notice(TC_NOTICE_NO_SOURCE_LINES,
-                         "Python lines cannot be read from Python %.*s%s, so stacks have native "
-                         "frames only. They can from CPython 3.10 to 3.14 with the GIL.",
-                         (int)strcspn(version, " "), version,
-                         strstr(version, "free-threading") ? " (free-threaded)" : "");
-}
-
-/* ---- Walking frames ---- */
-
-static bool peek_frame(const char *frame, char copy[TC_PY_FRAME_SIZE])
-{
-    return tc_py_peek(frame, copy,
-                      (size_t)TC_MAX(layout->frame_instruction + 8, layout->frame_owner + 1));
-}
-
-static const char *follow(const char *object, int offset, bool is_own)
+static const char *follow(const char *object, int64_t offset, tc_memory_reader *read)
 {
     const char *pointer;
 
     if (!object)
         return NULL;
-    if (is_own)
-        return tc_py_pointer(object, offset);
-    return tc_py_peek(object + offset, &pointer, sizeof pointer) ? pointer : NULL;
+    if (!read)
+        return tc_py_pointer(object + offset, 0);
+    return read(object + offset, &pointer, sizeof pointer) ? pointer : NULL;
 }
 
-static const char *innermost_frame(const char *thread, bool is_own)
+static const char *innermost_frame(const char *thread, tc_memory_reader *read)
 {
-    const char *frame = follow(thread, layout->thread_frame, is_own);
+    const struct tc_python_layout *layout = tc_interpreter.layout;
+    const char *frame = follow(thread, layout->thread_frame, read);
 
-    return layout->cframe_frame == TC_PY_ABSENT ? frame
-                                                : follow(frame, layout->cframe_frame, is_own);
+    return layout->cframe_frame == TC_PY_ABSENT ? frame : follow(frame, layout->cframe_frame, read);
+}
+
+static int owner_of(const char *frame)
+{
+    int offset = tc_interpreter.layout->frame_owner;
+
+    return offset == TC_PY_ABSENT ? 0 : (unsigned char)frame[offset];
 }
 
 static const char *code_of(const char *frame)
 {
-    const char *tagged = tc_py_pointer(frame, layout->frame_code);
+    const char *tagged = tc_py_pointer(frame, tc_interpreter.layout->frame_code);
 
-    if (layout->frame_owner != TC_PY_ABSENT && frame[layout->frame_owner] >= TC_PY_FIRST_C_OWNER)
-        return NULL;
-    return tagged ? tagged - ((uintptr_t)tagged & 7) : NULL;
+    return tagged && owner_of(frame) < TC_PY_FIRST_C_OWNER ? tagged - ((uintptr_t)tagged & 7)
+                                                           : NULL;
 }
 
-static int64_t instruction_of(const char *frame, const char *code)
+static int64_t instruction_of(const char *frame, const char *code, tc_memory_reader *read)
 {
+    const struct tc_python_layout *layout = tc_interpreter.layout;
+
     if (layout->code_instructions == TC_PY_ABSENT)
         return (int64_t)tc_py_int(frame, layout->frame_instruction) * 2;
-    return tc_py_pointer(frame, layout->frame_instruction) - (code + layout->code_instructions);
+    int64_t copy = layout->frame_copy == TC_PY_ABSENT ? 0 : tc_py_int(frame, layout->frame_copy);
+    const char *first = copy == 0 ? code + layout->code_instructions
+                                  : follow(follow(code, layout->code_copies, read),
+                                           TC_PY_COPIES_FIRST + 8 * copy, read);
+    return (int64_t)((uintptr_t)tc_py_pointer(frame, layout->frame_instruction) - (uintptr_t)first);
 }
 
-static void append_frames(struct tc_python_stack *stack, const char *thread, bool is_own)
+bool tc_python_append_frames(struct tc_python_stack *stack, const char *thread,
+                             tc_memory_reader *read)
 {
-    const char *frame = innermost_frame(thread, is_own);
+    const char *frame = innermost_frame(thread, read);
     char copy[TC_PY_FRAME_SIZE];
+    int owner = 0;
 
-    for (int step = 0; frame && step < MAX_STEPS && stack->count < TC_MAX_PYTHON_FRAMES; step++) {
-        if (!is_own && !peek_frame(frame, copy))
-            return;
-        frame = is_own ? frame : copy;
+    for (int step = 0; frame; step++) {
+        if (stack->count == TC_MAX_PYTHON_FRAMES)
+            return true;
+        if (step == MAX_STEPS || (read && !read_frame(frame, copy, read)))
+            return false;
+        frame = read ? copy : frame;
 
         const char *code = code_of(frame);
-        if (follow(code, TC_PY_OBJECT_TYPE, is_own) == python.code_type)
+        if (code)
             stack->frames[stack->count++] =
-                (struct tc_python_frame){code, instruction_of(frame, code)};
-        frame = tc_py_pointer(frame, layout->frame_previous);
+                (struct tc_python_frame){code, instruction_of(frame, code, read)};
+        owner = owner_of(frame);
+        frame = tc_py_pointer(frame, tc_interpreter.layout->frame_previous);
     }
+    return owner != TC_PY_GENERATOR_OWNER; /* which has yielded, and so has no caller now */
+}
+
+static void append_code_frames(struct tc_python_stack *stack, const char *thread,
+                               tc_memory_reader *read)
+{
+    int type = tc_interpreter.layout->object_header + TC_PY_OBJECT_TYPE;
+    size_t kept = stack->count;
+
+    tc_python_append_frames(stack, thread, read);
+    for (size_t i = kept; i < stack->count; i++)
+        if (follow(stack->frames[i].code, type, read) == tc_interpreter.code_type)
+            stack->frames[kept++] = stack->frames[i];
+    stack->count = kept;
 }
 
 /* ---- The thread that waits in backward() ---- */
@@ -155,18 +130,18 @@ static bool waits_for_autograd(const char *thread)
     static const char waiting[] = "_engine_run_backward";
     char frame[TC_PY_FRAME_SIZE], name[sizeof waiting];
 
-    if (!peek_frame(innermost_frame(thread, false), frame))
+    if (!read_frame(innermost_frame(thread, tc_peek), frame, tc_peek))
         return false;
-    const char *str = follow(code_of(frame), layout->code_name, false);
-    return str && tc_py_peek(str + layout->ascii_data, name, sizeof name) &&
+    const char *str = follow(code_of(frame), tc_interpreter.layout->code_name, tc_peek);
+    return str && tc_peek(str + tc_interpreter.layout->ascii_data, name, sizeof name) &&
            memcmp(name, waiting, sizeof name) == 0;
 }
 
 /* NULL if there are several: nothing tells whose work this is. */
 static const char *thread_in_backward(const char *own_thread)
 {
-    const char *interpreter = python.main_interpreter();
-    const char *thread = interpreter ? python.first_thread(interpreter) : NULL;
+    const char *thread = follow(tc_interpreter.main_interpreter(),
+                                tc_interpreter.layout->interpreter_threads, tc_peek);
     const char *found = NULL;
 
     for (int step = 0; thread && step < MAX_STEPS; step++) {
@@ -175,7 +150,7 @@ static const char *thread_in_backward(const char *own_thread)
                 return NULL;
             found = thread;
         }
-        thread = follow(thread, layout->thread_next, false);
+        thread = follow(thread, TC_PY_THREAD_NEXT, tc_peek);
     }
     return found;
 }
@@ -183,15 +158,14 @@ static const char *thread_in_backward(const char *own_thread)
 void tc_python_walk(struct tc_python_stack *stack)
 {
     stack->count = stack->own_count = 0;
-    stack->interpreter = interpreter_code;
     /* Once Python is shutting down, it frees the frames of threads that are still running. */
-    if (!layout || !python.is_initialized())
+    if (!tc_interpreter.layout || !tc_interpreter.is_initialized())
         return;
-    const char *thread = python.this_thread();
-    append_frames(stack, thread, true);
+    const char *thread = tc_interpreter.this_thread();
+    append_code_frames(stack, thread, NULL);
     stack->own_count = stack->count;
     if (is_autograd_thread())
-        append_frames(stack, thread_in_backward(thread), false);
+        append_code_frames(stack, thread_in_backward(thread), tc_peek);
 }
 
 /* ---- Telling stacks apart, and recording them ---- */
@@ -213,8 +187,9 @@ __attribute__((noinline)) static uint64_t hash_of_foreign_code(const char *addre
     char room[4 * LINE_TABLE_HASHED];
     struct tc_py_code code;
 
-    return tc_py_copy_code(layout, address, &code, room, sizeof room) ? hash_of_code(address, &code)
-                                                                      : 0;
+    return tc_py_copy_code(tc_interpreter.layout, address, &code, room, sizeof room)
+               ? hash_of_code(address, &code)
+               : 0;
 }
 
 uint64_t tc_python_hash(const struct tc_python_stack *stack)
@@ -222,7 +197,7 @@ uint64_t tc_python_hash(const struct tc_python_stack *stack)
     uint64_t hash = 0;
 
     for (size_t i = 0; i < stack->own_count; i++) {
-        struct tc_py_code code = tc_py_own_code(layout, stack->frames[i].code);
+        struct tc_py_code code = tc_py_own_code(tc_interpreter.layout, stack->frames[i].code);
 
         hash = tc_hash_words(hash, hash_of_code(stack->frames[i].code, &code),
                              (uint64_t)stack->frames[i].instruction);
@@ -265,10 +240,11 @@ size_t tc_describe_python_frames(const struct tc_python_stack *stack,
         struct tc_py_code code;
 
         if (i < stack->own_count)
-            code = tc_py_own_code(layout, stack->frames[i].code);
-        else if (!tc_py_copy_code(layout, stack->frames[i].code, &code, room, sizeof room))
+            code = tc_py_own_code(tc_interpreter.layout, stack->frames[i].code);
+        else if (!tc_py_copy_code(tc_interpreter.layout, stack->frames[i].code, &code, room,
+                                  sizeof room))
             continue;
-        int line = tc_py_line_at(layout, &code, stack->frames[i].instruction);
+        int line = tc_py_line_at(tc_interpreter.layout, &code, stack->frames[i].instruction);
         if (line >= 0) /* the interpreter's own helper frames have none */
             frames[count++] = (struct tc_recorded_frame){
                 .kind = TC_RECORDED_PYTHON,

@@ -1,11 +1,12 @@
 /*
- * The Python frames of the calling thread, read from CPython's own structures. That needs no GIL:
- * a thread's frames change only when it runs Python, and they keep their code objects alive.
+ * Python frames, read from CPython's own structures. The calling thread's need no GIL: they change
+ * only when it runs Python, and they keep their code objects alive.
  */
 #ifndef TRACECP_PRELOAD_STACK_PYTHON_H
 #define TRACECP_PRELOAD_STACK_PYTHON_H
 
 #include "preload/stack/modules.h"
+#include "preload/stack/peek.h"
 
 #define TC_MAX_PYTHON_FRAMES 128
 
@@ -17,12 +18,15 @@ struct tc_python_frame {
 struct tc_python_stack {
     struct tc_python_frame frames[TC_MAX_PYTHON_FRAMES]; /* innermost first */
     size_t count;
-    size_t own_count;                    /* the rest are another thread's */
-    struct tc_address_range interpreter; /* its machine code */
+    size_t own_count; /* the rest are another thread's */
 };
 
-/* Looks for an interpreter, and records a warning if it finds one that it cannot read. */
-void tc_python_start(void);
+/*
+ * Appends another thread's frames, whose code may prove to be none. False if they were seen to
+ * change meanwhile.
+ */
+bool tc_python_append_frames(struct tc_python_stack *stack, const char *thread,
+                             tc_memory_reader *read);
 
 /* On one of PyTorch's autograd threads, the frames of the thread that waits for it follow. */
 void tc_python_walk(struct tc_python_stack *stack);

@@ -1,38 +1,64 @@
-/* Where each version of CPython, on 64 bits and with the GIL, keeps what is read of it. */
+/* Where each version of CPython, on 64 bits, keeps what is read of it. */
 #ifndef TRACECP_PRELOAD_STACK_PYTHON_LAYOUT_H
 #define TRACECP_PRELOAD_STACK_PYTHON_LAYOUT_H
+
+#include <stdbool.h>
 
 #define TC_PY_ABSENT (-1)
 
 /* The same in every version. */
 enum {
-    TC_PY_OBJECT_TYPE = 8,
-    TC_PY_OBJECT_LENGTH = 16, /* of a str or a bytes */
-    TC_PY_BYTES_DATA = 32,
-    TC_PY_STR_STATE = 32,
-    TC_PY_STR_KIND_SHIFT = 2, /* three bits of the state: the bytes in a character */
-    TC_PY_STR_COMPACT = 1 << 5,
-    TC_PY_STR_ASCII = 1 << 6,
+    /* From the end of an object's header. */
+    TC_PY_OBJECT_TYPE = -8,
+    TC_PY_OBJECT_LENGTH = 0, /* of a str or a bytes */
+    TC_PY_BYTES_DATA = 16,
+    TC_PY_STR_STATE = 16,
+    /* In the state, once shifted. */
+    TC_PY_STR_KIND = 7, /* the bytes in a character */
+    TC_PY_STR_COMPACT = 1 << 3,
+    TC_PY_STR_ASCII = 1 << 4,
+
+    TC_PY_THREAD_NEXT = 8,
+    TC_PY_THREAD_STATE = 40, /* only without the GIL */
+    TC_PY_THREAD_ATTACHED = 1,
+    TC_PY_GENERATOR_OWNER = 1,
     TC_PY_FIRST_C_OWNER = 3, /* frames with this owner or a later one have no Python code */
-    TC_PY_FRAME_SIZE = 104   /* covers every offset into a frame */
+    TC_PY_COPIES_FIRST = 8,  /* in the list of a code object's copies */
+    TC_PY_GIL_LOCKED = 8,    /* from its holder */
+    TC_PY_GIL_WAITS = 24,    /* likewise: two conditions and two mutexes */
+    /* These cover every offset into one, save that of a code object's instructions. */
+    TC_PY_THREAD_SIZE = 184,
+    TC_PY_FRAME_SIZE = 104,
+    TC_PY_CODE_SIZE = 160
 };
 
 struct tc_python_layout {
     int minor;
-    int thread_next, thread_frame;
+    bool is_free_threaded;
+    int object_header, str_state_shift, ascii_data, compact_data;
+    int thread_id, thread_frame;
     int cframe_frame; /* where thread_frame leads to a C frame, and that to the frame */
     int frame_previous, frame_code, frame_owner;
     int frame_instruction; /* a pointer into code_instructions; where that is absent, an index */
     int code_file, code_name, code_first_line, code_line_table, code_instructions;
-    int ascii_data, compact_data;
+    int frame_copy, code_copies; /* where each thread runs its own copy of the instructions */
+    int interpreter_threads, interpreter_collecting;
+    int runtime_gil_holder, interpreter_gil_holder; /* one of them is absent */
 };
 
+#define NO TC_PY_ABSENT
+// clang-format off
 static const struct tc_python_layout tc_python_layouts[] = {
-    {10, 8, 24, TC_PY_ABSENT, 24, 32, TC_PY_ABSENT, 96, 104, 112, 40, 120, TC_PY_ABSENT, 48, 72},
-    {11, 8, 56, 8, 48, 32, 69, 56, 112, 120, 72, 136, 184, 48, 72},
-    {12, 8, 56, 0, 8, 0, 70, 56, 112, 120, 68, 136, 192, 40, 56},
-    {13, 8, 72, TC_PY_ABSENT, 8, 0, 70, 56, 112, 120, 68, 136, 200, 40, 56},
-    {14, 8, 72, TC_PY_ABSENT, 8, 0, 74, 56, 112, 120, 68, 136, 208, 40, 56},
+/*              object and str  thread       frame           code                    copies    interpreter GIL */
+    {10, false, 16, 2, 48, 72,  176, 24, NO, 24, 32, NO, 96, 104, 112, 40, 120, NO,  NO, NO,   8,    816,  360, NO},
+    {11, false, 16, 2, 48, 72,  152, 56, 8,  48, 32, 69, 56, 112, 120, 72, 136, 184, NO, NO,   16,   848,  368, NO},
+    {12, false, 16, 2, 40, 56,  136, 56, 0,  8,  0,  70, 56, 112, 120, 68, 136, 192, NO, NO,   72,   312,  NO, 1048},
+    {13, false, 16, 2, 40, 56,  152, 72, NO, 8,  0,  70, 56, 112, 120, 68, 136, 200, NO, NO,   7344, 7600, NO, 7760},
+    {13, true,  32, 2, 56, 72,  152, 72, NO, 8,  0,  70, 56, 128, 136, 84, 152, 216, NO, NO,   7344, 7600, NO, 7776},
+    {14, false, 16, 2, 40, 56,  152, 72, NO, 8,  0,  74, 56, 112, 120, 68, 136, 208, NO, NO,   7344, 7600, NO, 7792},
+    {14, true,  32, 8, 56, 72,  152, 72, NO, 8,  0,  78, 56, 128, 136, 84, 152, 232, 72, 224,  7344, 7600, NO, 7824},
 };
+// clang-format on
+#undef NO
 
 #endif

@@ -1,28 +1,13 @@
 #include "preload/stack/python_objects.h"
 
-#include <sys/uio.h>
-#include <unistd.h>
-
 #include "common/array.h"
 #include "preload/system/utf8.h"
 
-enum {
-    CODE_SIZE = 144, /* covers every offset into a code object but that of its instructions */
-    NO_LINE = -1
-};
-
-bool tc_py_peek(const char *address, void *copy, size_t size)
-{
-    struct iovec to = {copy, size}, from = {(void *)address, size};
-
-    return address && process_vm_readv(getpid(), &to, 1, &from, 1, 0) == (ssize_t)size;
-}
-
-static size_t length_of(const char *object)
+static size_t length_of(const struct tc_python_layout *layout, const char *object)
 {
     size_t length;
 
-    memcpy(&length, object + TC_PY_OBJECT_LENGTH, sizeof length);
+    memcpy(&length, object + layout->object_header + TC_PY_OBJECT_LENGTH, sizeof length);
     return length;
 }
 
@@ -30,19 +15,24 @@ static size_t length_of(const char *object)
 static inline struct tc_py_text text_of(const struct tc_python_layout *layout, const char *str,
                                         const char *head)
 {
-    unsigned state = (unsigned char)head[TC_PY_STR_STATE];
-    struct tc_py_text text = {.length = length_of(head),
-                              .width = state >> TC_PY_STR_KIND_SHIFT & 7};
+    uint16_t state;
 
+    memcpy(&state, head + layout->object_header + TC_PY_STR_STATE, sizeof state);
+    state >>= layout->str_state_shift;
+    struct tc_py_text text = {.length = length_of(layout, head), .width = state & TC_PY_STR_KIND};
     if (state & TC_PY_STR_COMPACT)
         text.characters =
             str + (state & TC_PY_STR_ASCII ? layout->ascii_data : layout->compact_data);
     else if (head == str)
         text.characters = tc_py_pointer(str, layout->compact_data);
-    else if (!tc_py_peek(str + layout->compact_data, (void *)&text.characters,
-                         sizeof text.characters))
+    else if (!tc_peek(str + layout->compact_data, (void *)&text.characters, sizeof text.characters))
         text.characters = NULL;
     return text.characters && text.width ? text : (struct tc_py_text){"", 0, 1};
+}
+
+static const char *data_of(const struct tc_python_layout *layout, const char *bytes)
+{
+    return bytes + layout->object_header + TC_PY_BYTES_DATA;
 }
 
 struct tc_py_code tc_py_own_code(const struct tc_python_layout *layout, const char *code)
@@ -52,20 +42,8 @@ struct tc_py_code tc_py_own_code(const struct tc_python_layout *layout, const ch
     const char *table = tc_py_pointer(code, layout->code_line_table);
 
     return (struct tc_py_code){text_of(layout, file, file), text_of(layout, name, name),
-                               (const unsigned char *)table + TC_PY_BYTES_DATA, length_of(table),
-                               tc_py_int(code, layout->code_first_line)};
-}
-
-static struct iovec part(const void *start, size_t size)
-{
-    return (struct iovec){(void *)start, size};
-}
-
-static bool peek_parts(const struct iovec from[3], char *to)
-{
-    struct iovec all = {to, from[0].iov_len + from[1].iov_len + from[2].iov_len};
-
-    return process_vm_readv(getpid(), &all, 1, from, 3, 0) == (ssize_t)all.iov_len;
+                               (const unsigned char *)data_of(layout, table),
+                               length_of(layout, table), tc_py_int(code, layout->code_first_line)};
 }
 
 static size_t cut_to_fit(struct tc_py_text *text, size_t size)
@@ -77,28 +55,28 @@ static size_t cut_to_fit(struct tc_py_text *text, size_t size)
 bool tc_py_copy_code(const struct tc_python_layout *layout, const char *code,
                      struct tc_py_code *copy, char *room, size_t room_size)
 {
-    enum {
-        HEAD = TC_PY_STR_STATE + 1 /* which an empty bytes object has too */
-    };
-    char fields[CODE_SIZE], heads[3][HEAD];
+    char fields[TC_PY_CODE_SIZE], heads[3 * 64];
+    size_t head = (size_t)layout->object_header + TC_PY_STR_STATE + sizeof(uint16_t);
 
-    if (!tc_py_peek(code, fields, (size_t)layout->code_line_table + sizeof(char *)))
+    if (!tc_peek(code, fields, (size_t)layout->code_line_table + sizeof(char *)))
         return false;
     const char *file = tc_py_pointer(fields, layout->code_file),
                *name = tc_py_pointer(fields, layout->code_name);
     const char *table = tc_py_pointer(fields, layout->code_line_table);
-    if (!peek_parts((struct iovec[]){part(file, HEAD), part(name, HEAD), part(table, HEAD)},
-                    (char *)heads))
+    if (!tc_peek_parts(
+            (struct iovec[]){tc_part(file, head), tc_part(name, head), tc_part(table, head)}, 3,
+            heads))
         return false;
-    *copy = (struct tc_py_code){text_of(layout, file, heads[0]), text_of(layout, name, heads[1]),
+    *copy = (struct tc_py_code){text_of(layout, file, heads), text_of(layout, name, heads + head),
                                 .first_line = tc_py_int(fields, layout->code_first_line)};
     size_t file_size = cut_to_fit(&copy->file, room_size / 2),
            name_size = cut_to_fit(&copy->name, room_size / 4);
-    copy->line_table_size = TC_MIN(length_of(heads[2]), room_size - file_size - name_size);
-    if (!peek_parts((struct iovec[]){part(copy->file.characters, file_size),
-                                     part(copy->name.characters, name_size),
-                                     part(table + TC_PY_BYTES_DATA, copy->line_table_size)},
-                    room))
+    copy->line_table_size =
+        TC_MIN(length_of(layout, heads + 2 * head), room_size - file_size - name_size);
+    if (!tc_peek_parts((struct iovec[]){tc_part(copy->file.characters, file_size),
+                                        tc_part(copy->name.characters, name_size),
+                                        tc_part(data_of(layout, table), copy->line_table_size)},
+                       3, room))
         return false;
     copy->file.characters = room;
     copy->name.characters = room + file_size;
@@ -118,9 +96,9 @@ static int line_by_pairs(const struct tc_py_code *code, int64_t instruction)
             line += change;
         instruction -= code->line_table[at];
         if (instruction < 0)
-            return change == INT8_MIN ? NO_LINE : (int)line;
+            return change == INT8_MIN ? TC_PY_NO_LINE : (int)line;
     }
-    return NO_LINE;
+    return TC_PY_PAST_THE_END;
 }
 
 /* Six bits a byte, with the sign in the lowest bit. */
@@ -158,9 +136,9 @@ static int line_by_locations(const struct tc_py_code *code, int64_t instruction)
             line += form - SAME_LINE;
         instruction -= INT64_C(2) * ((*at & 7) + 1);
         if (instruction < 0)
-            return form == NO_LOCATION ? NO_LINE : (int)line;
+            return form == NO_LOCATION ? TC_PY_NO_LINE : (int)line;
     }
-    return NO_LINE;
+    return TC_PY_PAST_THE_END;
 }
 
 int tc_py_line_at(const struct tc_python_layout *layout, const struct tc_py_code *code,

@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "preload/stack/peek.h"
 #include "preload/stack/python_layout.h"
 
 static inline const char *tc_py_pointer(const char *object, int offset)
@@ -24,9 +25,6 @@ static inline int32_t tc_py_int(const char *object, int offset)
     memcpy(&value, object + offset, sizeof value);
     return value;
 }
-
-/* Copies through the kernel, since another thread may free the memory at any moment. */
-bool tc_py_peek(const char *address, void *copy, size_t size);
 
 struct tc_py_text {
     const char *characters;
@@ -47,7 +45,12 @@ struct tc_py_code tc_py_own_code(const struct tc_python_layout *layout, const ch
 bool tc_py_copy_code(const struct tc_python_layout *layout, const char *code,
                      struct tc_py_code *copy, char *room, size_t room_size);
 
-/* The line of the instruction at this many bytes; negative if it has none. */
+enum {
+    TC_PY_NO_LINE = -1,
+    TC_PY_PAST_THE_END = -2
+};
+
+/* The line of the instruction at this many bytes, or one of those. */
 int tc_py_line_at(const struct tc_python_layout *layout, const struct tc_py_code *code,
                   int64_t instruction);
 

@@ -43,8 +43,8 @@ STACKS_BUILDS := $(STACKS_COMPILED) $(STACKS_STRIPPED) $(STACKS_PLUGINS) \
 	$(addprefix $(STACKS)/,dump_stacks awkward site-packages/device.so)
 TEST_BUILDS += $(STACKS_BUILDS)
 
-# Every supported Python, and two that are not, from conda-forge.
-STACKS_PYTHONS := $(patsubst %,.deps/python-%/bin/python,3.9 3.10 3.11 3.12 3.13 3.14 3.14t)
+# Every supported Python, and one that is not, from conda-forge.
+STACKS_PYTHONS := $(patsubst %,.deps/python-%/bin/python,3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t)
 STACKS_CONDA = $(or $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool)))),\
 	$(error make test-pythons needs micromamba, mamba or conda))
 $(STACKS_PYTHONS): .deps/python-%/bin/python:

@@ -1,4 +1,5 @@
-/* Prints, as JSON, each distinct stack of a recording with its calls' count and its location. */
+/* Prints, as JSON, each distinct stack of a recording with its calls' count and its location,
+ * and each sample. */
 #include <stdlib.h>
 
 #include "common/json_writer.h"
@@ -43,6 +44,31 @@ static void put_stack(struct tc_json *json, struct tc_trace *trace, const struct
     tc_json_close_object(json);
 }
 
+static void put_samples(struct tc_json *json, struct tc_trace *trace)
+{
+    tc_json_open_array(json, "samples");
+    for (const struct tc_sample *sample = trace->samples.at;
+         sample < trace->samples.at + trace->samples.count; sample++) {
+        tc_json_open_object(json, NULL);
+        tc_json_integer(json, "thread", sample->thread);
+        tc_json_integer(json, "start_ns", sample->start_ns);
+        tc_json_integer(json, "end_ns", sample->end_ns);
+        tc_json_integer(json, "count", sample->count);
+        tc_json_integer(json, "activity", sample->activity);
+        put_frame(json, "user", trace, tc_locate(trace, sample->stack).user_frame);
+        put_frame(json, "holder", trace, tc_locate(trace, sample->holder_stack).user_frame);
+        tc_json_open_array(json, "functions");
+        for (uint32_t stack = sample->stack; stack != TC_NONE;
+             stack = trace->stacks.at[stack].caller)
+            tc_json_string(
+                json, NULL,
+                tc_trace_text(trace, trace->frames.at[trace->stacks.at[stack].frame].function));
+        tc_json_close_array(json);
+        tc_json_close_object(json);
+    }
+    tc_json_close_array(json);
+}
+
 static void put_trace(struct tc_json *json, struct tc_trace *trace, uint32_t *counts)
 {
     tc_json_open_object(json, NULL);
@@ -53,6 +79,7 @@ static void put_trace(struct tc_json *json, struct tc_trace *trace, uint32_t *co
         tc_json_string(json, NULL, tc_trace_text(trace, trace->notices.at[i].text));
     tc_json_close_array(json);
 
+    put_samples(json, trace);
     tc_json_open_array(json, "stacks");
     for (uint32_t i = 0; i < trace->calls.count; i++)
         if (trace->calls.at[i].stack != TC_NONE)

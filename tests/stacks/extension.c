@@ -2,8 +2,10 @@
  * A Python extension that waits for the GPU as PyTorch does: without the GIL, and on a thread of
  * its own for a backward pass. It declares its part of the stable ABI, so one build fits them all.
  */
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include <cuda_runtime_api.h>
 
@@ -15,6 +17,12 @@ struct method {
     void *(*function)(void *self, void *unused);
     int flags;
     const char *documentation;
+};
+
+/* Without the GIL an object's header is longer, and there is no stable ABI. */
+struct free_threaded_start {
+    uint64_t owner;
+    uint32_t flags, own_references;
 };
 
 struct module {
@@ -46,6 +54,17 @@ static void *synchronize(void *self, void *unused)
     return PyLong_FromLong(result);
 }
 
+static void *submit(void *self, void *unused)
+{
+    static void *memory;
+
+    (void)self;
+    (void)unused;
+    if (!memory)
+        cudaMalloc(&memory, 1);
+    return PyLong_FromLong(cudaMemsetAsync(memory, 0, 1, NULL));
+}
+
 static void *work_as_autograd(void *result)
 {
     pthread_setname_np(pthread_self(), "pt_autograd_0");
@@ -71,10 +90,19 @@ static void *run_backward(void *self, void *unused)
 __attribute__((visibility("default"))) void *PyInit_device(void)
 {
     static struct method methods[] = {{"synchronize", synchronize, METH_NOARGS, NULL},
+                                      {"submit", submit, METH_NOARGS, NULL},
                                       {"run_backward", run_backward, METH_NOARGS, NULL},
                                       {NULL, NULL, 0, NULL}};
-    static struct module module = {
-        .references = 1, .name = "device", .state_size = -1, .methods = methods};
+    static struct {
+        struct free_threaded_start start;
+        struct module module;
+    } both = {{.own_references = UINT32_MAX},
+              {.references = 1, .name = "device", .state_size = -1, .methods = methods}};
+    int (*set_gil)(void *module, intptr_t is_not_used) =
+        (__typeof__(set_gil))dlsym(RTLD_DEFAULT, "PyUnstable_Module_SetGIL");
+    void *module = PyModule_Create2(set_gil ? (void *)&both : &both.module, ABI_VERSION);
 
-    return PyModule_Create2(&module, ABI_VERSION);
+    if (module && set_gil)
+        set_gil(module, 1);
+    return module;
 }

@@ -12,8 +12,8 @@ from tests.support.paths import ROOT
 from tests.support.tracing import capture
 
 PROGRAM = SOURCES / "python_program.py"
-SUPPORTED = [f"3.{minor}" for minor in range(10, 15)]
-UNSUPPORTED = ["3.9", "3.14t"]
+SUPPORTED = [f"3.{minor}" for minor in range(10, 15)] + ["3.13t", "3.14t"]
+UNSUPPORTED = ["3.9"]
 DESCRIBE = (
     "import sys, sysconfig; print(sys.executable, sysconfig.get_path('include'), sep='\\n');"
     "print('%d.%d' % sys.version_info[:2] + 't' * ('t' in sys.abiflags))"
@@ -77,7 +77,7 @@ class PythonFrames(StackTest):
                     [*compiler, f"-I{python.include}", f"-I{ROOT}", *source, "-o", check]
                 )
                 self.assertEqual(built.returncode, 0, built.stderr)
-                self.assertRegex(capture([check]).stdout, r"^checked 2\d\n$")
+                self.assertRegex(capture([check]).stdout, r"^checked 3\d\n$")
 
     def test_frames_are_right_from_five_threads_at_once(self):
         self.check_against_pythons_own_view("threads", 5 * 801)

@@ -1,0 +1,149 @@
+// Keeps the device waiting in each of the named ways, and prints when it did.
+// Usage: causes STEPS MILLISECONDS CAUSE...
+#include <chrono>
+#include <condition_variable>
+#include <cstdio>
+#include <map>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <cuda_runtime_api.h>
+
+namespace
+{
+
+long long length_ns;
+volatile unsigned sink;
+
+long long read_clock(clockid_t clock = CLOCK_MONOTONIC)
+{
+    timespec now{};
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+void nap()
+{
+    timespec length{length_ns / 1000000000, length_ns % 1000000000};
+    nanosleep(&length, nullptr);
+}
+
+// On the line that uses it.
+#define SPIN_UNTIL(end_ns)                                  \
+    for (long long until = (end_ns); read_clock() < until;) \
+        for (int i = 0; i < 100000; i++)                    \
+    sink = sink + 1
+
+void computing()
+{
+    SPIN_UNTIL(read_clock() + length_ns); // computing
+}
+
+void sleeping()
+{
+    std::this_thread::sleep_for(std::chrono::nanoseconds(length_ns)); // sleeping
+    sink = 0;
+}
+
+void reading()
+{
+    static std::vector<char> room(16 << 20);
+    static int file = fileno(tmpfile());
+    static ssize_t size = write(file, room.data(), room.size());
+    for (long long until = read_clock() + length_ns; read_clock() < until;)
+        sink = pread(file, room.data(), size, 0); // reading
+}
+
+void receiving()
+{
+    static int ends[2];
+    static int failed = pipe(ends);
+    std::thread other([] {
+        nap();
+        sink = write(ends[1], "x", 1) + failed;
+    });
+    char byte;
+    ssize_t got = read(ends[0], &byte, 1); // receiving
+    other.join();
+    sink = got;
+}
+
+void locking()
+{
+    std::mutex mutex;
+    std::condition_variable changed;
+    bool is_done = false;
+    std::thread other([&] {
+        nap();
+        std::lock_guard<std::mutex> held(mutex);
+        is_done = true;
+        changed.notify_one();
+    });
+    std::unique_lock<std::mutex> held(mutex);
+    changed.wait(held, [&] { return is_done; }); // locking
+    held.unlock();
+    other.join();
+}
+
+void joining()
+{
+    std::thread other(nap);
+    other.join(); // joining
+}
+
+// Shares one core with another thread.
+void crowded()
+{
+    cpu_set_t before, one;
+    sched_getaffinity(0, sizeof before, &before);
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    long long end_ns = read_clock() + length_ns;
+    std::thread other([=] {
+        while (read_clock() < end_ns) {
+        }
+    });
+    SPIN_UNTIL(end_ns); // crowded
+    other.join();
+    sched_setaffinity(0, sizeof before, &before);
+}
+
+void use_device(void *memory)
+{
+    cudaMemsetAsync(memory, 0, 1);
+    cudaDeviceSynchronize();
+}
+
+} // namespace
+
+int main(int argc, char **argv)
+{
+    const std::map<std::string, void (*)()> causes = {
+        {"computing", computing}, {"sleeping", sleeping}, {"reading", reading},
+        {"receiving", receiving}, {"locking", locking},   {"joining", joining},
+        {"crowded", crowded}};
+    void *memory = nullptr;
+    const char *separator = "[";
+
+    reading();
+    length_ns = static_cast<long long>(std::stod(argv[2]) * 1e6);
+    cudaMalloc(&memory, 1);
+    for (int step = std::stoi(argv[1]); step > 0; step--) {
+        for (int i = 3; i < argc; i++) {
+            use_device(memory);
+            long long start_ns = read_clock(), run_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
+            causes.at(argv[i])();
+            printf("%s[\"%s\", %lld, %lld, %lld]", separator, argv[i], start_ns, read_clock(),
+                   read_clock(CLOCK_THREAD_CPUTIME_ID) - run_ns);
+            separator = ",";
+        }
+    }
+    use_device(memory);
+    puts("]");
+}

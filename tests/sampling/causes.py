@@ -1,0 +1,137 @@
+"""Keeps the device waiting in each of the named ways, and prints when it did.
+
+Usage: causes.py STEPS MILLISECONDS CAUSE...   It runs on every supported Python.
+"""
+
+import gc
+import json
+import os
+import queue
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import zlib
+
+import device
+
+STEPS, SECONDS = int(sys.argv[1]), float(sys.argv[2]) / 1000
+CLOCK = iter(time.monotonic, None)  # to spin on within one line
+
+
+def helper(work):
+    """A thread that does this once for each item put on the queue."""
+    orders = queue.SimpleQueue()
+
+    def serve():
+        while True:
+            orders.get()
+            work()
+
+    threading.Thread(target=serve, daemon=True).start()
+    return orders
+
+
+def computing():
+    while True:
+        yield
+        any(map((time.monotonic() + SECONDS).__lt__, CLOCK))  # computing
+
+
+def compressing():
+    data = os.urandom(int(SECONDS * 30e6))
+    while True:
+        yield
+        zlib.compress(data)  # compressing
+
+
+def sleeping():
+    while True:
+        yield
+        time.sleep(SECONDS)  # sleeping
+
+
+def reading():
+    with tempfile.TemporaryFile() as file:
+        room = bytearray(16 << 20)
+        file.write(room)
+        while True:
+            yield
+            until = time.monotonic() + SECONDS
+            while time.monotonic() < until:
+                os.preadv(file.fileno(), [room], 0)  # reading
+
+
+def receiving():
+    ours, theirs = socket.socketpair()
+    orders = helper(lambda: (time.sleep(SECONDS), theirs.send(b"x")))
+    while True:
+        yield
+        orders.put(None)
+        ours.recv(1)  # receiving
+
+
+def locking():
+    results = queue.SimpleQueue()
+    orders = helper(lambda: (time.sleep(SECONDS), results.put(None)))
+    while True:
+        yield
+        orders.put(None)
+        results.get()  # locking
+
+
+def gil():
+    started = threading.Lock()
+
+    def hold():
+        started.release()
+        any(map((time.monotonic() + SECONDS).__lt__, CLOCK))  # holder
+
+    sys.setswitchinterval(100)
+    orders = helper(hold)
+    started.acquire()
+    while True:
+        yield
+        orders.put(None)
+        started.acquire()  # gil
+
+
+def collecting():
+    kept = [[] for _ in range(300_000)]
+    while kept:
+        yield
+        until = time.monotonic() + SECONDS
+        while time.monotonic() < until:
+            gc.collect()  # collecting
+
+
+def crowded():
+    """Shares one core with another process."""
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    script = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: pass"
+    subprocess.Popen([sys.executable, "-S", "-c", script], stdout=subprocess.DEVNULL)
+    while True:
+        yield
+        any(map((time.monotonic() + SECONDS).__lt__, CLOCK))  # crowded
+
+
+def main():
+    causes = {name: globals()[name]() for name in sys.argv[3:]}
+    for cause in causes.values():
+        next(cause)
+    times = []
+    for _ in range(STEPS):
+        for name, cause in causes.items():
+            device.submit()
+            device.synchronize()
+            start, run = time.monotonic_ns(), time.thread_time_ns()
+            next(cause)
+            times.append([name, start, time.monotonic_ns(), time.thread_time_ns() - run])
+    device.submit()
+    device.synchronize()
+    print(json.dumps(times))
+
+
+main()
