@@ -68,7 +68,8 @@ static void visit_segment(const struct tc_path_segment *part, void *context)
     struct tc_path_piece rest = {part->segment, .stack = TC_NONE};
     uint32_t call = tc_node_call(host->graph, part->node);
 
-    if (rest.segment.category == TC_CATEGORY_HOST && host->first_piece) {
+    if ((rest.segment.category == TC_CATEGORY_HOST || rest.segment.category == TC_CATEGORY_IDLE) &&
+        host->first_piece) {
         for (uint32_t i = host->first_piece[part->node]; i < host->first_piece[part->node + 1];
              i++) {
             const struct tc_stretch *piece = &host->pieces.at[i];

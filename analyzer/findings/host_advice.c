@@ -55,6 +55,8 @@ static const char *for_work(const struct tc_report *report, const struct tc_host
 
 const char *tc_advise_host_site(const struct tc_report *report, const struct tc_host_site *site)
 {
+    if (site->is_idle)
+        return "The program has nothing to do here, and waits for its next request.";
     if (site->gain_ns == 0)
         return "Nothing waits for this time: shortening it gives nothing back.";
     if (site->in_loader && site->activity != TC_ACTIVITY_GC && site->activity != TC_ACTIVITY_GIL &&

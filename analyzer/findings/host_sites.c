@@ -160,6 +160,7 @@ static struct tc_host_site describe(const struct tc_host_work *work,
         .range = range_of(work, candidate),
         .is_launching = is_launching(host, doing),
         .has_anchor = doing->anchor != TC_NONE,
+        .is_idle = doing->is_idle,
         .in_loader = facts->signs.phase == TC_PHASE_DATA,
         .samples = candidate->samples,
         .total_ns = candidate->tally.total_ns,
@@ -208,7 +209,7 @@ void tc_find_host_sites(const struct tc_host_work *work)
             continue;
         struct tc_host_site site = describe(work, candidate);
         /* The path stays as long as it is if nothing on it changes. */
-        if (tc_can_predict(host->graph->prepared) && site.on_path_ns == 0) {
+        if (tc_can_predict(host->graph->prepared) && (site.on_path_ns == 0 || site.is_idle)) {
             site.gain_ns = site.steps_gain_ns = 0;
         } else if (tc_can_predict(host->graph->prepared) &&
                    (i < cheap || (is_large && i < FEWEST_REPLAYS))) {

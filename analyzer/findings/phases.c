@@ -37,9 +37,10 @@ static void add_path(const struct tc_host_work *work, const struct tc_path_point
              i++) {
             const struct tc_stretch *piece = &host->pieces.at[i];
 
-            phases[phase_of_stack(host, host->doings.at[piece->tag].stack)].host_on_path_ns +=
-                tc_in_steady_steps(work->report, TC_MAX(piece->start_ns, from),
-                                   TC_MIN(piece->end_ns, to));
+            if (!host->doings.at[piece->tag].is_idle)
+                phases[phase_of_stack(host, host->doings.at[piece->tag].stack)].host_on_path_ns +=
+                    tc_in_steady_steps(work->report, TC_MAX(piece->start_ns, from),
+                                       TC_MIN(piece->end_ns, to));
         }
     } else if (call != TC_NONE && tc_node_is_of_op(kind)) {
         phases[phase_of_call(host, call)].device_on_path_ns +=

@@ -89,7 +89,7 @@ static int64_t find_culprit(const struct tc_report *report, const struct tc_scop
         const struct tc_host_site *site = &report->host_sites.at[i];
         int64_t time = in_scope(scope, site->on_path_ns, site->steps_on_path_ns);
 
-        if (site->is_launching || !site->has_name)
+        if (site->is_launching || site->is_idle || !site->has_name)
             continue;
         total += time;
         if (time > most) {

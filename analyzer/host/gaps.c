@@ -27,14 +27,15 @@ struct gap {
     uint32_t waker;                 /* the thread that handed off to this one, or TC_NONE */
 };
 
-static uint32_t doing_of(struct sharer *sharer, uint32_t stack, uint32_t holder, uint32_t activity)
+static uint32_t doing_of(struct sharer *sharer, uint32_t stack, uint32_t holder, uint32_t activity,
+                         bool is_idle)
 {
-    uint32_t key[] = {stack, holder, activity};
+    uint32_t key[] = {stack, holder, activity, is_idle};
     uint32_t number = tc_pool_intern(sharer->scratch, sharer->doings, key, sizeof key);
 
     if (number == sharer->host->doings.count)
         TC_APPEND(sharer->pool, sharer->host->doings,
-                  (struct tc_doing){stack, holder, .activity = activity});
+                  (struct tc_doing){stack, holder, activity, .is_idle = is_idle});
     return number;
 }
 
@@ -76,7 +77,7 @@ static uint32_t doing_of_empty_gap(struct sharer *sharer, const struct gap *gap)
         gap->to - gap->from > sharer->trace->sample_period_ns * TC_EMPTY_GAP_PERIODS)
         return TC_UNEXPLAINED_DOING;
     if (sharer->of_stacks[stack] == TC_NONE)
-        sharer->of_stacks[stack] = doing_of(sharer, stack, TC_NONE, TC_ACTIVITY_COMPUTING);
+        sharer->of_stacks[stack] = doing_of(sharer, stack, TC_NONE, TC_ACTIVITY_COMPUTING, false);
     return sharer->of_stacks[stack];
 }
 
@@ -91,6 +92,15 @@ static void add_piece(struct sharer *sharer, struct tc_stretch piece)
         part.end_ns = next ? TC_MIN(next->start_ns, piece.end_ns) : piece.end_ns;
         if (part.start_ns < part.end_ns)
             TC_APPEND(sharer->pool, sharer->host->pieces, part);
+        if (next && next->tag == TC_CATEGORY_IDLE && next->start_ns < piece.end_ns) {
+            struct tc_doing doing = sharer->host->doings.at[piece.tag];
+
+            TC_APPEND(
+                sharer->pool, sharer->host->pieces,
+                (struct tc_stretch){TC_MAX(next->start_ns, piece.start_ns),
+                                    TC_MIN(next->end_ns, piece.end_ns), piece.thread,
+                                    doing_of(sharer, doing.stack, TC_NONE, doing.activity, true)});
+        }
         piece.start_ns = next ? next->end_ns : piece.end_ns;
     }
 }
@@ -207,7 +217,7 @@ void tc_share_gaps(struct tc_host_time *host, struct tc_pool *pool)
                             tc_pool_map(scratch),
                             .is_first_look = true};
 
-    doing_of(&sharer, TC_NONE, TC_NONE, TC_ACTIVITY_UNKNOWN);
+    doing_of(&sharer, TC_NONE, TC_NONE, TC_ACTIVITY_UNKNOWN, false);
     for (uint32_t i = 0; i < trace->samples.count; i++) {
         const struct tc_sample *sample = &trace->samples.at[i];
         struct range *range = &sharer.ranges[sample->thread];
@@ -216,7 +226,7 @@ void tc_share_gaps(struct tc_host_time *host, struct tc_pool *pool)
             range->first = range->next = i;
         range->end = i + 1;
         sharer.of_samples[i] =
-            doing_of(&sharer, sample->stack, sample->holder_stack, sample->activity);
+            doing_of(&sharer, sample->stack, sample->holder_stack, sample->activity, false);
         if (tc_owns(graph->prepared, sample->start_ns))
             host->doings.at[sharer.of_samples[i]].samples += sample->count;
     }

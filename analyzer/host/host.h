@@ -9,6 +9,7 @@
 struct tc_doing {
     uint32_t stack, holder_stack;
     enum tc_activity activity;
+    bool is_idle;
     uint32_t site;   /* among the site_keys */
     uint32_t anchor; /* the library's frame that tells this site from others of the user's line */
     int64_t samples;
@@ -24,7 +25,8 @@ struct tc_host_time {
 
     /* With no samples, all that follows is empty. */
     TC_ARRAY(struct tc_doing) doings;
-    TC_ARRAY(struct tc_stretch) pieces; /* tagged with the doing; one-offs are in none */
+    TC_ARRAY(struct tc_stretch)
+    pieces;                /* tagged with the doing; start-up and overhead are in none */
     uint32_t *first_piece; /* by node, and one more: the host's time on the node's binding edge */
     TC_ARRAY(const char *) site_keys; /* as in tc_host_site.site */
 };

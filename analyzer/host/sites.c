@@ -77,9 +77,9 @@ static void number_sites(struct tc_host_time *host, struct tc_pool *pool)
         uint32_t lines[2];
 
         find_lines(host, doing, lines);
-        const char *key = tc_pool_format(scratch, "%s|%s|%s", tc_activity_name(doing->activity),
-                                         tc_line_key(trace, lines[0], scratch),
-                                         tc_line_key(trace, lines[1], scratch));
+        const char *key = tc_pool_format(
+            scratch, "%s|%s|%s", doing->is_idle ? "idle" : tc_activity_name(doing->activity),
+            tc_line_key(trace, lines[0], scratch), tc_line_key(trace, lines[1], scratch));
         doing->site = tc_pool_intern(scratch, keys, key, strlen(key));
         if (doing->site == host->site_keys.count)
             TC_APPEND(pool, host->site_keys, tc_pool_text(pool, key));

@@ -32,7 +32,7 @@ void tc_report_tally(struct tc_report *report, enum tc_notice_code code, int64_t
 int64_t tc_report_net_ns(const struct tc_report *report)
 {
     return report->window_ns - report->by_category[TC_CATEGORY_STARTUP] -
-           report->by_category[TC_CATEGORY_OVERHEAD];
+           report->by_category[TC_CATEGORY_OVERHEAD] - report->by_category[TC_CATEGORY_IDLE];
 }
 
 const char *tc_source_name(enum tc_source source)
@@ -53,7 +53,7 @@ const char *tc_category_name(enum tc_category category)
 {
     static const char *const names[TC_CATEGORY_COUNT] = {
         "host",   "api",        "launch_latency", "kernel",  "communication", "memcpy",
-        "memset", "device_gap", "sync_latency",   "startup", "overhead"};
+        "memset", "device_gap", "sync_latency",   "startup", "overhead",      "host"};
 
     return names[category];
 }

@@ -39,10 +39,14 @@ static void print_steady_verdict(struct tc_page page, const struct tc_report *re
     if (steps->mean_floor_ns != TC_UNKNOWN)
         snprintf(floor, sizeof floor, "; if the host cost nothing, %s",
                  tc_duration(steps->mean_floor_ns).text);
-    if (steps->slowest_count > 0 && unevenness > steps->mean_step_ns / UNEVEN_PART)
+    if (steps->slowest_count > 0 && report->by_category[TC_CATEGORY_IDLE] > 0)
+        snprintf(slowest, sizeof slowest,
+                 " 99%% take at most %s; the slowest, %s, loses most to %s.",
+                 tc_duration(steps->p99_ns).text, tc_duration(steps->slowest[0].duration_ns).text,
+                 tc_short_name(steps->slowest[0].cause, 70).text);
+    else if (steps->slowest_count > 0 && unevenness > steps->mean_step_ns / UNEVEN_PART)
         snprintf(slowest, sizeof slowest, " The median is %s; the slowest, %s, loses most to %s.",
-                 tc_duration(steps->step_ns).text,
-                 tc_duration(steps->durations_ns[steps->slowest[0].index]).text,
+                 tc_duration(steps->step_ns).text, tc_duration(steps->slowest[0].duration_ns).text,
                  tc_short_name(steps->slowest[0].cause, 70).text);
     tc_paragraph(page, TC_PLAIN, "", "%s A step takes %s (mean of %s)%s.%s%s", steps->verdict.text,
                  tc_duration(steps->mean_step_ns).text, tc_count(tc_steady_count(steps)).text,
@@ -50,11 +54,31 @@ static void print_steady_verdict(struct tc_page page, const struct tc_report *re
     print_set_up(page, report);
 }
 
+static void print_idle_time(struct tc_page page, const struct tc_report *report)
+{
+    int64_t idle = report->by_category[TC_CATEGORY_IDLE];
+    const struct tc_host_site *most = NULL;
+
+    for (uint32_t i = 0; i < report->host_sites.count; i++) {
+        const struct tc_host_site *site = &report->host_sites.at[i];
+
+        if (site->is_idle && (!most || site->total_ns > most->total_ns))
+            most = site;
+    }
+    if (most && idle > report->window_ns / 100)
+        tc_paragraph(page, TC_PLAIN, "",
+                     "Idle for %s (%s), %s at %s: figures are of the busy time.",
+                     tc_duration(idle).text, tc_percent(idle, report->window_ns).text,
+                     tc_activity_label(most->activity), tc_host_where(most, 36).text);
+}
+
 void tc_print_verdict(struct tc_page page, const struct tc_report *report)
 {
-    int64_t net = tc_report_net_ns(report), one_off = report->window_ns - net;
+    int64_t net = tc_report_net_ns(report), one_off = report->by_category[TC_CATEGORY_STARTUP] +
+                                                      report->by_category[TC_CATEGORY_OVERHEAD];
     char floor[100] = "", aside[100] = "";
 
+    print_idle_time(page, report);
     if (report->steps.have_own_verdict) {
         print_steady_verdict(page, report);
         return;

@@ -197,8 +197,9 @@ void tc_json_verdict(struct tc_json *json, const struct tc_verdict *verdict, int
 void tc_json_categories(struct tc_json *json, const int64_t *times)
 {
     tc_json_open_object(json, "by_category");
-    for (int i = 0; i < TC_CATEGORY_COUNT; i++)
-        tc_json_integer(json, tc_category_name((enum tc_category)i), times[i]);
+    for (int i = 0; i < TC_CATEGORY_IDLE; i++)
+        tc_json_integer(json, tc_category_name((enum tc_category)i),
+                        times[i] + (i == TC_CATEGORY_HOST ? times[TC_CATEGORY_IDLE] : 0));
     tc_json_close_object(json);
 }
 
@@ -230,7 +231,7 @@ void tc_json_slowest_steps(struct tc_json *json, const struct tc_steps *steps)
 
         tc_json_open_object(json, NULL);
         tc_json_integer(json, "index", step->index);
-        tc_json_integer(json, "duration_ns", steps->durations_ns[step->index]);
+        tc_json_integer(json, "duration_ns", step->duration_ns);
         tc_json_string(json, "cause",
                        json->is_for_display ? tc_short_name(step->cause, 90).text : step->cause);
         tc_json_integer(json, "excess_ns", step->excess_ns);
@@ -253,6 +254,8 @@ void tc_json_steps(struct tc_json *json, const struct tc_steps *steps)
     tc_json_integer(json, "warmup_ns", steps->warmup_ns);
     tc_json_integer(json, "step_ns", steps->step_ns);
     tc_json_integer(json, "floor_ns", steps->floor_ns);
+    tc_json_integer(json, "p90_ns", steps->p90_ns);
+    tc_json_integer(json, "p99_ns", steps->p99_ns);
     tc_json_integer(json, "mean_step_ns", steps->mean_step_ns);
     tc_json_integer(json, "mean_floor_ns", steps->mean_floor_ns);
     tc_json_slowest_steps(json, steps);
@@ -263,7 +266,7 @@ void tc_json_steps(struct tc_json *json, const struct tc_steps *steps)
         tc_json_raw(json, "verdict", "null");
     tc_json_integer(json, "joint_step_gain_ns", steps->joint_step_gain_ns);
     tc_json_open_array(json, "durations_ns");
-    for (uint32_t i = 0; i < TC_MIN(steps->duration_count, MOST_STEP_DURATIONS); i++)
+    for (uint32_t i = 0; i < TC_MIN(steps->listed_count, MOST_STEP_DURATIONS); i++)
         tc_json_integer(json, NULL, steps->durations_ns[i]);
     tc_json_close_array(json);
     tc_json_close_object(json);
@@ -368,6 +371,7 @@ void tc_json_report_fields(struct tc_json *json, const struct tc_report *report)
     tc_json_verdict(json, &report->verdict, tc_report_net_ns(report));
     tc_json_integer(json, "floor_ns", report->floor_ns);
     tc_json_integer(json, "device_busy_ns", report->device_busy_ns);
+    tc_json_integer(json, "idle_ns", report->by_category[TC_CATEGORY_IDLE]);
     tc_json_integer(json, "busiest_stream_ns", report->busiest_stream_ns);
     tc_json_integer(json, "communication_ns", report->communication_ns);
     tc_json_integer(json, "overhead_ns", report->overhead_ns);

@@ -42,6 +42,7 @@ static void write_site_fields(struct tc_json *json, const struct tc_host_site *s
     write_optional_place(json, "holder", &site->holder);
     tc_json_string(json, "operation", site->operation);
     tc_json_string(json, "range", site->range);
+    tc_json_bool(json, "idle", site->is_idle);
     tc_json_bool(json, "launching", site->is_launching);
     tc_json_string(json, "site", site->site);
     write_stack(json, site->stack, site->stack_depth, has_whole_stack);

@@ -25,6 +25,7 @@ static const struct {
     [TC_CATEGORY_SYNC_LATENCY] = {"sync latency", 's', TC_MAGENTA},
     [TC_CATEGORY_STARTUP] = {"start-up", ' ', TC_FAINT},
     [TC_CATEGORY_OVERHEAD] = {"tracer overhead", ' ', TC_FAINT},
+    [TC_CATEGORY_IDLE] = {"idle", ' ', TC_FAINT},
 };
 
 const char *tc_category_label(enum tc_category category)

@@ -5,8 +5,8 @@
 #include "analyzer/report/text_sections.h"
 
 #define MOST_PATH_ITEMS 12
-
 #define MOST_OPERATIONS 12
+#define FEWEST_STEPS_FOR_A_TAIL 20
 
 static void print_what_ifs(struct tc_page page, const struct tc_report *report)
 {
@@ -35,16 +35,12 @@ static void print_what_ifs(struct tc_page page, const struct tc_report *report)
 static void print_steps(struct tc_page page, const struct tc_report *report)
 {
     const struct tc_steps *steps = &report->steps;
-    int64_t shortest = INT64_MAX, longest = 0, waits = 0;
+    int64_t waits = 0;
 
     tc_heading(page, "Steps");
     if (steps->count == 0) {
         tc_line(page, TC_PLAIN, "No repeating step was found.");
         return;
-    }
-    for (uint32_t i = steps->warmup_count; i < steps->duration_count; i++) {
-        shortest = TC_MIN(shortest, steps->durations_ns[i]);
-        longest = TC_MAX(longest, steps->durations_ns[i]);
     }
     for (uint32_t i = 0; i < report->findings.count; i++)
         waits += report->findings.at[i].step_count;
@@ -56,7 +52,10 @@ static void print_steps(struct tc_page page, const struct tc_report *report)
                 tc_count(steps->warmup_count).text, tc_duration(steps->warmup_ns).text);
     tc_line(page, TC_PLAIN, "  steady    %s (mean; median %s, from %s to %s)",
             tc_duration(steps->mean_step_ns).text, tc_duration(steps->step_ns).text,
-            tc_duration(shortest).text, tc_duration(longest).text);
+            tc_duration(steps->shortest_ns).text, tc_duration(steps->longest_ns).text);
+    if (tc_steady_count(steps) >= FEWEST_STEPS_FOR_A_TAIL)
+        tc_line(page, TC_PLAIN, "  tail      90%% take at most %s, and 99%% at most %s",
+                tc_duration(steps->p90_ns).text, tc_duration(steps->p99_ns).text);
     if (steps->floor_ns != TC_UNKNOWN)
         tc_line(page, TC_PLAIN, "  floor     %s if the host cost nothing%s",
                 tc_duration(steps->mean_floor_ns).text,
@@ -70,8 +69,8 @@ static void print_steps(struct tc_page page, const struct tc_report *report)
 
         tc_paragraph(page, TC_PLAIN, i ? "            " : "  slowest   ",
                      "step %s, %s: %s more than usual in %s", tc_count(step->index + 1).text,
-                     tc_duration(steps->durations_ns[step->index]).text,
-                     tc_duration(step->excess_ns).text, tc_short_name(step->cause, 70).text);
+                     tc_duration(step->duration_ns).text, tc_duration(step->excess_ns).text,
+                     tc_short_name(step->cause, 70).text);
     }
 }
 
@@ -102,7 +101,8 @@ static void print_top(struct tc_page page, const char *title, const struct tc_pa
             "name");
     for (uint32_t i = 0; i < TC_MIN(count, MOST_PATH_ITEMS); i++) {
         const struct tc_path_item *item = &items[i];
-        const char *category = tc_category_name(item->category);
+        const char *category =
+            item->category == TC_CATEGORY_IDLE ? "idle" : tc_category_name(item->category);
 
         tc_line(page, TC_PLAIN, "%9s %9s %7s  %-10.*s %s", tc_duration(item->on_path_ns).text,
                 tc_duration(item->total_ns).text, tc_count(item->count).text,

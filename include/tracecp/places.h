@@ -19,6 +19,8 @@ const char *tc_activity_label(enum tc_activity activity);
 
 static inline const char *tc_host_what(const struct tc_host_site *site)
 {
+    if (site->is_idle)
+        return "idle";
     return site->is_launching ? "launching" : tc_activity_label(site->activity);
 }
 /* "model.py:42 (aten::mm)", with the package's line if the user's only calls that. */

@@ -32,13 +32,15 @@ enum tc_category {
     TC_CATEGORY_SYNC_LATENCY,
     TC_CATEGORY_STARTUP,
     TC_CATEGORY_OVERHEAD,
+    TC_CATEGORY_IDLE, /* a server waits for requests. In the JSON it is part of "host" */
     TC_CATEGORY_COUNT
 };
 
 /* Left out of every share. */
 static inline bool tc_category_is_one_off(int category)
 {
-    return category == TC_CATEGORY_STARTUP || category == TC_CATEGORY_OVERHEAD;
+    return category == TC_CATEGORY_STARTUP || category == TC_CATEGORY_OVERHEAD ||
+           category == TC_CATEGORY_IDLE;
 }
 
 static inline bool tc_category_is_devices(int category)
@@ -189,6 +191,7 @@ struct tc_host_site {
     bool is_launching; /* it is the cost of issuing the line's launches */
     bool has_anchor;   /* the library's line tells it from other sites of the user's line */
     bool in_loader;
+    bool is_idle; /* a server waits there for requests, which no change makes come sooner */
 
     /* These add up over parts of a run. `steps_` is in all the steady steps. */
     int64_t samples, total_ns, on_path_ns, steps_on_path_ns;
@@ -400,7 +403,7 @@ static inline bool tc_has_phases(const struct tc_report *report)
     return launches > 0 && tc_steady_count(&report->steps) > 0;
 }
 
-/* The window less start-up and overhead: what shares in the verdict and of gains refer to. */
+/* The window less its one-offs: what shares in the verdict and of gains refer to. */
 int64_t tc_report_net_ns(const struct tc_report *report);
 
 struct tc_text_style {

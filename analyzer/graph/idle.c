@@ -1,0 +1,213 @@
+/*
+ * A process is idle while the device has nothing to do and the thread that will resume is blocked
+ * at a line that waits for requests. Such a line listens for connections, or waits in a process
+ * that does, or spends most of its time in waits that outlast many steps. Training is never idle.
+ */
+#include "analyzer/graph/idle.h"
+
+#include "analyzer/location/frames.h"
+#include "common/sort.h"
+
+struct line {
+    int64_t all_ns, long_ns;
+    uint32_t long_count;
+    bool listens, sleeps;
+};
+
+struct search {
+    struct tc_graph *graph;
+    struct tc_pool *pool;
+    uint32_t *first_sample; /* by thread, and one more */
+    uint32_t listener;      /* a thread that was seen listening, or TC_NONE */
+    int64_t long_ns;
+    struct tc_map *line_numbers;
+    TC_ARRAY(struct line) lines;
+    TC_ARRAY(struct tc_stretch) waits; /* tagged with the line */
+};
+
+static bool listens(const struct tc_graph *graph, const struct tc_sample *sample)
+{
+    return tc_activity_is_blocked(sample->activity) &&
+           tc_stack_facts(graph->prepared->frames, sample->stack)->signs.listens;
+}
+
+static int64_t shortest_long_wait(const struct tc_graph *graph, struct tc_pool *pool)
+{
+    const int64_t *marks = graph->marks.times.at;
+    uint32_t count = graph->marks.times.count;
+
+    if (count <= TC_FEWEST_STEPS)
+        return TC_TIME_LIMIT;
+    int64_t *lengths = TC_NEW(pool, int64_t, count - 1);
+    for (uint32_t i = 1; i < count; i++)
+        lengths[i - 1] = marks[i] - marks[i - 1];
+    int64_t step = TC_MAX(tc_median(lengths, count - 1), TC_SLOWEST_LAUNCH_NS);
+    return TC_MIN(step, TC_TIME_LIMIT / TC_IDLE_STEPS) * TC_IDLE_STEPS;
+}
+
+static void add_wait(struct search *search, const struct tc_sample *sample, struct tc_stretch wait)
+{
+    const struct tc_frames *frames = search->graph->prepared->frames;
+    uint32_t frame = tc_shown_frame(tc_stack_facts(frames, sample->stack));
+
+    wait.tag = tc_pool_number(search->pool, search->line_numbers,
+                              tc_pair(sample->activity, tc_line_of(frames, frame)));
+    if (wait.tag == search->lines.count)
+        TC_APPEND(search->pool, search->lines,
+                  (struct line){.sleeps = sample->activity == TC_ACTIVITY_SLEEPING});
+    search->lines.at[wait.tag].listens |= listens(search->graph, sample);
+
+    struct tc_stretch *last =
+        search->waits.count ? &search->waits.at[search->waits.count - 1] : NULL;
+    if (last && last->tag == wait.tag && last->thread == wait.thread &&
+        last->end_ns >= wait.start_ns)
+        last->end_ns = wait.end_ns;
+    else
+        TC_APPEND(search->pool, search->waits, wait);
+}
+
+/* Returns whether `sampled` has any sample in the silence, which ends as `silence.thread` resumes.
+ */
+static bool add_waits_of(struct search *search, uint32_t sampled, struct tc_stretch silence)
+{
+    const struct tc_sample *samples = search->graph->trace->samples.at;
+    uint32_t low = search->first_sample[sampled], end = search->first_sample[sampled + 1];
+
+    for (uint32_t high = end; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+
+        if (samples[middle].end_ns <= silence.start_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    struct tc_stretch wait = silence;
+    uint32_t i = low;
+    for (; i < end && samples[i].start_ns < silence.end_ns; i++, wait.start_ns = wait.end_ns) {
+        bool is_last = i + 1 == end || samples[i + 1].start_ns >= silence.end_ns;
+
+        wait.end_ns = is_last
+                          ? silence.end_ns
+                          : samples[i].end_ns + (samples[i + 1].start_ns - samples[i].end_ns) / 2;
+        if (tc_activity_is_blocked(samples[i].activity))
+            add_wait(search, &samples[i], wait);
+    }
+    return i > low;
+}
+
+static void add_silence(struct search *search, int64_t from, int64_t to, uint32_t thread)
+{
+    struct tc_stretch silence = {from, to, thread, 0};
+
+    if (to - from > TC_SLOWEST_LAUNCH_NS && !add_waits_of(search, thread, silence) &&
+        search->listener != TC_NONE)
+        add_waits_of(search, search->listener, silence);
+}
+
+static void find_silences(struct search *search)
+{
+    const struct tc_graph *graph = search->graph;
+    const struct tc_trace *trace = graph->trace;
+    int64_t quiet = 0;
+    uint32_t op = 0;
+
+    for (uint32_t i = 0; i < trace->calls.count; i++) {
+        const struct tc_call *call = &trace->calls.at[i];
+
+        if (!tc_call_is_in_graph(graph->prepared, i))
+            continue;
+        for (; op < trace->ops.count && trace->ops.at[op].start_ns < call->start_ns; op++)
+            quiet = TC_MAX(quiet, trace->ops.at[op].end_ns);
+        add_silence(search, quiet, call->start_ns, call->thread);
+        quiet = TC_MAX(quiet, call->end_ns);
+    }
+    for (; op < trace->ops.count; op++)
+        quiet = TC_MAX(quiet, trace->ops.at[op].end_ns);
+    if (graph->last_thread != TC_NONE)
+        add_silence(search, quiet, graph->prepared->window_ns, graph->last_thread);
+}
+
+static bool trains(const struct tc_graph *graph)
+{
+    for (uint32_t i = 0; i < graph->trace->frames.count; i++)
+        if (graph->prepared->frames->of_frames[i].signs.phase >= TC_PHASE_BACKWARD)
+            return true;
+    return false;
+}
+
+/* A program may sleep once for many reasons, but only one with no work sleeps again and again. */
+static bool waits_for_requests(const struct search *search, const struct line *line)
+{
+    if (line->listens || (search->listener != TC_NONE && !line->sleeps))
+        return true;
+    return line->long_ns * 2 > line->all_ns && line->long_count > (line->sleeps ? 1U : 0U);
+}
+
+void tc_find_idle_time(struct tc_graph *graph, struct tc_pool *pool)
+{
+    const struct tc_trace *trace = graph->trace;
+
+    if (trace->samples.count == 0 || trains(graph))
+        return;
+    struct tc_pool *scratch = tc_pool_within(pool);
+    struct search search = {graph,
+                            scratch,
+                            TC_NEW(scratch, uint32_t, trace->threads.count + 1),
+                            TC_NONE,
+                            shortest_long_wait(graph, scratch),
+                            .line_numbers = tc_pool_map(scratch)};
+
+    TC_RESERVE(scratch, search.lines);
+    for (uint32_t i = 0; i < trace->samples.count; i++) {
+        search.first_sample[trace->samples.at[i].thread + 1]++;
+        if (listens(graph, &trace->samples.at[i]))
+            search.listener = trace->samples.at[i].thread;
+    }
+    for (uint32_t i = 0; i < trace->threads.count; i++)
+        search.first_sample[i + 1] += search.first_sample[i];
+    find_silences(&search);
+    for (uint32_t i = 0; i < search.waits.count; i++) {
+        const struct tc_stretch *wait = &search.waits.at[i];
+        struct line *line = &search.lines.at[wait->tag];
+        int64_t length = wait->end_ns - wait->start_ns;
+
+        line->all_ns += length;
+        line->long_ns += length > search.long_ns ? length : 0;
+        line->long_count += length > search.long_ns;
+    }
+    for (uint32_t i = 0; i < search.waits.count; i++) {
+        struct tc_stretch wait = search.waits.at[i];
+
+        if (waits_for_requests(&search, &search.lines.at[wait.tag]))
+            TC_APPEND(
+                pool, graph->one_offs.list,
+                (struct tc_stretch){wait.start_ns, wait.end_ns, wait.thread, TC_CATEGORY_IDLE});
+    }
+    tc_pool_release(pool, scratch);
+}
+
+int64_t *tc_idle_before_marks(const struct tc_graph *graph, struct tc_pool *pool)
+{
+    const int64_t *marks = graph->marks.times.at;
+    uint32_t count = graph->marks.times.count;
+    int64_t *before = TC_NEW(pool, int64_t, count + 1);
+
+    for (uint32_t i = 0; i < graph->one_offs.list.count; i++) {
+        const struct tc_stretch *idle = &graph->one_offs.list.at[i];
+        uint32_t low = 0;
+
+        for (uint32_t high = idle->tag == TC_CATEGORY_IDLE ? count : 0; low < high;) {
+            uint32_t middle = low + (high - low) / 2;
+
+            if (marks[middle] <= idle->start_ns)
+                low = middle + 1;
+            else
+                high = middle;
+        }
+        if (idle->tag == TC_CATEGORY_IDLE)
+            before[low] += tc_own_ns(graph->prepared, idle->start_ns, idle->end_ns);
+    }
+    for (uint32_t i = 0; i < count; i++)
+        before[i + 1] += before[i];
+    return before;
+}
