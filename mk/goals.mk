@@ -81,7 +81,7 @@ ifeq ($(TESTS),)
 	scripts/deps.sh fetch lint || $(OPTIONAL)
 	scripts/deps.sh install page node || $(OPTIONAL)
 	scripts/deps.sh install browser || $(OPTIONAL)
-	scripts/deps.sh install mpi musl || $(OPTIONAL)
+	scripts/deps.sh install mpi musl shells || $(OPTIONAL)
 endif
 	$(MAKE) $(PARALLEL) test-builds
 	$(MAKE) lint-and-test

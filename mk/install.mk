@@ -3,7 +3,6 @@ PREFIX ?= /usr/local
 # BUNDLE=1 adds copies of the libraries that tracecp uses. Unpacked ones are found in no other way.
 BUNDLE ?= $(if $(wildcard .deps/root),1)
 VERSION := $(shell sed -n 's/.*TC_VERSION "\(.*\)"/\1/p' include/tracecp/version.h)
-MAN_PAGE := $(BUILD)/tracecp.1
 export INSTALL_ROOT := $(DESTDIR)$(PREFIX:~/%=$(HOME)/%)
 
 LDCONFIG ?= /sbin/ldconfig
@@ -16,15 +15,26 @@ endef
 
 .PHONY: install uninstall dist wheel
 
-$(MAN_PAGE): $(BUILD)/tracecp packaging/man-page.sh packaging/tracecp.1.in
-	@$(call say,MAN,$@)
-	packaging/man-page.sh $(BUILD)/tracecp >$@
+# These are written from the command's --help. In a cross build, HELP_FROM is one that runs here.
+HELP_FROM ?= $(BUILD)/tracecp
+SHARED := man/man1/tracecp.1 bash-completion/completions/tracecp zsh/site-functions/_tracecp
+SHARED_BUILDS := $(SHARED:%=$(BUILD)/share/%)
+$(word 1,$(SHARED_BUILDS)): WRITER := packaging/man-page.sh
+$(word 2,$(SHARED_BUILDS)): WRITER := packaging/completion.sh bash
+$(word 3,$(SHARED_BUILDS)): WRITER := packaging/completion.sh zsh
+$(SHARED_BUILDS): $(HELP_FROM) $(wildcard packaging/*.in) packaging/man-page.sh packaging/completion.sh
+	@mkdir -p $(@D)
+	@$(call say,GEN,$@)
+	$(WRITER) $(HELP_FROM) >$@
+test-builds: $(SHARED_BUILDS)
 
-install: product $(BUILD)/obj/tracecp $(MAN_PAGE)
-	@$(call say,COPY,bin/tracecp lib/libtracecp.so share/man/man1/tracecp.1)
+install: product $(BUILD)/obj/tracecp $(SHARED_BUILDS)
+	@$(call say,COPY,bin/tracecp lib/libtracecp.so $(SHARED:%=share/%))
 	install -D $(STRIP_ON_INSTALL) -m 755 $(BUILD)/obj/tracecp "$$INSTALL_ROOT/bin/tracecp"
 	install -D $(STRIP_ON_INSTALL) -m 644 $(BUILD)/libtracecp.so "$$INSTALL_ROOT/lib/libtracecp.so"
-	install -D -m 644 $(MAN_PAGE) "$$INSTALL_ROOT/share/man/man1/tracecp.1"
+	for file in $(SHARED); do \
+		install -D -m 644 $(BUILD)/share/$$file "$$INSTALL_ROOT/share/$$file" || exit; \
+	done
 ifeq ($(BUNDLE),1)
 	scripts/deps.sh check stacks python bundle
 	umask 022; $(PYTHON) scripts/bundle.py "$$INSTALL_ROOT/bin/tracecp" "$$INSTALL_ROOT/lib/tracecp"
@@ -32,7 +42,7 @@ endif
 	$(update_loader_cache)
 
 uninstall:
-	cd "$$INSTALL_ROOT" && rm -rf bin/tracecp lib/libtracecp.so lib/tracecp share/man/man1/tracecp.1
+	cd "$$INSTALL_ROOT" && rm -rf bin/tracecp lib/libtracecp.so lib/tracecp $(SHARED:%=share/%)
 	$(update_loader_cache)
 
 wheel:
