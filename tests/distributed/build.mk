@@ -1,6 +1,7 @@
 # Jobs on NCCL. Their tests skip where its header, or MPI, is not installed.
 DISTRIBUTED := $(BUILD)/tests/distributed
-DISTRIBUTED_OBJECTS := $(call objects,$(addprefix tests/distributed/programs/,main.c train.c values.c)) \
+DISTRIBUTED_OBJECTS := $(call objects,$(addprefix tests/distributed/programs/,main.c one_thread.c \
+	train.c values.c)) \
 	$(BUILD)/obj/cuda/tests/programs/kernels.o
 MPI_CFLAGS := $(patsubst -I%,-isystem %,$(shell mpicc --showme:compile 2>/dev/null))
 DISTRIBUTED_BUILDS := $(if $(NCCL_HEADER),$(DISTRIBUTED)/ranks $(if $(MPI_CFLAGS),$(DISTRIBUTED)/mpi_ranks))

@@ -1,9 +1,12 @@
 """The stand-in for NCCL, with no tracer."""
 
+import os
 from collections import defaultdict
 
-from tests.distributed.harness import TestCase, mpirun, processes, threads
+from tests.distributed.harness import DEVICES, TestCase, mpirun, processes, threads
 from tests.sim import log
+from tests.support.paths import SIMULATOR
+from tests.support.tracing import capture
 
 
 class Values(TestCase):
@@ -36,3 +39,14 @@ class Times(TestCase):
                 for members in zip(*by_device.values(), strict=True):
                     (end,) = {kernel["end_ns"] for kernel in members}
                     self.assertGreater(end, max(kernel["start_ns"] for kernel in members))
+
+    def test_a_lonely_rank_holds_up_its_stream_and_not_its_host_until_an_abort(self):
+        self.assertEqual(
+            self.launch(threads(2, "one-thread-lonely")).stdout,
+            "before the abort: cudaErrorNotReady\nafter it: cudaSuccess\n",
+        )
+
+    def test_ranks_must_agree(self):
+        done = capture([SIMULATOR, *threads(2, "one-thread-unequal")], env=os.environ | DEVICES)
+        self.assertEqual(done.returncode, 70)
+        self.assertIn("disagree about its collective 1", done.stderr)

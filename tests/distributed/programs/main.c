@@ -1,6 +1,6 @@
 /*
  * ranks MODE [THREADS]: a job on NCCL, of threads or of a launcher's processes.
- * MODE is "values", or one of train.c's.
+ * MODE is "values", one of train.c's, or has "one-thread".
  */
 #include <pthread.h>
 #include <string.h>
@@ -50,7 +50,9 @@ int main(int argc, char **argv)
         return 2;
     }
     CHECK(cudaGetDeviceCount(&devices));
-    if (devices >= rank.count && has_threads)
+    if (devices >= rank.count && strstr(rank.mode, "one-thread"))
+        drive_from_one_thread(rank.mode);
+    else if (devices >= rank.count && has_threads)
         run_threads(rank.mode, rank.count);
     else if (devices >= rank.count)
         run(&rank);

@@ -17,6 +17,7 @@ struct rank {
 /* Each collective on known numbers. Exits with a message at the first wrong one. */
 void check_values(const struct rank *rank);
 void train(const struct rank *rank);
+void drive_from_one_thread(const char *mode);
 
 /* What a launcher provides: from the environment, or from MPI. False if there is none. */
 bool join_launcher(struct rank *rank, ncclUniqueId *id);
