@@ -43,3 +43,13 @@ bool tc_parse_size(const char *text, uint64_t *bytes)
     *bytes = (uint64_t)size;
     return true;
 }
+
+bool tc_parse_rate(const char *text, uint32_t *per_second)
+{
+    double rate = 0;
+    const char *rest = parse_decimal(text, &rate);
+    if (!rest || *rest || strchr(text, '.') || rate > 20000)
+        return false;
+    *per_second = (uint32_t)rate;
+    return true;
+}

@@ -39,6 +39,13 @@ static const char *check_size(const char **value)
     return tc_parse_size(*value, &bytes) ? NULL : "not " TC_SIZE_EXPECTED;
 }
 
+static const char *check_rate(const char **value)
+{
+    uint32_t rate;
+
+    return tc_parse_rate(*value, &rate) ? NULL : "not " TC_RATE_EXPECTED;
+}
+
 /* The program may change directory before it loads the library. */
 static const char *check_library(const char **value)
 {
@@ -68,6 +75,8 @@ static const struct setting {
     {0, "duration", "SECONDS", "TRACECP_DURATION", "stop tracing after this long", check_seconds},
     {0, "max-size", "SIZE", "TRACECP_MAX_SIZE", "limit each recording, as in 500M (default: 2G)",
      check_size},
+    {0, "sample-hz", "N", "TRACECP_SAMPLE_HZ", "host samples a second; 0 is off (default: 1000)",
+     check_rate},
     {0, "graphs", "whole", "TRACECP_GRAPHS", "trace each CUDA graph whole, which costs less",
      check_graphs},
     {0, "cupti", "PATH", "TRACECP_CUPTI", "use this CUPTI, or the one in this folder",

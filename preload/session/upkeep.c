@@ -6,6 +6,7 @@
 #include "preload/recorder/file.h"
 #include "preload/recorder/output.h"
 #include "preload/recorder/thread.h"
+#include "preload/sample/sampler.h"
 #include "preload/session/background.h"
 #include "preload/session/capture.h"
 #include "preload/session/run_info.h"
@@ -93,6 +94,7 @@ static void follow_the_recording(void)
         tc_record_versions();
         if (tc_file_stopped())
             tc_capture_stop();
+        tc_sampler_set(tc_session_state() == TC_SESSION_RECORDING ? tc_settings()->sample_hz : 0);
         if (tc_session_is_over())
             return;
         tc_background_sleep(wake_ns);
@@ -132,6 +134,7 @@ void tc_run_upkeep(void)
 {
     tc_in_tracer = true;
     follow_the_recording();
+    tc_sampler_set(0);
     if (!TC_LOAD(is_exiting))
         wind_down();
     tc_seal();

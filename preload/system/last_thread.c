@@ -8,7 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define MARK "tracecp-cupti"
+#define OURS "tracecp-" /* the sampler's name begins so too */
+#define MARK OURS "cupti"
 #define THREADS "/proc/self/task"
 
 /* A new thread takes the name of the one that starts it. */
@@ -33,7 +34,7 @@ static bool is_marked(const char *path)
         return false;
     bool has_name = read(file, name, sizeof name - 1) > 0;
     close(file);
-    return has_name && strcmp(name, MARK "\n") == 0;
+    return has_name && strncmp(name, OURS, strlen(OURS)) == 0;
 }
 
 static size_t count_marked(void)

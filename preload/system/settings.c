@@ -11,6 +11,7 @@
 #include "preload/system/system.h"
 
 #define DEFAULT_MAX_SIZE (UINT64_C(2) << 30)
+#define DEFAULT_SAMPLE_HZ 1000
 
 static struct tc_settings settings;
 
@@ -53,6 +54,14 @@ static uint64_t read_size(const char *name)
     return bytes;
 }
 
+static uint32_t read_rate(const char *name)
+{
+    uint32_t rate = DEFAULT_SAMPLE_HZ;
+    if (variable(name) && !tc_parse_rate(variable(name), &rate))
+        refuse(name, TC_RATE_EXPECTED);
+    return rate;
+}
+
 /* True if the variable is `other`; false if it is unset or `usual`. Anything else is a fault. */
 static bool read_choice(const char *name, const char *usual, const char *other)
 {
@@ -92,6 +101,7 @@ static void read_settings(void)
     settings.delay_ns = read_seconds("TRACECP_DELAY");
     settings.duration_ns = read_seconds("TRACECP_DURATION");
     settings.max_size = read_size("TRACECP_MAX_SIZE");
+    settings.sample_hz = read_rate("TRACECP_SAMPLE_HZ");
 
     const char *quiet = variable("TRACECP_QUIET");
     settings.quiet = quiet && strcmp(quiet, "0") != 0;

@@ -20,6 +20,7 @@ struct tc_settings {
     bool by_profiler;
     int64_t delay_ns, duration_ns; /* 0 for none */
     uint64_t max_size;
+    uint32_t sample_hz; /* 0 for no samples */
     int64_t loaded_ns;
     char fault[256]; /* why a variable cannot be used; empty if all can */
 };
