@@ -207,11 +207,12 @@ static void read_device(struct tc_reader *reader, const struct tc_device_record 
 
 static void read_collective(struct tc_reader *reader, const struct tc_collective_record *record)
 {
-    tc_reader_got(reader, TC_PUSH(reader->trace->collectives,
-                                  (struct tc_collective){
-                                      tc_recorded_time(record->time_ns), record->communicator,
-                                      record->bytes, tc_reader_thread(reader), record->peer,
-                                      record->rank, .rank_count = record->rank_count}));
+    tc_reader_got(
+        reader, TC_PUSH(reader->trace->collectives,
+                        (struct tc_collective){tc_recorded_time(record->time_ns),
+                                               record->communicator, record->bytes,
+                                               tc_reader_thread(reader), record->peer, record->rank,
+                                               record->rank_count, .sequence = record->sequence}));
 }
 
 static void read_rarer_record(struct tc_reader *reader, const union tc_record *record)

@@ -222,7 +222,9 @@ struct tc_collective_record {
     uint64_t communicator; /* a hash that is the same on all its ranks; 0 before NCCL 2.25 */
     int64_t bytes;
     int32_t peer;             /* of a send or a receive */
-    int32_t rank, rank_count; /* of a communicator's set-up */
+    int32_t rank, rank_count; /* without a count the rank is a split's key, which orders members */
+    uint32_t
+        sequence; /* from 1 in the communicator, or for this peer and direction; 0 if unknown */
 };
 
 /* Looks at a thread, from first to last, that all saw the same. */

@@ -36,7 +36,7 @@ RECORDS = {
     9: ("streams", "<xBHII", "kind context stream correlation"),
     10: ("contexts", "<2xHII", "context device legacy_stream"),
     11: ("devices", "<4xII", "name device"),
-    12: ("collectives", "<8xqQqiii", "time_ns communicator bytes peer rank rank_count"),
+    12: ("collectives", "<8xqQqiiiI", "time_ns communicator bytes peer rank rank_count sequence"),
 }
 
 

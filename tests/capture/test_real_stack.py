@@ -47,6 +47,9 @@ class Payloads(TestCase):
         )
         if not nccl:
             self.skipTest("NCCL is not installed")
+        if os.path.isabs(nccl):  # under its own name the simulator would swap it
+            (alias := self.scratch() / "real.so").symlink_to(nccl)
+            nccl = alias
         code = f"""if True:
             import ctypes
             ctypes.CDLL("libcudart.so.13").cudaFree(None)
