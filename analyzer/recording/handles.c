@@ -78,11 +78,7 @@ static uint32_t stream_of(struct tc_handles *handles, const struct tc_call_recor
 static uint32_t event_of(struct tc_handles *handles, const struct tc_call_record *record,
                          enum tc_role role)
 {
-    bool names_event = role == TC_ROLE_EVENT_RECORD || role == TC_ROLE_EVENT_SYNC ||
-                       role == TC_ROLE_EVENT_QUERY || role == TC_ROLE_STREAM_WAIT ||
-                       role == TC_ROLE_EVENT_CREATE || role == TC_ROLE_EVENT_DESTROY;
-
-    if (!names_event || record->event == 0)
+    if (!tc_role_has(role, TC_NAMES_EVENT) || record->event == 0)
         return TC_NONE;
     return find_handle(handles, &handles->events, record->event,
                        (struct tc_handle){.thread = TC_NONE}, TC_STREAM_UNKNOWN);

@@ -6,11 +6,12 @@ static uint8_t up_to(uint8_t value, int last)
     return value <= last ? value : 0;
 }
 
-static uint8_t flags_of(const struct tc_call_record *record, enum tc_role role)
+static uint16_t flags_of(const struct tc_call_record *record, enum tc_role role)
 {
     bool is_query = role == TC_ROLE_STREAM_QUERY || role == TC_ROLE_EVENT_QUERY;
     int flags = (record->flags & TC_RECORDED_NESTED ? TC_CALL_NESTED : 0) |
-                (record->flags & TC_RECORDED_CAPTURED ? TC_CALL_CAPTURED : 0);
+                (record->flags & TC_RECORDED_CAPTURED ? TC_CALL_CAPTURED : 0) |
+                (record->flags & TC_RECORDED_SHARED_EVENT ? TC_CALL_SHARED_EVENT : 0);
 
     if (record->end_ns == 0)
         flags |= TC_CALL_UNFINISHED;
@@ -20,7 +21,7 @@ static uint8_t flags_of(const struct tc_call_record *record, enum tc_role role)
         flags |= is_query ? TC_CALL_NOT_READY : 0;
     else
         flags |= TC_CALL_FAILED;
-    return (uint8_t)flags;
+    return (uint16_t)flags;
 }
 
 static struct tc_call_kind kind_of(struct tc_reader *reader, const struct tc_call_record *record)
@@ -76,6 +77,9 @@ static void read_call(struct tc_reader *reader, const struct tc_call_record *rec
         .flags = flags_of(record, kind.role),
     };
 
+    /* Which streams a green context has is not recorded, so the times must tell what it awaited. */
+    if (kind.role == TC_ROLE_DEVICE_SYNC && record->other_context)
+        call.role = TC_ROLE_STREAM_SYNC;
     if (tc_role_has(kind.role, TC_SIZED)) {
         call.bytes = record->transfer.bytes;
         call.direction = up_to(record->transfer.direction, TC_HOST_TO_HOST);
@@ -136,9 +140,14 @@ static void read_op(struct tc_reader *reader, const struct tc_op_record *record)
 
 static void read_span(struct tc_reader *reader, const struct tc_span_record *record)
 {
-    bool is_startup = record->kind == TC_RECORDED_STARTUP;
+    static const struct {
+        enum tc_span_kind kind;
+        const char *name;
+    } kinds[] = {[TC_RECORDED_OVERHEAD] = {TC_SPAN_OVERHEAD, "overhead"},
+                 [TC_RECORDED_STARTUP] = {TC_SPAN_STARTUP, "start-up"},
+                 [TC_RECORDED_PAGE_FAULT] = {TC_SPAN_OPERATOR, "page faults of managed memory"}};
 
-    if (!is_startup && record->kind != TC_RECORDED_OVERHEAD)
+    if (!up_to(record->kind, TC_RECORDED_PAGE_FAULT))
         return;
     struct tc_span span = {
         .start_ns = tc_recorded_time(record->start_ns),
@@ -146,11 +155,11 @@ static void read_span(struct tc_reader *reader, const struct tc_span_record *rec
         .name = tc_reader_text(reader, record->name),
         .thread = record->thread ? tc_trace_thread(reader->trace, record->thread)
                                  : tc_reader_thread(reader),
-        .kind = is_startup ? TC_SPAN_STARTUP : TC_SPAN_OVERHEAD,
+        .kind = (uint8_t)kinds[record->kind].kind,
     };
 
     if (span.name == TC_NONE)
-        span.name = tc_trace_intern(reader->trace, is_startup ? "start-up" : "overhead");
+        span.name = tc_trace_intern(reader->trace, kinds[record->kind].name);
     tc_trace_add_span(reader->trace, &span);
 }
 

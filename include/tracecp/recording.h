@@ -103,10 +103,11 @@ enum tc_record_type {
 };
 
 enum tc_call_record_flag {
-    TC_RECORDED_NESTED = 1 << 0,     /* inside the thread's latest call that is not nested */
-    TC_RECORDED_PER_THREAD = 1 << 1, /* a _ptsz or _ptds form: handle 0 means handle 2 */
-    TC_RECORDED_STREAM = 1 << 2,     /* `stream` is known; 0 for a call on the default stream */
-    TC_RECORDED_CAPTURED = 1 << 3    /* went into a graph under capture, and ran nothing */
+    TC_RECORDED_NESTED = 1 << 0,      /* inside the thread's latest call that is not nested */
+    TC_RECORDED_PER_THREAD = 1 << 1,  /* a _ptsz or _ptds form: handle 0 means handle 2 */
+    TC_RECORDED_STREAM = 1 << 2,      /* `stream` is known; 0 for a call on the default stream */
+    TC_RECORDED_CAPTURED = 1 << 3,    /* went into a graph under capture, and ran nothing */
+    TC_RECORDED_SHARED_EVENT = 1 << 4 /* another process or API may record its event */
 };
 
 #define TC_HANDLE_LEGACY 1     /* the legacy default stream; 0 too, without PER_THREAD */
@@ -147,8 +148,9 @@ struct tc_call_record {
     int64_t end_ns;  /* 0 if it has not returned */
     uint64_t stream; /* the host's handle; for a create, the new one */
     union {
-        uint64_t event;        /* the roles EVENT_* and STREAM_WAIT: the handle; 0 if unknown */
-        uint64_t stream_flags; /* STREAM_CREATE */
+        uint64_t event; /* roles with TC_NAMES_EVENT: the handle or the signal; 0 if unknown */
+        uint64_t other_context; /* DEVICE_SYNC: its handle, if it is not the current one */
+        uint64_t stream_flags;  /* STREAM_CREATE */
         struct {
             uint32_t bytes;    /* saturated; 0 if unknown */
             uint8_t direction; /* enum tc_recorded_direction; 0 if unknown */
@@ -188,8 +190,9 @@ struct tc_op_record {
 };
 
 enum tc_recorded_span {
-    TC_RECORDED_OVERHEAD = 1, /* the tracer's or CUPTI's own time */
-    TC_RECORDED_STARTUP = 2   /* context creation, module loading */
+    TC_RECORDED_OVERHEAD = 1,  /* the tracer's or CUPTI's own time */
+    TC_RECORDED_STARTUP = 2,   /* context creation, module loading */
+    TC_RECORDED_PAGE_FAULT = 3 /* the host's, on managed memory */
 };
 
 /* Host time that is not the program's own. It may lie inside a call. */

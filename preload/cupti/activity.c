@@ -4,6 +4,7 @@
 
 #include "common/array.h"
 #include "preload/cupti/clock.h"
+#include "preload/cupti/page_faults.h"
 #include "preload/recorder/file.h"
 #include "preload/recorder/pending_work.h"
 #include "preload/recorder/recorder.h"
@@ -214,6 +215,9 @@ static void convert(const void *record, union tc_record *to)
         break;
     case TC_CUPTI_ACTIVITY_KIND_OVERHEAD:
         read_overhead(record, to);
+        break;
+    case TC_CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+        tc_read_page_fault(record, to);
         break;
     case TC_CUPTI_ACTIVITY_KIND_STREAM:
         read_stream(record, to);

@@ -179,6 +179,15 @@ void tc_cupti_pause(void)
         tc_disable_work_kinds(&library);
 }
 
+void tc_cupti_note_managed_memory(void)
+{
+    int result = tc_cupti_is_tracing() ? tc_enable_page_faults(&library) : TC_CUPTI_SUCCESS;
+    if (result != TC_CUPTI_SUCCESS && tc_file_header())
+        tc_record_notice(TC_NOTICE_CUPTI_WARNING,
+                         "Page faults of managed memory count as host code: CUPTI gave %s.",
+                         tc_describe_result(&library, result).text);
+}
+
 static void flush(uint32_t flags)
 {
     int64_t start_ns = tc_now();

@@ -27,6 +27,8 @@ bool tc_cupti_is_tracing(void);
 /* Switch the records of work on and off. */
 void tc_cupti_resume(void);
 void tc_cupti_pause(void);
+/* This thread has allocated managed memory: the records of work now include the host's faults. */
+void tc_cupti_note_managed_memory(void);
 
 /* Fetches the buffers that are complete. Never from a buffer callback. */
 void tc_cupti_flush(void);

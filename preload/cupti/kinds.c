@@ -2,6 +2,7 @@
 
 #include "common/array.h"
 #include "common/cupti/defects.h"
+#include "preload/cupti/page_faults.h"
 #include "preload/system/settings.h"
 #include "preload/system/system.h"
 
@@ -95,7 +96,14 @@ int tc_enable_work_kinds(const struct tc_cupti_library *library)
     apply(library->call.ActivityEnable, work_kinds_besides_kernels(library));
     if (wants_call_records(library))
         trim_call_records(&library->call);
+    tc_trace_page_faults(&library->call, true);
     return TC_CUPTI_SUCCESS;
+}
+
+int tc_enable_page_faults(const struct tc_cupti_library *library)
+{
+    tc_expect_page_faults();
+    return TC_LOAD(work_is_enabled) ? tc_trace_page_faults(&library->call, true) : TC_CUPTI_SUCCESS;
 }
 
 void tc_disable_work_kinds(const struct tc_cupti_library *library)
@@ -105,4 +113,5 @@ void tc_disable_work_kinds(const struct tc_cupti_library *library)
     if (!tc_cupti_has_defect(library->version, TC_DEFECT_UNSAFE_TO_FLUSH_OR_DISABLE))
         library->call.ActivityDisable(TC_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     apply(library->call.ActivityDisable, work_kinds_besides_kernels(library));
+    tc_trace_page_faults(&library->call, false);
 }

@@ -10,6 +10,8 @@ void tc_disable_setup_kinds(const struct tc_cupti_library *library);
 
 /* Both may be repeated. Gives CUPTI's result for kernels; the other kinds we can do without. */
 int tc_enable_work_kinds(const struct tc_cupti_library *library);
+/* Adds those of page faults to the kinds of work, for good. Returns CUPTI's result. */
+int tc_enable_page_faults(const struct tc_cupti_library *library);
 void tc_disable_work_kinds(const struct tc_cupti_library *library);
 
 #endif

@@ -55,7 +55,7 @@ static void complete_orphans(const struct tc_call_record *sync, enum tc_role rol
 void tc_note_sync(struct tc_pending_work *work, const struct tc_call_record *record,
                   enum tc_role role)
 {
-    if (role == TC_ROLE_EVENT_SYNC)
+    if (role == TC_ROLE_EVENT_SYNC || record->other_context)
         return;
     if (TC_LOAD(orphaned_threads) > 0 &&
         (role == TC_ROLE_DEVICE_SYNC || tc_stream_key(record) == TC_LOAD(orphans_stream)))
