@@ -11,6 +11,7 @@
 #include "cli/run/child.h"
 #include "cli/run/environment.h"
 #include "cli/run/folder.h"
+#include "cli/run/obstacle.h"
 #include "cli/run/options.h"
 #include "cli/run/reporter.h"
 
@@ -53,6 +54,12 @@ static int refuse_program(const char *program, int cause)
     return tc_refuse("cannot run %s: %s", program, strerror(cause));
 }
 
+static int run_untraced(char **command)
+{
+    execvp(command[0], command);
+    return refuse_program(command[0], errno);
+}
+
 int tc_command_run(int argc, char **argv)
 {
     struct job job = {0};
@@ -63,13 +70,17 @@ int tc_command_run(int argc, char **argv)
     if (!job.command)
         return status;
 
+    const struct tc_obstacle obstacle = tc_find_obstacle(job.command[0]);
+    if (obstacle.reason)
+        tc_refuse("%s %s", obstacle.file, obstacle.reason);
+    if (obstacle.is_fatal)
+        return run_untraced(job.command);
     if (!tc_library_find(&job.library, &error))
         return tc_refuse("%s", error.message);
     if (!tc_run_folder_make(&job.folder, &error)) {
         tc_library_release(&job.library);
         tc_refuse("%s; the program runs untraced", error.message);
-        execvp(job.command[0], job.command);
-        return refuse_program(job.command[0], errno);
+        return run_untraced(job.command);
     }
 
     /* Removing an empty folder shortens the path. */
@@ -82,7 +93,7 @@ int tc_command_run(int argc, char **argv)
     tc_reporter_finish(&reporter, job.program, status);
     if (failure)
         return refuse_program(job.command[0], failure);
-    if (!recorded)
+    if (!recorded && !obstacle.reason)
         tc_refuse("no process used CUDA, so there is no report; if one did, try 'tracecp doctor'");
     return tc_pass_on_status(status);
 }
