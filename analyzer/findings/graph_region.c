@@ -245,7 +245,8 @@ void tc_find_graph_region(const struct tc_host_work *work, const struct tc_site_
     struct tc_report *report = work->report;
 
     /* A graph pays by being replayed, so only a loop has a region. */
-    if (work->host->graph->marks.times.count == 0 || !tc_can_predict(work->host->graph->prepared))
+    if (!tc_has_steps(&work->host->graph->marks.frame) ||
+        !tc_can_predict(work->host->graph->prepared))
         return;
     source_list sources = find_sources(work, sites);
     struct region region = choose_region(work, sources);

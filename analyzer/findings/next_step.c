@@ -95,6 +95,14 @@ static const char *for_launches(const struct tc_report *report, const struct tc_
            "(torch.compile) or a larger batch.";
 }
 
+bool tc_waits_for_signals(const struct tc_scope *scope)
+{
+    for (uint32_t i = 0; i < scope->top_count; i++)
+        if (scope->top[i].category == TC_CATEGORY_COMMUNICATION)
+            return strcmp(scope->top[i].name, TC_OUTSIDE_SIGNAL) == 0;
+    return false;
+}
+
 const char *tc_next_step(const struct tc_report *report, const struct tc_scope *scope)
 {
     switch (scope->verdict->bound) {
@@ -103,6 +111,9 @@ const char *tc_next_step(const struct tc_report *report, const struct tc_scope *
     case TC_BOUND_COPIES:
         return "To go faster, copy less, or overlap pinned copies with kernels on another stream.";
     case TC_BOUND_COMMUNICATION:
+        if (tc_waits_for_signals(scope))
+            return "Look at what sends them: another process or API, or a kernel or thread that "
+                   "writes the value.";
         return "A collective also waits for its slowest peer: report on all ranks together to see "
                "which that is.";
     case TC_BOUND_HOST_CODE:

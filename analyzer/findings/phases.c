@@ -62,7 +62,7 @@ static bool shows_phases(const struct tc_host_time *host)
 void tc_time_phases(const struct tc_host_work *work)
 {
     const struct tc_graph *graph = work->host->graph;
-    if (graph->marks.times.count == 0 || !shows_phases(work->host))
+    if (!tc_has_steps(&graph->marks.frame) || !shows_phases(work->host))
         return;
     for (uint32_t i = 1; i < graph->path.count; i++)
         add_path(work, &graph->path.at[i]);

@@ -203,7 +203,10 @@ static const char *cause_text(const struct tc_report *report, const struct tc_sc
     case TC_BOUND_COPIES:
         return tc_pool_format(pool, "copies: they are %s of the critical path", share.text);
     case TC_BOUND_COMMUNICATION:
-        return tc_pool_format(pool, "communication: collectives are %s of the critical path",
+        return tc_pool_format(pool, "communication: %s are %s of the critical path",
+                              tc_waits_for_signals(scope)
+                                  ? "waits for signals from outside the trace"
+                                  : "collectives",
                               share.text);
     case TC_BOUND_HOST_CODE:
         if (verdict->is_stalled)

@@ -21,6 +21,8 @@ struct tc_scope {
     uint32_t top_count;
     struct tc_verdict *verdict;
 };
+/* Whether its communication is mostly that, and not collectives. */
+bool tc_waits_for_signals(const struct tc_scope *scope);
 const char *tc_next_step(const struct tc_report *report, const struct tc_scope *scope);
 
 #endif
