@@ -7,7 +7,7 @@
 
 #include "common/array.h"
 #include "preload/nvtx/api.h"
-#include "preload/nvtx/payloads.h"
+#include "preload/nvtx/communicators.h"
 #include "preload/nvtx/ranges.h"
 #include "preload/session/state.h"
 #include "preload/system/utf8.h"
@@ -95,8 +95,9 @@ static int push_in_domain(const char *domain, const struct tc_nvtx_attributes *a
                        attributes->reserved0 > 0;
     struct tc_payload payload = tc_payload_read(domain, has_payload ? attributes->payload : NULL,
                                                 has_payload ? (size_t)attributes->reserved0 : 0);
-    tc_nvtx_push(domain, payload.message ? payload.message : message_of(attributes, &buffer),
-                 &payload.collective);
+    const char *name = payload.message ? payload.message : message_of(attributes, &buffer);
+    tc_follow_communicator(&payload, name);
+    tc_nvtx_push(domain, name, &payload.collective);
     return TC_NVTX_NO_PUSH_POP_TRACKING;
 }
 
@@ -210,6 +211,7 @@ TC_EXPORT int InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t 
 static int push_payload(const char *domain, const struct tc_nvtxPayloadData_t *data, size_t count)
 {
     struct tc_payload payload = tc_payload_read(domain, data, count);
+    tc_follow_communicator(&payload, payload.message);
     tc_nvtx_push(domain, payload.message, &payload.collective);
     return TC_NVTX_NO_PUSH_POP_TRACKING;
 }
@@ -217,6 +219,7 @@ static int push_payload(const char *domain, const struct tc_nvtxPayloadData_t *d
 static int pop_payload(const char *domain, const struct tc_nvtxPayloadData_t *data, size_t count)
 {
     struct tc_payload payload = tc_payload_read(domain, data, count);
+    tc_follow_communicator(&payload, NULL);
     tc_nvtx_pop(domain, &payload.collective);
     return TC_NVTX_NO_PUSH_POP_TRACKING;
 }

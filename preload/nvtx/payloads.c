@@ -13,13 +13,17 @@ enum field {
     PEER,
     RANK,
     RANK_COUNT,
+    KEY,
+    DEVICE,
+    DEVICE_COUNT,
     MESSAGE,
     FIELD_COUNT
 };
 
 /* Fields are found by name, since NCCL's releases order them differently. */
-static const char *const nccl_names[MESSAGE] = {"NCCL communicator ID", "Message size [bytes]",
-                                                "Peer rank", "Rank", "No. of ranks"};
+static const char *const nccl_names[MESSAGE] = {
+    "NCCL communicator ID", "Message size [bytes]", "Peer rank", "Rank", "No. of ranks", "Key",
+    "CUDA device",          "No. of devices"};
 
 /* Only those with a field that we read are kept. */
 static struct schema {
@@ -143,7 +147,9 @@ struct tc_payload tc_payload_read(const char *domain, const struct tc_nvtxPayloa
                                   size_t count)
 {
     struct tc_payload payload = {
-        .collective = {.bytes = -1, .peer = -1, .rank = -1, .rank_count = -1}};
+        .collective = {.bytes = -1, .peer = -1, .rank = -1, .rank_count = -1},
+        .device = -1,
+        .device_count = -1};
     struct tc_collective_record *collective = &payload.collective;
     for (size_t i = 0; data && i < count; i++) {
         const struct schema *schema =
@@ -156,6 +162,11 @@ struct tc_payload tc_payload_read(const char *domain, const struct tc_nvtxPayloa
         int found = READ(COMMUNICATOR, collective->communicator) + READ(BYTES, collective->bytes) +
                     READ(PEER, collective->peer) + READ(RANK, collective->rank) +
                     READ(RANK_COUNT, collective->rank_count);
+        READ(DEVICE, payload.device);
+        READ(DEVICE_COUNT, payload.device_count);
+        /* A split gives the parent's rank and size. Its key orders the new members. */
+        if (READ(KEY, collective->rank))
+            collective->rank_count = -1;
 #undef READ
         if (found > 0)
             collective->type = TC_RECORD_COLLECTIVE;

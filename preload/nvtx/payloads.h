@@ -12,6 +12,7 @@ uint64_t tc_payload_register(const char *domain,
 struct tc_payload {
     const char *message;                    /* NULL if there is none */
     struct tc_collective_record collective; /* of type 0 if there is none */
+    int32_t device, device_count;           /* of a communicator's set-up; else -1 */
 };
 
 struct tc_payload tc_payload_read(const char *domain, const struct tc_nvtxPayloadData_t *data,
