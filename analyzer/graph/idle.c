@@ -17,8 +17,7 @@ struct line {
 struct search {
     struct tc_graph *graph;
     struct tc_pool *pool;
-    uint32_t *first_sample; /* by thread, and one more */
-    uint32_t listener;      /* a thread that was seen listening, or TC_NONE */
+    uint32_t listener; /* a thread that was seen listening, or TC_NONE */
     int64_t long_ns;
     struct tc_map *line_numbers;
     TC_ARRAY(struct line) lines;
@@ -70,29 +69,21 @@ static void add_wait(struct search *search, const struct tc_sample *sample, stru
  */
 static bool add_waits_of(struct search *search, uint32_t sampled, struct tc_stretch silence)
 {
-    const struct tc_sample *samples = search->graph->trace->samples.at;
-    uint32_t low = search->first_sample[sampled], end = search->first_sample[sampled + 1];
-
-    for (uint32_t high = end; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-
-        if (samples[middle].end_ns <= silence.start_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    const struct tc_trace *trace = search->graph->trace;
+    const struct tc_sample *sample = tc_sample_from(trace, sampled, silence.start_ns);
     struct tc_stretch wait = silence;
-    uint32_t i = low;
-    for (; i < end && samples[i].start_ns < silence.end_ns; i++, wait.start_ns = wait.end_ns) {
-        bool is_last = i + 1 == end || samples[i + 1].start_ns >= silence.end_ns;
 
-        wait.end_ns = is_last
-                          ? silence.end_ns
-                          : samples[i].end_ns + (samples[i + 1].start_ns - samples[i].end_ns) / 2;
-        if (tc_activity_is_blocked(samples[i].activity))
-            add_wait(search, &samples[i], wait);
+    if (!sample || sample->start_ns >= silence.end_ns)
+        return false;
+    for (bool is_last = false; !is_last; sample++, wait.start_ns = wait.end_ns) {
+        is_last = sample + 1 == trace->samples.at + trace->samples.count ||
+                  sample[1].thread != sampled || sample[1].start_ns >= silence.end_ns;
+        wait.end_ns =
+            is_last ? silence.end_ns : sample->end_ns + (sample[1].start_ns - sample->end_ns) / 2;
+        if (tc_activity_is_blocked(sample->activity))
+            add_wait(search, sample, wait);
     }
-    return i > low;
+    return true;
 }
 
 static void add_silence(struct search *search, int64_t from, int64_t to, uint32_t thread)
@@ -150,21 +141,13 @@ void tc_find_idle_time(struct tc_graph *graph, struct tc_pool *pool)
     if (trace->samples.count == 0 || trains(graph))
         return;
     struct tc_pool *scratch = tc_pool_within(pool);
-    struct search search = {graph,
-                            scratch,
-                            TC_NEW(scratch, uint32_t, trace->threads.count + 1),
-                            TC_NONE,
-                            shortest_long_wait(graph, scratch),
+    struct search search = {graph, scratch, TC_NONE, shortest_long_wait(graph, scratch),
                             .line_numbers = tc_pool_map(scratch)};
 
     TC_RESERVE(scratch, search.lines);
-    for (uint32_t i = 0; i < trace->samples.count; i++) {
-        search.first_sample[trace->samples.at[i].thread + 1]++;
+    for (uint32_t i = 0; i < trace->samples.count; i++)
         if (listens(graph, &trace->samples.at[i]))
             search.listener = trace->samples.at[i].thread;
-    }
-    for (uint32_t i = 0; i < trace->threads.count; i++)
-        search.first_sample[i + 1] += search.first_sample[i];
     find_silences(&search);
     for (uint32_t i = 0; i < search.waits.count; i++) {
         const struct tc_stretch *wait = &search.waits.at[i];

@@ -124,3 +124,19 @@ struct tc_frames *tc_study_frames(const struct tc_trace *trace, struct tc_pool *
     tc_study_new_stacks(frames);
     return frames;
 }
+
+const struct tc_sample *tc_sample_from(const struct tc_trace *trace, uint32_t thread, int64_t time)
+{
+    const struct tc_sample *at = trace->samples.at;
+    uint32_t low = 0, high = trace->samples.count;
+
+    while (low < high) {
+        uint32_t probe = low + (high - low) / 2;
+
+        if (at[probe].thread < thread || (at[probe].thread == thread && at[probe].end_ns <= time))
+            low = probe + 1;
+        else
+            high = probe;
+    }
+    return low < trace->samples.count && at[low].thread == thread ? &at[low] : NULL;
+}

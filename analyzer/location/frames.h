@@ -46,6 +46,9 @@ static inline uint32_t tc_line_of(const struct tc_frames *frames, uint32_t frame
     return frame == TC_NONE ? TC_NONE : frames->of_frames[frame].line;
 }
 
+/* Of sorted samples, the thread's first that ends after this time; or NULL. */
+const struct tc_sample *tc_sample_from(const struct tc_trace *trace, uint32_t thread, int64_t time);
+
 /* The frame to show for a stack: the user's, or failing that a library's. */
 static inline uint32_t tc_shown_frame(const struct tc_stack_facts *facts)
 {

@@ -276,7 +276,7 @@ struct tc_verdict {
 
 struct tc_slow_step {
     uint32_t index;
-    int64_t start_ns, duration_ns;
+    int64_t start_ns, duration_ns, idle_ns; /* the duration leaves the idle time out */
     const char *cause; /* the part of its path that most exceeds the other steps' */
     int64_t excess_ns; /* of that part */
 };
