@@ -172,6 +172,11 @@ static const struct row rows[] = {
              "without a stream waits by itself.",
              .experiment = "comment it out"}},
 
+    {COPY | SYNC, .names = ANY_OF("xla::gpu::GpuProfiler", "xla::Autotuner"),
+     .fix = {"XLA times its kernels while it compiles. Set jax_compilation_cache_dir to keep the "
+             "result between runs; if this recurs in the loop, jax_log_compiles says for which "
+             "shapes.",
+             .experiment = "run again with that cache"}},
     {READBACK, .called = {JAX}, .names = JAX_TO_HOST,
      .fix = {"Keep the value on the device: add it up in a JAX array (total += loss) and read it "
              "every N steps; use jnp.where or lax.cond instead of branching on it.",

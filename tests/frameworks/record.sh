@@ -6,7 +6,7 @@ if [ $# -lt 1 ]; then
 fi
 here=$(cd "${0%/*}" && pwd)
 mkdir -p "$1" || exit 2
-export XLA_PYTHON_CLIENT_PREALLOCATE=false
+export XLA_PYTHON_CLIENT_PREALLOCATE=false XLA_FLAGS=--xla_gpu_autotune_level=0
 for program in "$here"/programs/with_*.py; do
     name=${program##*/with_}
     name=${name%.py}

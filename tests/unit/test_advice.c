@@ -210,6 +210,8 @@ static void each_library_gets_its_own_fix(void **state)
         {PAGEABLE, NUMBA_DRIVER NUMBA("dispatcher.py", "__call__") SCRIPT, "NumPy arguments"},
         {READBACK, NUMBA_DRIVER NUMBA("cudadrv/devicearray.py", "__getitem__") SCRIPT,
          "Indexing a device array"},
+        {SYNC, SITE "jax_plugins/xla_cuda_plugin.so!xla::gpu::GpuProfiler::Profile\n" SCRIPT,
+         "jax_compilation_cache_dir"},
         {READBACK, PY("jax/_src/array.py", "__float__") SCRIPT, "in a JAX array"},
         {DOWNLOAD, PY("jax/_src/array.py", "__array__") SCRIPT, "copy_to_host_async()"},
         {SYNC, PY("jax/_src/array.py", "__array__") SCRIPT, "one step later"},
