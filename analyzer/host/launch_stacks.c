@@ -82,7 +82,8 @@ static void take_stacks_from_spans(struct tc_host_time *host, struct tc_pool *po
         next[call->thread] = at;
         if (at < trace->samples.count && samples[at].thread == call->thread &&
             samples[at].start_ns <= middle && samples[at].count == 0 &&
-            samples[at].stack != TC_NONE)
+            samples[at].stack != TC_NONE &&
+            trace->frames.at[trace->stacks.at[samples[at].stack].frame].flags != 0)
             host->launch_stacks[i] = samples[at].stack;
     }
 }
