@@ -96,7 +96,7 @@ lint-and-test:
 # Fetches nothing: machines with GPUs are often cut off from the network.
 SUITE_DEVICE := $(or $(DEVICE),gpu)
 SUITE_COMMAND = $(if $(shell scripts/deps.sh check command 2>&1),tracecp-bare,tracecp)
-SUITE := known_answer torch tests/cli/test_run_job.py tests/cli/test_doctor_device.py \
+SUITE := known_answer signals torch tests/cli/test_run_job.py tests/cli/test_doctor_device.py \
 	tests/stacks/test_python.py $(wildcard tests/distributed/test_live.py)
 gpu-test-builds: $(BUILD)/libtracecp.so $(GPU_TEST_BUILDS) \
 	$(addprefix $(STACKS)/,dump_stacks site-packages/device.so) \

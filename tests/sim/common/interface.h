@@ -93,6 +93,9 @@ struct sim_resource {
     int priority;
 };
 
+/* The driver tells of the host's fault on managed memory as of an overhead of this kind. */
+#define SIM_PAGE_FAULT CUPTI_ACTIVITY_OVERHEAD_UNKNOWN
+
 /* What the driver tells CUPTI. It holds no lock while it does. */
 struct sim_observer {
     void (*call)(struct sim_call *call, CUpti_ApiCallbackSite site);

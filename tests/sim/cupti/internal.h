@@ -122,6 +122,7 @@ union sim_record {
     CUpti_ActivityContext3 context;
     CUpti_ActivityStream stream;
     CUpti_ActivityGraphTrace2 graph;
+    CUpti_ActivityUnifiedMemoryCounter3 counter;
     struct sim_green_context green;
 };
 size_t sim_record_size(CUpti_ActivityKind kind);
@@ -133,6 +134,9 @@ void sim_record_operation(const struct sim_operation *operation);
 void sim_record_resource(const struct sim_resource *resource);
 void sim_record_overhead(CUpti_ActivityOverheadKind kind, uint64_t start, uint64_t end);
 union sim_record sim_overhead_record(CUpti_ActivityOverheadKind kind, uint64_t start, uint64_t end);
+
+/* page_faults.c */
+void sim_record_page_fault(uint64_t start, uint64_t end);
 
 /* buffers.c. A record is incomplete until the time `complete`. */
 void sim_emit(const union sim_record *record, uint64_t complete);

@@ -36,6 +36,9 @@ size_t sim_record_size(CUpti_ActivityKind kind)
         return old ? sizeof(CUpti_ActivityDevice4) : sizeof(CUpti_ActivityDevice5);
     case KIND(CONTEXT):
         return old ? sizeof(CUpti_ActivityContext) : sizeof(CUpti_ActivityContext3);
+    case KIND(UNIFIED_MEMORY_COUNTER):
+        return old ? sizeof(CUpti_ActivityUnifiedMemoryCounter2)
+                   : sizeof(CUpti_ActivityUnifiedMemoryCounter3);
     case KIND(STREAM):
         return sizeof(CUpti_ActivityStream);
     default:
@@ -241,6 +244,10 @@ union sim_record sim_overhead_record(CUpti_ActivityOverheadKind kind, uint64_t s
 
 void sim_record_overhead(CUpti_ActivityOverheadKind kind, uint64_t start, uint64_t end)
 {
+    if (kind == SIM_PAGE_FAULT) {
+        sim_record_page_fault(start, end);
+        return;
+    }
     /* 11.8 knows neither lazy loading nor a full queue. */
     if (!sim_kind_enabled(KIND(OVERHEAD)) || sim_release.version == SIM_CUPTI_11_8)
         return;

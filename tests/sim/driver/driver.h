@@ -90,6 +90,8 @@ struct CUstream_st {
 struct CUevent_st {
     bool alive, recorded, timed;
     uint64_t time;
+    _Atomic uint64_t *shared; /* its time, where another process sees it too */
+    int file;                 /* that holds it */
     struct sim_frontier capture;
     CUevent next_free;
 };
@@ -101,6 +103,7 @@ struct CUctx_st {
     unsigned flags, references;
     CUstream legacy;
     uint64_t tail, blocking_tail;
+    CUcontext primary; /* of a green context */
 };
 
 /* context.c */
@@ -208,6 +211,9 @@ static inline char *sim_pointer(CUdeviceptr address)
 {
     return (char *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
 }
+
+/* page_faults.c: the host's next touch of this managed memory faults. */
+void sim_move_to_device(char *start, size_t size);
 
 /* transfer.c. A stream of SIM_SYNCHRONOUS means a call without Async in its name. */
 #define SIM_SYNCHRONOUS ((CUstream)&sim_settings)

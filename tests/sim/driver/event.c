@@ -1,3 +1,8 @@
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "tests/sim/driver/driver.h"
 
 static CUevent free_events;
@@ -12,11 +17,32 @@ static CUresult lock_event(CUevent event)
     return CUDA_ERROR_INVALID_HANDLE;
 }
 
+static uint64_t time_of(CUevent event)
+{
+    return event->shared ? sim_later(event->time, *event->shared) : event->time;
+}
+
+static void publish(void *argument)
+{
+    CUevent event = argument;
+    uint64_t time = sim_known(event->time);
+    if (event->shared && !sim_is_promise(time))
+        *event->shared = time;
+}
+
+static void set_time(CUevent event, uint64_t time)
+{
+    event->recorded = true;
+    event->time = time;
+    if (event->shared)
+        sim_when(time, publish, event);
+}
+
 static CUresult read_event(CUevent event, struct CUevent_st *copy)
 {
     TRY(lock_event(event));
     *copy = *event;
-    copy->time = sim_known(event->time);
+    copy->time = sim_known(time_of(event));
     sim_unlock();
     return copy->capture.graph ? CUDA_ERROR_CAPTURED_EVENT : CUDA_SUCCESS;
 }
@@ -52,8 +78,7 @@ static CUresult record(CUevent event, CUstream stream, uint64_t now)
         sim_join_frontier(&event->capture, &stream->capture);
         return CUDA_SUCCESS;
     }
-    event->recorded = true;
-    event->time = sim_later(now, sim_ready_time(stream));
+    set_time(event, sim_later(now, sim_ready_time(stream)));
     sim_advance(stream, event->time);
     return CUDA_SUCCESS;
 }
@@ -66,7 +91,7 @@ static CUresult wait(CUevent event, CUstream stream, SIM_UNUSED uint64_t now)
     if (graph)
         sim_join_frontier(&stream->capture, &event->capture);
     else if (!stream->capture.graph)
-        sim_advance(stream, sim_later(event->time, sim_ready_time(stream)));
+        sim_advance(stream, sim_later(time_of(event), sim_ready_time(stream)));
     return CUDA_SUCCESS;
 }
 
@@ -96,6 +121,83 @@ DRIVER_CALL(cuEventRecordWithFlags)
 DRIVER_CALL(cuStreamWaitEvent)
 {
     return order(wait, p->hEvent, p->hStream, sim_settings.wait_call);
+}
+
+static CUresult record_context(CUcontext context, CUevent event)
+{
+    if (!context)
+        TRY(sim_current_context(&context));
+    TRY(lock_event(event));
+    set_time(event, sim_later(sim_now(), context->tail));
+    sim_unlock();
+    return CUDA_SUCCESS;
+}
+
+static CUresult hold_context(CUcontext context, CUevent event)
+{
+    if (!context)
+        TRY(sim_current_context(&context));
+    TRY(lock_event(event));
+    for (CUstream stream = sim_all_streams; stream; stream = stream->next)
+        if (stream->alive && (stream->context == context || stream->context->primary == context))
+            sim_advance(stream, time_of(event));
+    sim_unlock();
+    return CUDA_SUCCESS;
+}
+
+DRIVER_CALL(cuCtxRecordEvent)
+{
+    return record_context(p->hCtx, p->hEvent);
+}
+
+DRIVER_CALL(cuGreenCtxRecordEvent)
+{
+    return record_context((CUcontext)p->hCtx, p->hEvent);
+}
+
+DRIVER_CALL(cuCtxWaitEvent)
+{
+    return hold_context(p->hCtx, p->hEvent);
+}
+
+DRIVER_CALL(cuGreenCtxWaitEvent)
+{
+    return hold_context((CUcontext)p->hCtx, p->hEvent);
+}
+
+static CUresult share(CUevent event, int file)
+{
+    void *time = mmap(NULL, sizeof(uint64_t), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (time == MAP_FAILED)
+        return CUDA_ERROR_MAP_FAILED;
+    event->shared = time;
+    return CUDA_SUCCESS;
+}
+
+/* The handle is the path of a file that holds the event's time. */
+DRIVER_CALL(cuIpcGetEventHandle)
+{
+    TRY(lock_event(p->event));
+    if (!p->event->shared) {
+        p->event->file = memfd_create("simulated event", MFD_CLOEXEC);
+        if (ftruncate(p->event->file, sizeof(uint64_t)) == 0 &&
+            share(p->event, p->event->file) == CUDA_SUCCESS)
+            sim_when(p->event->time, publish, p->event);
+    }
+    sim_unlock();
+    if (!p->pHandle || p->event->timed || !p->event->shared)
+        return CUDA_ERROR_INVALID_VALUE;
+    snprintf(p->pHandle->reserved, CU_IPC_HANDLE_SIZE, "/proc/%d/fd/%d", getpid(), p->event->file);
+    return CUDA_SUCCESS;
+}
+
+DRIVER_CALL(cuIpcOpenEventHandle)
+{
+    TRY(sim_cuEventCreate(&(cuEventCreate_params){p->phEvent, CU_EVENT_DISABLE_TIMING}));
+    int file = open(p->handle.reserved, O_RDWR | O_CLOEXEC);
+    CUresult result = share(*p->phEvent, file);
+    close(file);
+    return result;
 }
 
 DRIVER_CALL(cuEventQuery)

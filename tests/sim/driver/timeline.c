@@ -68,6 +68,8 @@ void sim_advance(CUstream stream, uint64_t end)
     CUcontext context = stream->context;
     stream->tail = sim_later(stream->tail, end);
     context->tail = sim_later(context->tail, end);
+    if (context->primary)
+        context->primary->tail = sim_later(context->primary->tail, end);
     if (stream->flag == CUPTI_ACTIVITY_STREAM_CREATE_FLAG_DEFAULT)
         context->blocking_tail = sim_later(context->blocking_tail, end);
 }

@@ -190,6 +190,8 @@ DRIVER_CALL(cuMemPrefetchAsync)
 
 DRIVER_CALL(cuMemPrefetchAsync_v2)
 {
+    if (p->location.type == CU_MEM_LOCATION_TYPE_DEVICE)
+        sim_move_to_device(sim_pointer(p->devPtr), p->count);
     return prefetch(p->devPtr, p->count, p->hStream);
 }
 
