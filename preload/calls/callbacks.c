@@ -145,6 +145,15 @@ static void leave(const struct tc_row *row, const struct tc_CUpti_CallbackData *
         tc_call_leave(own, data->functionReturnValue ? *data->functionReturnValue : 0);
 }
 
+static bool allocates_managed_memory(const struct tc_row *row,
+                                     const struct tc_CUpti_CallbackData *data)
+{
+    struct tc_arguments arguments = {0};
+    if (row->role == TC_ROLE_ALLOC && data->functionParams)
+        row->read(data->functionParams, &arguments);
+    return arguments.is_managed;
+}
+
 /* Set-up does not open the recording, but may lie inside an NVTX range that will be in it. */
 static void on_call(const struct tc_row *row, const struct tc_CUpti_CallbackData *data)
 {
@@ -156,6 +165,8 @@ static void on_call(const struct tc_row *row, const struct tc_CUpti_CallbackData
         else if (tc_session_is_over())
             tc_activity_note_late_call(data->correlationId);
     } else {
+        if (allocates_managed_memory(row, data))
+            tc_cupti_note_managed_memory();
         leave(row, data);
         if (row->role == TC_ROLE_SETUP && unrecorded_setup_ns) {
             tc_note_start_up("CUDA start-up", unrecorded_setup_ns, tc_now());
