@@ -8,12 +8,11 @@
 #include "analyzer/symbols/unseen_child.h"
 #include "common/memory.h"
 #include "common/progress.h"
-#include "tracecp/analysis.h"
-#include "tracecp/recording_reader.h"
+#include "tracecp/parts.h"
 #include "tracecp/report_files.h"
 
-/* The analysis needs about this many bytes for each byte of recording. */
-#define MEMORY_PER_BYTE 3
+/* A short recording is analyzed whole, in at most this many bytes for each of its own. */
+#define MEMORY_PER_BYTE 24
 #define MEMORY_FOR_SYMBOLS (UINT64_C(16) << 20)
 /* Nobody knows what the program will ask for next, so we take one part in this many of what is
  * free. */
@@ -60,13 +59,20 @@ static uint64_t recording_size(const char *folder)
     return stat(path, &file) == 0 ? (uint64_t)file.st_size : 0;
 }
 
+/* The cores and the memory are the program's, or the next one's. */
+static const struct tc_options modest = {.threads = 1};
+
+static uint64_t memory_needed(const char *folder)
+{
+    return TC_MIN(recording_size(folder) * MEMORY_PER_BYTE, tc_memory_for_parts(&modest));
+}
+
 bool tc_may_analyze_beside_program(const char *folder, bool is_in_its_process)
 {
     /* Under such a limit whatever we hold, if only for a moment, can fail the program's malloc. */
     if (is_in_its_process && tc_has_own_memory_limit())
         return false;
-    return recording_size(folder) * MEMORY_PER_BYTE + MEMORY_FOR_SYMBOLS <=
-           tc_spare_memory() / SHARE_BESIDE_PROGRAM;
+    return memory_needed(folder) + MEMORY_FOR_SYMBOLS <= tc_spare_memory() / SHARE_BESIDE_PROGRAM;
 }
 
 bool tc_analysis_waits_for_helper(void)
@@ -94,7 +100,7 @@ static struct tc_report *analyze(const char *folder, bool (*may_print)(void),
     uint64_t size = recording_size(folder);
 
     snprintf(path, sizeof path, "%s/%s", folder, TC_RECORDING_FILE);
-    if (size * MEMORY_PER_BYTE > tc_spare_memory()) {
+    if (memory_needed(folder) > tc_spare_memory()) {
         tc_fail(error,
                 "too little memory is free to analyze the recording now; run: tracecp report %s",
                 folder);
@@ -102,16 +108,17 @@ static struct tc_report *analyze(const char *folder, bool (*may_print)(void),
     }
 
     struct console console = {may_print, tc_progress_start(size > SLOW_RECORDING_BYTES)};
-    struct tc_options options = {.progress = show_stage, .context = &console};
+    struct tc_options options = {
+        .progress = show_stage, .threads = modest.threads, .context = &console};
     show_stage("reading the recording", &console);
-    struct tc_trace *trace = tc_recording_read(path, error);
+    struct tc_events *events = tc_events_of_recording(tc_recording_open(path, error), error);
     struct tc_error cause;
-    struct tc_analysis *analysis = trace ? tc_analyze(trace, &options, &cause) : NULL;
-    struct tc_report *report = analysis ? tc_analysis_finish(analysis) : NULL;
 
-    if (trace && !report)
+    if (!events)
+        return NULL;
+    struct tc_report *report = tc_report_on(events, &options, &cause);
+    if (!report)
         tc_fail(error, "%s: %s now; run: tracecp report %s", path, cause.message, folder);
-    tc_trace_free(trace);
     return report;
 }
 

@@ -10,12 +10,15 @@
 #include "cli/suppress.h"
 #include "common/array.h"
 
+#define LARGEST_PART 500000000
+
 bool tc_parse_time(const char *text, int64_t *ns)
 {
     static const struct {
         const char *name;
         double ns;
-    } units[] = {{"s", 1e9}, {"ms", 1e6}, {"us", 1e3}, {"\xc2\xb5s", 1e3}, {"ns", 1}};
+    } units[] = {{"h", 3600e9}, {"min", 60e9},      {"s", 1e9}, {"ms", 1e6},
+                 {"us", 1e3},   {"\xc2\xb5s", 1e3}, {"ns", 1}};
     char *unit;
     double number = strtod(text, &unit);
 
@@ -31,6 +34,26 @@ bool tc_parse_time(const char *text, int64_t *ns)
         }
     }
     return false;
+}
+
+static int take_time(int64_t *ns, const char *if_zero)
+{
+    if (!tc_parse_time(optarg, ns))
+        return tc_refuse("'%s' is not a time: give a number and its unit, such as 1.5s or 200ms",
+                         optarg);
+    return *ns == 0 && if_zero ? tc_refuse("%s", if_zero) : TC_EXIT_DONE;
+}
+
+static int take_part_size(uint64_t *events)
+{
+    char *end;
+    long long count = strtoll(optarg, &end, 10);
+
+    if (*end || count < 1 || count > LARGEST_PART)
+        return tc_refuse("--part-size '%s': give a number of events from 1 to %d", optarg,
+                         LARGEST_PART);
+    *events = (uint64_t)count;
+    return TC_EXIT_DONE;
 }
 
 static int take_option(int option, char **argv, const struct tc_syntax *syntax,
@@ -59,13 +82,13 @@ static int take_option(int option, char **argv, const struct tc_syntax *syntax,
         options->range = optarg;
         return TC_EXIT_DONE;
     case TC_OPTION_FROM:
+        return take_time(&options->from_ns, NULL);
     case TC_OPTION_TO:
-        if (!tc_parse_time(optarg, option == TC_OPTION_FROM ? &options->from_ns : &options->to_ns))
-            return tc_refuse(
-                "'%s' is not a time: give a number and its unit, such as 1.5s or 200ms", optarg);
-        if (option == TC_OPTION_TO && options->to_ns == 0)
-            return tc_refuse("--to must be later than the start");
-        return TC_EXIT_DONE;
+        return take_time(&options->to_ns, "--to must be later than the start");
+    case TC_OPTION_LAST:
+        return take_time(&options->last_ns, "--last must be longer than 0");
+    case TC_OPTION_PART_SIZE:
+        return take_part_size(&options->part_events);
     case ':':
         return tc_refuse("%s needs a value; see 'tracecp %s --help'", argv[optind - 1], argv[0]);
     default:

@@ -12,6 +12,8 @@ enum {
     TC_OPTION_RANGE = 0x100,
     TC_OPTION_FROM,
     TC_OPTION_TO,
+    TC_OPTION_LAST,
+    TC_OPTION_PART_SIZE,
     TC_OPTION_STEP,
     TC_OPTION_LATEST,
     TC_OPTION_FORMAT,
@@ -26,7 +28,9 @@ enum {
     {"latest", no_argument, NULL, TC_OPTION_LATEST},     \
     {"range", required_argument, NULL, TC_OPTION_RANGE}, \
     {"from", required_argument, NULL, TC_OPTION_FROM},   \
-    {"to", required_argument, NULL, TC_OPTION_TO}
+    {"to", required_argument, NULL, TC_OPTION_TO},       \
+    {"last", required_argument, NULL, TC_OPTION_LAST},   \
+    {"part-size", required_argument, NULL, TC_OPTION_PART_SIZE}
 #define TC_FINDING_OPTIONS                                 \
     {"step", required_argument, NULL, TC_OPTION_STEP},     \
     {"format", required_argument, NULL, TC_OPTION_FORMAT}, \
@@ -37,7 +41,9 @@ enum {
     "  --latest              only the newest of runs made one after another\n"         \
     "  --range NAME          only the ranges of that name; * matches any text\n"       \
     "  --from TIME           only from this long after the start: 1.5s, 200ms, 40us\n" \
-    "  --to TIME             only until this long after the start\n"
+    "  --to TIME             only until this long after the start\n"                   \
+    "  --last TIME           only this long before the end\n"                          \
+    "  --part-size EVENTS    analyze in parts of this many events, as a long run is\n"
 
 /* What a command takes, and where it goes. */
 struct tc_syntax {
@@ -60,7 +66,7 @@ struct tc_arguments {
 bool tc_parse_arguments(int argc, char **argv, const struct tc_syntax *syntax,
                         struct tc_arguments *arguments, int *status);
 
-/* A number with one of the units s, ms, us and ns. */
+/* A number with one of the units h, min, s, ms, us and ns. */
 bool tc_parse_time(const char *text, int64_t *ns);
 
 /* Refuses an output that is one of the inputs. Returns the exit status so far. */

@@ -7,20 +7,38 @@
 #include "inputs/nsys.h"
 #include "inputs/unpacked.h"
 #include "tracecp/input.h"
+#include "tracecp/parts.h"
 #include "tracecp/recording.h"
 #include "tracecp/recording_reader.h"
 
-static struct tc_trace *read_recording(const char *path, struct tc_error *error)
+/* An error names the file as the user did, not as it was unpacked. */
+static void blame(const char *path, const struct tc_error *cause, struct tc_error *error)
 {
     const char *file = tc_file_behind(path);
-    struct tc_error cause;
-    struct tc_trace *trace = tc_recording_read(file, &cause);
+    bool names_file = tc_text_starts(tc_text_of(cause->message), file);
 
-    if (trace)
-        return trace;
-    bool names_file = tc_text_starts(tc_text_of(cause.message), file);
-    tc_fail(error, "%s%s", names_file ? path : "", cause.message + (names_file ? strlen(file) : 0));
-    return NULL;
+    tc_fail(error, "%s%s", names_file ? path : "",
+            cause->message + (names_file ? strlen(file) : 0));
+}
+
+static struct tc_trace *read_recording(const char *path, struct tc_error *error)
+{
+    struct tc_error cause;
+    struct tc_trace *trace = tc_recording_read(tc_file_behind(path), &cause);
+
+    if (!trace)
+        blame(path, &cause, error);
+    return trace;
+}
+
+static struct tc_recording *open_recording(const char *path, struct tc_error *error)
+{
+    struct tc_error cause;
+    struct tc_recording *recording = tc_recording_open(tc_file_behind(path), &cause);
+
+    if (!recording)
+        blame(path, &cause, error);
+    return recording;
 }
 
 static struct tc_trace *load(const struct tc_input *input, struct tc_kineto_file *file,
@@ -36,6 +54,13 @@ static struct tc_trace *load(const struct tc_input *input, struct tc_kineto_file
 struct tc_trace *tc_input_load(const struct tc_input *input, struct tc_error *error)
 {
     return load(input, &(struct tc_kineto_file){0}, error);
+}
+
+struct tc_events *tc_input_open(const struct tc_input *input, struct tc_error *error)
+{
+    if (input->source == TC_SOURCE_TRACECP)
+        return tc_events_of_recording(open_recording(input->path, error), error);
+    return tc_events_of_trace(tc_input_load(input, error), error);
 }
 
 static int64_t origin_of_recording(const char *path)
@@ -100,4 +125,38 @@ struct tc_trace *tc_catalog_survey(struct tc_catalog *catalog, size_t index, str
         facts->origin_ns = origin_of_recording(input->path);
     describe(trace, facts);
     return trace;
+}
+
+/* Any part of a recording says whose it is, and its outline says the rest. */
+static struct tc_recording *survey_recording(const char *path, struct tc_input_facts *facts,
+                                             struct tc_error *error)
+{
+    struct tc_recording *recording = open_recording(path, error);
+
+    if (!recording)
+        return NULL;
+    struct tc_recording_outline outline = tc_recording_outline(recording);
+    struct tc_trace *start =
+        tc_recording_read_part(recording, outline.start_ns, outline.start_ns, error);
+    if (!start) {
+        tc_recording_close(recording);
+        return NULL;
+    }
+    facts->origin_ns = origin_of_recording(path);
+    describe(start, facts);
+    tc_trace_free(start);
+    facts->fingerprint += mix(mix(1, outline.events), (uint64_t)outline.end_ns);
+    bool is_known = outline.events > 0 && tc_is_time(facts->origin_ns) &&
+                    tc_is_time(outline.start_ns) && tc_is_time(outline.end_ns);
+    facts->first_ns = is_known ? outline.start_ns + facts->origin_ns : 0;
+    facts->last_ns = is_known ? outline.end_ns + facts->origin_ns : 0;
+    return recording;
+}
+
+struct tc_events *tc_catalog_open(struct tc_catalog *catalog, size_t index, struct tc_error *error)
+{
+    if (catalog->at[index].source == TC_SOURCE_TRACECP)
+        return tc_events_of_recording(
+            survey_recording(catalog->at[index].path, &catalog->facts[index], error), error);
+    return tc_events_of_trace(tc_catalog_survey(catalog, index, error), error);
 }

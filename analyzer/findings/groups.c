@@ -109,12 +109,11 @@ static bool has_text(const struct tc_interner *texts, const char *text)
     return tc_interned(texts, text, strlen(text)) != TC_NONE;
 }
 
-/* A site that no look has met is looked at where it blocked longest. */
-static void keep_by_looks(const struct tc_tally *sum, const uint32_t *candidates, size_t count,
-                          pairs *suspects)
+void tc_find_unexamined(const struct tc_tally *sum)
 {
     struct tc_questions *questions = sum->questions;
-    uint32_t kept = 0;
+    uint32_t *candidates = TC_NEW(sum->pool, uint32_t, sum->report->findings.count);
+    size_t count = choose_candidates(sum, candidates);
 
     for (size_t i = 0; count > 1 && i < count; i++) {
         const struct tc_finding *finding = &sum->report->findings.at[candidates[i]];
@@ -124,8 +123,14 @@ static void keep_by_looks(const struct tc_tally *sum, const uint32_t *candidates
             TC_APPEND(questions->pool, questions->to_examine, finding->worst_start_ns);
         }
     }
+}
+
+static void keep_by_looks(const struct tc_tally *sum, pairs *suspects)
+{
+    uint32_t kept = 0;
+
     for (uint32_t i = 0; i < suspects->count; i++)
-        if (has_text(questions->masks, key_of(sum, suspects->at[i])))
+        if (has_text(sum->questions->masks, key_of(sum, suspects->at[i])))
             suspects->at[kept++] = suspects->at[i];
     suspects->count = kept;
 }
@@ -156,7 +161,7 @@ uint32_t *tc_group_findings(const struct tc_tally *tally)
     if (tally->sites)
         keep_by_replay(tally, &masks);
     else
-        keep_by_looks(tally, candidates, count, &masks);
+        keep_by_looks(tally, &masks);
     for (uint32_t i = 0; i < tally->report->findings.count; i++)
         leaders[i] = i;
     for (uint32_t i = 0; i < masks.count; i++)

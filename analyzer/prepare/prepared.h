@@ -57,7 +57,7 @@ struct tc_prepared {
     struct tc_interval own;
     int64_t last_submission_ns; /* in the whole trace, not just the window */
     enum tc_evidence evidence;
-    bool is_part;
+    bool is_part, has_the_start; /* of the run, if only in its margin */
     bool has_selection;
     bool has_lost_much;
     bool lacks_only_its_end; /* it was cut off, but every recorded call has its device work */

@@ -159,6 +159,14 @@ static int64_t last_submission(const struct tc_draft *draft)
     return last;
 }
 
+static struct tc_interval captured(const struct tc_trace *trace, struct tc_interval extent)
+{
+    int64_t start = trace->from_ns != TC_NO_TIME ? trace->from_ns : extent.start_ns;
+
+    return (struct tc_interval){
+        start, TC_MAX(trace->to_ns != TC_NO_TIME ? trace->to_ns : extent.end_ns, start)};
+}
+
 static bool choose_window(const struct tc_draft *draft, const struct tc_options *options,
                           struct tc_interval *window, struct tc_error *error)
 {
@@ -166,11 +174,6 @@ static bool choose_window(const struct tc_draft *draft, const struct tc_options 
     struct tc_interval hull = {INT64_MAX, INT64_MIN};
     const char *example = NULL;
 
-    if (trace->from_ns != TC_NO_TIME)
-        window->start_ns = trace->from_ns;
-    if (trace->to_ns != TC_NO_TIME)
-        window->end_ns = trace->to_ns;
-    window->end_ns = TC_MAX(window->start_ns, window->end_ns);
     if (!tc_narrow_window(window, options, error))
         return false;
     if (!options->range)
@@ -192,7 +195,8 @@ static struct tc_interval cut_part(const struct tc_draft *draft, struct tc_inter
     int64_t start = time_or(draft, part->reach.start_ns,
                             time_or(draft, part->window.start_ns,
                                     TC_MIN(extent.start_ns, draft->prepared->own.end_ns)));
-    int64_t end = time_or(draft, part->window.end_ns, TC_TIME_LIMIT);
+    int64_t end = time_or(draft, part->window.end_ns,
+                          draft->trace->to_ns != TC_NO_TIME ? draft->trace->to_ns : TC_TIME_LIMIT);
     int64_t host_end = time_or(
         draft, part->reach.end_ns,
         time_or(draft, part->window.end_ns, TC_MAX(extent.end_ns, draft->prepared->own.start_ns)));
@@ -203,11 +207,11 @@ static struct tc_interval cut_part(const struct tc_draft *draft, struct tc_inter
 bool tc_select_window(const struct tc_draft *draft, const struct tc_options *options,
                       struct tc_error *error)
 {
-    struct tc_interval extent = extent_of(draft->trace), window = extent;
+    struct tc_interval extent = extent_of(draft->trace), window = captured(draft->trace, extent);
     int64_t last_submission_ns = last_submission(draft);
 
     if (draft->part) {
-        window = cut_part(draft, extent);
+        window = cut_part(draft, window);
         last_submission_ns = time_or(draft, draft->part->last_submission_ns, last_submission_ns);
     } else if (!choose_window(draft, options, &window, error)) {
         return false;

@@ -10,6 +10,21 @@ struct tc_host_edit {
     double factor;    /* on its time */
 };
 
+struct tc_interval {
+    int64_t start_ns, end_ns;
+};
+
+struct tc_analysis;
+
+/* A part of a run, while its graph is there. A short run is one part. */
+struct tc_part_view {
+    const struct tc_trace *trace;
+    const struct tc_analysis
+        *analysis;          /* a long run's has an unfinished report, but its findings */
+    int64_t origin_ns;      /* of its times, in the window of the run */
+    struct tc_interval own; /* the rest is margin, which other parts answer for */
+};
+
 /* All zero asks for the whole trace. */
 struct tc_options {
     const char *range;      /* only the spans that this pattern names */
@@ -23,10 +38,12 @@ struct tc_options {
     /* Sees a finding's kind, names and places, before any gain is known. */
     bool (*accept)(const struct tc_finding *finding, void *context);
     void (*progress)(const char *stage, void *context);
+    /* For tc_report_on(). The parts are visited in order, one at a time; false is out of memory. */
+    bool (*visit_part)(const struct tc_part_view *part, void *context);
+    uint64_t part_events; /* 0 for the usual size */
+    uint32_t threads;     /* 0 for one on each core */
     void *context;
 };
-
-struct tc_analysis;
 
 /*
  * Leaves the trace repaired, cut to the window, sorted by start, and with times from the window's
@@ -58,10 +75,6 @@ void tc_visit_path(const struct tc_analysis *analysis,
 /* Every call that the device held up, with the operation whose end released it. */
 void tc_visit_waits(const struct tc_analysis *analysis,
                     void (*visit)(uint32_t op, uint32_t call, void *context), void *context);
-
-struct tc_interval {
-    int64_t start_ns, end_ns;
-};
 
 /*
  * Replays with the findings for which `fixed` is true not waiting (NULL fixes none), and returns

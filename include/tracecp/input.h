@@ -63,6 +63,8 @@ bool tc_catalog_search(struct tc_catalog *catalog, const char *path, struct tc_e
 /* As tc_input_load(), and fills in the input's facts. */
 struct tc_trace *tc_catalog_survey(struct tc_catalog *catalog, size_t index,
                                    struct tc_error *error);
+/* Likewise, as tc_input_open(). */
+struct tc_events *tc_catalog_open(struct tc_catalog *catalog, size_t index, struct tc_error *error);
 /* Leaves out an optional input that could not be surveyed. False if it cannot be left out. */
 bool tc_catalog_pass_over(struct tc_catalog *catalog, size_t index, const struct tc_error *cause);
 bool tc_catalog_add_processes(struct tc_catalog *catalog, struct tc_error *error);
@@ -72,5 +74,8 @@ void tc_catalog_free(struct tc_catalog *catalog);
 
 /* NULL on error. Several threads may each load an input at once. */
 struct tc_trace *tc_input_load(const struct tc_input *input, struct tc_error *error);
+
+/* Likewise, for tracecp/parts.h. Of a recording it reads only the index. */
+struct tc_events *tc_input_open(const struct tc_input *input, struct tc_error *error);
 
 #endif
