@@ -1,5 +1,6 @@
 /* Gaps between CUDA calls that are too long to be the cost of launching, and whose they are. */
 #include "analyzer/findings/findings.h"
+#include "analyzer/location/frames.h"
 #include "tracecp/location.h"
 #include "tracecp/places.h"
 
@@ -7,6 +8,7 @@
 struct culprit {
     int64_t ns;
     uint32_t span_name, next_call;
+    uint32_t frame; /* the line that samples show there, which says more than either */
 };
 
 /* The innermost span that holds most of a gap, and is more than a built-in such as acquire. */
@@ -25,11 +27,28 @@ static uint32_t span_of_gap(const struct tc_graph *graph, uint32_t thread, int64
     return TC_NONE;
 }
 
+static uint32_t sampled_line(const struct tc_graph *graph, uint32_t thread, int64_t from,
+                             int64_t to)
+{
+    const struct tc_sample *sample = tc_sample_from(graph->trace, thread, from + (to - from) / 2);
+
+    if (!sample || sample->start_ns >= to || sample->count == 0)
+        return TC_NONE;
+    const struct tc_frames *frames = graph->prepared->frames;
+    return tc_line_of(frames, tc_shown_frame(tc_stack_facts(frames, sample->stack)));
+}
+
 static const char *describe(const struct tc_graph *graph, const struct tc_report *report,
                             const struct culprit *culprit)
 {
     struct tc_pool *pool = report->pool;
 
+    if (culprit->frame != TC_NONE) {
+        struct tc_place line = tc_place_of(graph, report, culprit->frame);
+
+        return tc_pool_format(pool, "%s %s", line.line ? "at" : "in",
+                              tc_brief_place(&line, 36).text);
+    }
     if (culprit->span_name != TC_NONE)
         return tc_pool_format(
             pool, "in %s", tc_short_name(tc_trace_text(graph->trace, culprit->span_name), 70).text);
@@ -53,7 +72,7 @@ int64_t tc_find_long_gaps(const struct tc_graph *graph, const struct tc_report *
                           struct tc_interval within, const char **culprit)
 {
     struct tc_pool *scratch = tc_pool_within(report->pool);
-    struct culprit worst = {0, TC_NONE, TC_NONE};
+    struct culprit worst = {0, TC_NONE, TC_NONE, TC_NONE};
     struct tc_map *numbers = tc_pool_map(scratch);
     TC_ARRAY(struct culprit) culprits = {0};
     int64_t total = 0;
@@ -72,12 +91,14 @@ int64_t tc_find_long_gaps(const struct tc_graph *graph, const struct tc_report *
         uint32_t thread = next ? next->thread : graph->last_thread;
         int64_t length = to - from - tc_stretches_cover(&graph->one_offs, thread, from, to);
         uint32_t name = span_of_gap(graph, thread, from, to);
-        uint64_t key =
-            name != TC_NONE || !next ? tc_pair(TC_NONE, name) : tc_pair(next->name, next->stack);
+        uint32_t frame = sampled_line(graph, thread, from, to);
+        uint64_t key = frame != TC_NONE           ? tc_pair(TC_NONE - 1, frame)
+                       : name != TC_NONE || !next ? tc_pair(TC_NONE, name)
+                                                  : tc_pair(next->name, next->stack);
         uint32_t number = tc_pool_number(scratch, numbers, key);
 
         if (number == culprits.count)
-            TC_APPEND(scratch, culprits, (struct culprit){0, name, call});
+            TC_APPEND(scratch, culprits, (struct culprit){0, name, call, frame});
         total += length;
         culprits.at[number].ns += length;
         if (culprits.at[number].ns > worst.ns)

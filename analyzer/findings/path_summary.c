@@ -40,7 +40,8 @@ static void explain_slow_step(const struct tc_tally *tally, uint32_t rank)
         int64_t usual = (item->steady_ns - item->slow_ns[rank]) /
                         TC_MAX(tc_steady_count(&report->steps) - 1, 1);
 
-        if (!most || item->slow_ns[rank] - usual > step->excess_ns) {
+        if (item->shown.category != TC_CATEGORY_IDLE &&
+            (!most || item->slow_ns[rank] - usual > step->excess_ns)) {
             step->excess_ns = item->slow_ns[rank] - usual;
             most = item;
         }

@@ -1,5 +1,6 @@
 /* Times the steps as measured, and as they would be if the host cost nothing. */
 #include "analyzer/findings/findings.h"
+#include "analyzer/graph/idle.h"
 #include "common/sort.h"
 
 /* Of more steps, the first ones are listed, and medians are of a sample. */
@@ -55,16 +56,19 @@ void tc_measure_steps(const struct tc_graph *graph, struct tc_tally *tally)
     tally->steps.floor_span_ns = reached_ns[TC_OWN_END] - reached_ns[TC_OWN_START];
     if (!tc_has_steps(&marks->frame))
         return;
+    const int64_t *idle_ns = tc_idle_before_marks(graph, tally->pool);
+
+    tally->steps.idle_ns = idle_ns[marks->times.count];
     report->steps.inferred = tc_steps_are_inferred(marks);
     report->steps.marker = tc_pool_text(report->pool, marks->marker);
     report->steps.steady_from_ns = marks->frame.steady.start_ns;
     report->steps.steady_to_ns = marks->frame.steady.end_ns;
     for (uint32_t i = 0; i < marks->times.count; i++)
         if (tc_owns(graph->prepared, marks->times.at[i]))
-            TC_APPEND(
-                tally->pool, tally->steps.ends,
-                (struct tc_step_end){marks->done_ns[i], floor.done_ns[i] - reached_ns[TC_OWN_START],
-                                     marks->times.at[i] >= marks->frame.steady_marks.start_ns});
+            TC_APPEND(tally->pool, tally->steps.ends,
+                      (struct tc_step_end){
+                          marks->done_ns[i], floor.done_ns[i] - reached_ns[TC_OWN_START],
+                          marks->times.at[i] >= marks->frame.steady_marks.start_ns, idle_ns[i]});
 }
 
 static void note_if_slow(struct tc_steps *steps, struct tc_slow_step step)
@@ -101,15 +105,16 @@ static void sample_step(struct tc_tally *tally, uint32_t number, int64_t length,
 static void add_step(struct tc_tally *tally, struct tc_step_end start, struct tc_step_end end)
 {
     struct tc_steps *steps = &tally->report->steps;
-    int64_t length = end.done_ns - start.done_ns;
+    int64_t idle = TC_MIN(end.idle_ns - start.idle_ns, end.done_ns - start.done_ns);
+    int64_t length = end.done_ns - start.done_ns - idle;
 
     if (steps->duration_count < MOST_STEPS_KEPT)
         TC_APPEND(tally->report->pool, tally->steps.durations, length);
     if (start.is_steady) {
         tally->steps.steady_floor_ns += end.floor_ns - start.floor_ns;
         sample_step(tally, tc_steady_count(steps), length, end.floor_ns - start.floor_ns);
-        note_if_slow(steps, (struct tc_slow_step){steps->duration_count, start.done_ns,
-                                                  .duration_ns = length});
+        note_if_slow(steps, (struct tc_slow_step){steps->duration_count, start.done_ns, length,
+                                                  .idle_ns = idle});
         steps->shortest_ns =
             tc_steady_count(steps) == 0 ? length : TC_MIN(steps->shortest_ns, length);
         steps->longest_ns = TC_MAX(steps->longest_ns, length);
@@ -133,6 +138,7 @@ void tc_add_steps(struct tc_tally *sum, const struct tc_tally *part, int64_t shi
 
         end.done_ns += shift_ns;
         end.floor_ns += floor_shift_ns;
+        end.idle_ns += sum == part ? 0 : steps->idle_ns;
         if (steps->has_any) {
             end.done_ns = TC_MAX(end.done_ns, steps->last.done_ns);
             add_step(sum, steps->last, end);
@@ -151,6 +157,7 @@ void tc_add_steps(struct tc_tally *sum, const struct tc_tally *part, int64_t shi
     to->floor_ns =
         tc_add_known(to->floor_ns, tc_add_known(from->floor_ns, part->own_ns - from->window_ns));
     to->steps.device_busy_ns += from->steps.device_busy_ns;
+    steps->idle_ns += part->steps.idle_ns;
     steps->floor_span_ns += part->steps.floor_span_ns;
     steps->work_inside_ns += part->steps.work_inside_ns;
     steps->work_after_ns += part->steps.work_after_ns;
@@ -182,7 +189,8 @@ void tc_summarize_steps(struct tc_tally *tally)
         steps->slowest[--steps->slowest_count] = (struct tc_slow_step){0};
     for (uint32_t i = 0; i < steps->slowest_count; i++)
         tally->slow[i].time = (struct tc_interval){
-            steps->slowest[i].start_ns, steps->slowest[i].start_ns + steps->slowest[i].duration_ns};
+            steps->slowest[i].start_ns,
+            steps->slowest[i].start_ns + steps->slowest[i].duration_ns + steps->slowest[i].idle_ns};
     steps->floor_ns = steps->mean_floor_ns = TC_UNKNOWN;
     if (tally->report->floor_ns == TC_UNKNOWN)
         return;

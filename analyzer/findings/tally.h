@@ -10,11 +10,14 @@
 struct tc_step_end {
     int64_t done_ns, floor_ns; /* the second is from where the part's own time starts */
     bool is_steady;            /* the step that starts here */
+    int64_t idle_ns;           /* until here, likewise */
 };
 
 struct tc_step_tally {
     TC_ARRAY(struct tc_step_end) ends; /* of one part, until they are added */
     int64_t floor_span_ns;             /* how far the floor's replay gets in it */
+
+    int64_t idle_ns;
 
     struct tc_step_end last;
     bool has_any;
@@ -130,6 +133,8 @@ void tc_examine_masks(const struct tc_tally *part);
 void tc_add_tally(struct tc_tally *sum, const struct tc_tally *part);
 /* After the last part. This finds the slowest steps, whose paths can then be added. */
 void tc_finish_sum(struct tc_tally *sum);
+/* Asks for a look at each masked site that none has met, where it blocked longest. */
+void tc_find_unexamined(const struct tc_tally *sum);
 void tc_add_slow_paths(struct tc_tally *sum, const struct tc_graph *graph, struct tc_pool *scratch);
 /* Completes the report, which is good only if that added no question. */
 void tc_judge(struct tc_tally *tally, const struct tc_options *options);

@@ -1,5 +1,6 @@
 /* Walks through the host's calls in time order, and adds the nodes that each one causes. */
 #include "analyzer/graph/builder.h"
+#include "analyzer/graph/idle.h"
 
 struct walk {
     struct tc_builder builder;
@@ -225,6 +226,7 @@ const struct tc_graph *tc_build_graph(const struct tc_prepared *prepared,
     *graph = (struct tc_graph){prepared, prepared->trace, marks,
                                .facts = TC_NEW(pool, uint8_t, prepared->trace->calls.count)};
     add_nodes(graph, pool);
+    tc_find_idle_time(graph, pool);
     tc_stretches_seal(&graph->one_offs);
     tc_bind_edges(graph, pool);
     tc_find_path(graph, pool);

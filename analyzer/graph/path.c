@@ -133,7 +133,9 @@ static void emit_by_thread(struct walker *walker, struct tc_path_segment *rest, 
             part.segment.thread = thread;
             part.segment.stream = TC_NONE;
         }
-        if (span && (!one_off || tc_span_is_one_off(span->kind)))
+        if (part.segment.category == TC_CATEGORY_IDLE)
+            part.segment.name = "idle";
+        else if (span && (!one_off || tc_span_is_one_off(span->kind)))
             name_after(graph, &part, span->kind, span->name);
         else if (one_off && call != TC_NONE)
             name_after(graph, &part, TC_ROW_CALL, graph->trace->calls.at[call].name);

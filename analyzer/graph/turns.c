@@ -225,6 +225,25 @@ static struct tc_point pace_setter(const struct tc_builder *builder, uint32_t in
     return builder->threads[launcher].last;
 }
 
+/* While a thread waits for a host function, others wake to serve it, as its work gets done. */
+static struct tc_point request_to(struct tc_builder *builder, uint32_t to, int64_t now)
+{
+    uint32_t from = builder->turns->most_recent;
+
+    for (int seen = 0; from != TC_NONE && seen < MOST_THREADS_CONSIDERED; seen++) {
+        const struct tc_builder_thread *asker = &builder->threads[from];
+
+        if (asker->call != TC_NONE &&
+            tc_role_waits_for_callback(builder->trace->calls.at[asker->call].role) &&
+            builder->threads[to].last.time_ns <= asker->last.time_ns)
+            return asker->wait.earlier_work.time_ns > now
+                       ? asker->last
+                       : tc_join(builder, asker->last, asker->wait.earlier_work, TC_EDGE_JOIN);
+        from = asker->next_recent;
+    }
+    return (struct tc_point){0};
+}
+
 struct tc_point tc_add_arrival(struct tc_builder *builder, uint32_t call)
 {
     struct tc_turn_state *turns = builder->turns;
@@ -232,9 +251,12 @@ struct tc_point tc_add_arrival(struct tc_builder *builder, uint32_t call)
     int64_t now = builder->trace->calls.at[call].start_ns;
     enum tc_duty duty = builder->prepared->duties[index];
     struct tc_point last = builder->threads[index].last;
-    struct tc_point waker =
-        last.node == 0 ? join_predecessors(builder, now) : join_hand_offs(builder, index, now);
+    struct tc_point waker = request_to(builder, index, now);
     bool may_be_busy = false;
+
+    if (waker.node == 0)
+        waker =
+            last.node == 0 ? join_predecessors(builder, now) : join_hand_offs(builder, index, now);
 
     builder->graph->guesses.hand_offs += waker.node != 0;
     if (waker.node == 0) {

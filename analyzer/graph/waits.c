@@ -166,7 +166,9 @@ void tc_begin_wait(struct tc_builder *builder, uint32_t index)
     uint32_t stream = call->stream != TC_NONE ? call->stream : thread->last_stream;
 
     *wait = (struct tc_wait){0};
-    if (tc_role_has(call->role, TC_SYNCS) || call->flags & TC_CALL_POLLS) {
+    if (tc_role_waits_for_callback(call->role)) {
+        *wait = (struct tc_wait){tc_context_work(builder, stream), .style = WAIT_EARLIER_WORK};
+    } else if (tc_role_has(call->role, TC_SYNCS) || call->flags & TC_CALL_POLLS) {
         decide_for_sync(builder, wait, call, stream);
     } else if (call->flags & (TC_CALL_FAILED | TC_CALL_CAPTURED)) {
         return;
@@ -267,6 +269,9 @@ static struct tc_point awaited_work(struct tc_builder *builder, const struct tc_
     const struct tc_wait *wait = &builder->threads[call->thread].wait;
     struct tc_point work = wait->style == WAIT_OWN_OP ? wait->own_op : wait->earlier_work;
 
+    /* Other threads submit for it while it waits. */
+    if (tc_role_waits_for_callback(call->role))
+        return tc_latest_end(builder, call->end_ns);
     if (wait->style == WAIT_NONE || work.node == 0)
         return (struct tc_point){0};
     if (could_have_waited(work, call))

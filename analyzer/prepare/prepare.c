@@ -126,6 +126,7 @@ static struct tc_draft begin(struct tc_trace *trace, const struct tc_part *part,
         .trace = trace,
         .own = part ? part->own : (struct tc_interval){-TC_TIME_LIMIT, TC_TIME_LIMIT},
         .is_part = part != NULL,
+        .has_the_start = !part || part->reach.start_ns == -TC_TIME_LIMIT,
         .input_notices = trace->notices.count,
         .row_numbers = tc_pool_map(pool),
     };
@@ -160,6 +161,7 @@ struct tc_prepared *tc_prepare(struct tc_trace *trace, const struct tc_options *
     count_events(&draft);
     tc_study_stacks(&draft);
     tc_find_unknown_waits(&draft);
+    tc_find_callback_waits(&draft);
     tc_link_calls(&draft);
     tc_unify_streams(&draft);
     tc_find_lost_work(&draft, mistimed_ids);

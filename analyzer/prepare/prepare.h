@@ -30,6 +30,8 @@ bool tc_select_window(const struct tc_draft *draft, const struct tc_options *opt
                       struct tc_error *error);
 /* Gives a role to the unknown calls that wait. */
 void tc_find_unknown_waits(const struct tc_draft *draft);
+/* Adds a call for each wait on a lock that a host function releases. Needs the stacks studied. */
+void tc_find_callback_waits(const struct tc_draft *draft);
 /* Makes links and duties from op_calls. */
 void tc_link_calls(const struct tc_draft *draft);
 /* Needs the links. */
