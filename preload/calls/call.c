@@ -6,6 +6,7 @@
 #include "common/array.h"
 #include "preload/calls/callbacks.h"
 #include "preload/calls/polling.h"
+#include "preload/calls/shared_events.h"
 #include "preload/cupti/client.h"
 #include "preload/nvtx/ranges.h"
 #include "preload/recorder/file.h"
@@ -172,6 +173,8 @@ static void take_new_handle(const struct tc_open_call *call)
 static void note_effect(struct tc_thread_state *thread, const struct tc_open_call *call)
 {
     const struct tc_row *row = call->row;
+    if (tc_role_has(row->role, TC_NAMES_EVENT))
+        tc_follow_shared_events(call->record, row->role);
     /* A capture that went wrong ends with an error. */
     if (call->record->result != 0 && row->role != TC_ROLE_CAPTURE_END)
         return;
