@@ -1,26 +1,12 @@
-"""Reads include/tracecp/calls.def. Run it to write docs/calls.md."""
+"""Reads include/tracecp/calls.def. Run it to fill in the tables of docs/calls.md."""
 
 import re
 from dataclasses import dataclass
 
+from tests.signals.excuses import NOT_RECORDED
 from tests.support.paths import ROOT
 
 DOCUMENT = ROOT / "docs" / "calls.md"
-INTRODUCTION = """\
-# Recorded calls
-
-tracecp records the calls that submit, order, allocate or wait. Each is recorded in its per-thread
-form too (`_ptsz`, `_ptds`) and in each of its versions (`_v2`). A call of the shared runtime is
-seen by a wrapper, with or without CUPTI. The driver, a static runtime and the calls marked * are
-seen only through CUPTI.
-
-The last column says what a call *can* wait for. The measured times tell whether it did.
-
-This page is made from `include/tracecp/calls.def` by `python3 -m tests.capture.table`.
-
-| Does | Runtime | Driver | The host can wait for |
-|---|---|---|---|
-"""
 ROLES = {
     "LAUNCH": ("Launch a kernel", "room in the launch queue; the kernel's loading"),
     "GRAPH_LAUNCH": ("Launch a graph", "room in the launch queue"),
@@ -93,10 +79,19 @@ def document():
             f"`{name}`" + "*" * (not of_driver and name not in wrapped) for name in names
         )
 
-    return INTRODUCTION + "".join(
+    recorded = "".join(
         f"| {ROLES[role][0]} | {cell(role, False)} | {cell(role, True)} | {ROLES[role][1]} |\n"
         for role in dict.fromkeys(row.role for row in table)
     )
+    excused = ""
+    for pattern, reason in NOT_RECORDED.items():
+        names = pattern.replace(".*", "*").split("|")
+        excused += f"| {', '.join(f'`{name}`' for name in names)} | {reason} |\n"
+    text = DOCUMENT.read_text()
+    for heading, body in ("Does", recorded), ("After", excused):
+        pattern = rf"(?m)(^\| {heading} .*\n.*\n)(\|.*\n)*"
+        text = re.sub(pattern, lambda found, body=body: found[1] + body, text)
+    return text
 
 
 if __name__ == "__main__":
