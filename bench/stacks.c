@@ -11,6 +11,19 @@ bool tc_record_blob(uint32_t type, uint32_t id, const void *payload, size_t size
     return true;
 }
 
+static uint64_t latest_hash;
+
+uint32_t tc_recall_blob(uint64_t hash)
+{
+    return hash == latest_hash;
+}
+
+uint32_t tc_intern_blob(uint32_t type, uint64_t hash, const void *payload, size_t size)
+{
+    latest_hash = hash;
+    return tc_record_blob(type, 1, payload, size);
+}
+
 uint32_t tc_record_string(const char *text, size_t length)
 {
     (void)text, (void)length;

@@ -9,6 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "preload/stack/seccomp.h"
+
 /* These go straight to the kernel: a sanitizer or a tracer would take them for the program's. */
 
 #ifndef SYS_close_range
@@ -55,8 +57,9 @@ static void close_copies(void)
 
 void tc_separate_descriptors(void)
 {
-    is_separate = syscall(SYS_close_range, 0U, ~0U, AFTER_UNSHARING) == 0;
-    if (!is_separate && syscall(SYS_unshare, CLONE_FILES) == 0) {
+    is_separate = tc_is_safe_to_call(SYS_close_range) &&
+                  syscall(SYS_close_range, 0U, ~0U, AFTER_UNSHARING) == 0;
+    if (!is_separate && tc_is_safe_to_call(SYS_unshare) && syscall(SYS_unshare, CLONE_FILES) == 0) {
         close_copies();
         is_separate = true;
     }

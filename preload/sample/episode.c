@@ -18,20 +18,22 @@ enum {
 
 static bool was_in_kernel(const struct tc_evidence *evidence)
 {
-    return evidence->in_kernel > evidence->in_program;
+    return evidence->kernel_ns > evidence->program_ns;
 }
 
 static bool was_io(const struct tc_evidence *evidence)
 {
     int64_t least_ns = evidence->bytes / BYTES_PER_NS + evidence->calls * NS_PER_CALL;
 
-    return evidence->in_kernel >= evidence->in_program &&
+    return evidence->kernel_ns >= evidence->program_ns &&
            least_ns * (was_in_kernel(evidence) ? SLOWER_IF_SEEN : SLOWER_IF_UNSEEN) >
                evidence->run_ns;
 }
 
-void tc_episode_write(struct tc_episode *episode)
+/* If the episode goes on, what was seen so far still counts, for half. */
+static void write_samples(struct tc_episode *episode)
 {
+    struct tc_evidence old = episode->evidence;
     for (size_t i = 0; i < episode->count; i++) {
         union tc_record record = {0};
 
@@ -41,6 +43,13 @@ void tc_episode_write(struct tc_episode *episode)
         tc_append_side(&record);
     }
     episode->count = 0;
+    episode->evidence = (struct tc_evidence){old.run_ns / 2, old.kernel_ns / 2, old.program_ns / 2,
+                                             old.bytes / 2, old.calls / 2};
+}
+
+void tc_episode_end(struct tc_episode *episode)
+{
+    write_samples(episode);
     episode->evidence = (struct tc_evidence){0};
 }
 
@@ -50,7 +59,7 @@ void tc_episode_write_if_old(struct tc_episode *episode, int64_t now_ns)
 
     if (episode->count > 0 && now_ns - episode->samples[0].start_ns >
                                   (is_undecided ? LONGEST_UNDECIDED_NS : LONGEST_UNWRITTEN_NS))
-        tc_episode_write(episode);
+        write_samples(episode);
 }
 
 bool tc_episode_merge(struct tc_episode *episode, const struct tc_sample_record *sample)
@@ -73,18 +82,20 @@ bool tc_episode_merge(struct tc_episode *episode, const struct tc_sample_record 
 void tc_episode_add(struct tc_episode *episode, uint64_t place,
                     const struct tc_sample_record *sample)
 {
-    if (episode->place == place && tc_episode_merge(episode, sample))
-        return;
-    tc_episode_write(episode);
+    if (episode->place != place)
+        tc_episode_end(episode);
     episode->place = place;
-    tc_episode_merge(episode, sample);
+    if (!tc_episode_merge(episode, sample)) {
+        write_samples(episode);
+        tc_episode_merge(episode, sample);
+    }
 }
 
 void tc_episode_add_evidence(struct tc_episode *episode, const struct tc_evidence *evidence)
 {
     episode->evidence.run_ns += evidence->run_ns;
-    episode->evidence.in_kernel += evidence->in_kernel;
-    episode->evidence.in_program += evidence->in_program;
+    episode->evidence.kernel_ns += evidence->kernel_ns;
+    episode->evidence.program_ns += evidence->program_ns;
     episode->evidence.bytes += evidence->bytes;
     episode->evidence.calls += evidence->calls;
 }

@@ -13,7 +13,7 @@
 /* What a running thread did from one look to the next. */
 struct tc_evidence {
     int64_t run_ns;
-    int64_t in_kernel, in_program; /* sightings */
+    int64_t kernel_ns, program_ns; /* as far as it was seen */
     int64_t bytes, calls;          /* of reads and writes */
 };
 
@@ -33,7 +33,8 @@ void tc_episode_add(struct tc_episode *episode, uint64_t place,
 
 void tc_episode_add_evidence(struct tc_episode *episode, const struct tc_evidence *evidence);
 
-void tc_episode_write(struct tc_episode *episode);
+/* Writes its samples. */
+void tc_episode_end(struct tc_episode *episode);
 
 /* So that a kill, or a snapshot, misses only a moment. */
 void tc_episode_write_if_old(struct tc_episode *episode, int64_t now_ns);

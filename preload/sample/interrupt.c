@@ -11,6 +11,7 @@
 #include "common/array.h"
 #include "preload/sample/descriptors.h"
 #include "preload/stack/other_stack.h"
+#include "preload/stack/seccomp.h"
 
 enum {
     RING_SIZE = 64 << 10, /* a whole number of pages of any size */
@@ -73,7 +74,11 @@ static size_t mapped_size(void)
 /* Returns 0 or the cause. */
 static int open_ring(struct tc_interrupter *interrupter, uint32_t thread)
 {
-    if (!tc_has_own_descriptors())
+    static bool has_asked, is_safe;
+
+    if (!TC_EXCHANGE(has_asked, true))
+        is_safe = tc_is_safe_to_call(SYS_perf_event_open);
+    if (!is_safe || !tc_has_own_descriptors())
         return EPERM;
     int file = open_event(thread);
     if (file < 0 && errno == EACCES && !is_unprivileged) {

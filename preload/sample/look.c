@@ -36,12 +36,12 @@ static void look_at_blocked(const struct tc_target *target, const struct tc_task
                             struct tc_look *look, struct tc_raw_stack *stack)
 {
     bool is_gil = state->syscall == SYS_futex && tc_is_futex_of_gil(state->arguments[0]);
-    /* After a system call, the address is that of the next instruction. */
-    struct tc_registers registers = {.pc = state->pc - (state->syscall >= 0), .sp = state->sp};
 
     look->activity = is_gil ? TC_ACTIVITY_GIL : tc_activity_of_blocked(target->who.thread, state);
-    if (state->sp)
-        tc_unwind_other(stack, registers, tc_peek_cached);
+    look->awaited =
+        state->syscall == SYS_futex && !is_gil && !look->python.hash ? tc_thread_awaited(state) : 0;
+    if (state->registers.sp)
+        tc_unwind_other(stack, state->registers, tc_peek_cached);
     look->is_torn = tc_task_time(&target->task) != look->run_ns;
     if (!look->is_torn)
         look->stack = tc_stack_intern(stack, look->python.hash);
@@ -53,19 +53,19 @@ static struct tc_look attempt(struct tc_target *target, const struct tc_look *be
     struct tc_look look = {.time_ns = tc_now(), .run_ns = tc_task_time(&target->task)};
     struct tc_task_state state = tc_task_state(&target->task);
 
+    tc_peek_forget();
     stack->native_count = stack->python.count = 0;
     look.mode = look.run_ns < 0 ? TC_TASK_ENDED : state.mode;
     if (look.mode == TC_TASK_ENDED)
         return look;
     /* Where there is no system call to see, the clock is too coarse to say that it has not run. */
-    if (state.sp && before->mode == TC_TASK_BLOCKED && !before->is_torn &&
+    if (state.registers.sp && before->mode == TC_TASK_BLOCKED && !before->is_torn &&
         look.run_ns == before->run_ns && look.time_ns - before->read_ns < LIFE_OF_A_STACK_ID_NS) {
         struct tc_look same = *before;
 
         same.time_ns = look.time_ns;
         return same;
     }
-    tc_peek_forget();
     look.read_ns = look.time_ns;
     look.call = call_in_progress(&target->who);
     if (look.call)
@@ -87,9 +87,9 @@ struct tc_look tc_look_at(struct tc_target *target, const struct tc_look *before
 
     for (int tried = 1; look.is_torn && tried < ATTEMPTS; tried++)
         look = attempt(target, before, stack);
-    if (look.activity == TC_ACTIVITY_GIL) {
-        tc_peek_forget();
+    if (look.activity == TC_ACTIVITY_GIL)
         look.holder_stack = tc_stack_of_gil_holder(&target->python, look.time_ns);
-    }
+    else if (look.awaited && !look.is_torn)
+        look.holder_stack = tc_stack_of_holder(&target->holder, look.awaited, before->time_ns);
     return look;
 }

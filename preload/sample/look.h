@@ -2,6 +2,7 @@
 #ifndef TRACECP_PRELOAD_SAMPLE_LOOK_H
 #define TRACECP_PRELOAD_SAMPLE_LOOK_H
 
+#include "preload/sample/holder.h"
 #include "preload/sample/python_threads.h"
 #include "preload/sample/task.h"
 #include "preload/sample/watched.h"
@@ -19,12 +20,14 @@ struct tc_look {
     /* Of a blocked thread: */
     enum tc_activity activity;
     uint32_t stack, holder_stack;
+    uint32_t awaited; /* the thread, where the kernel tells */
 };
 
 struct tc_target {
     struct tc_watched who;
     struct tc_task task;
     struct tc_python_thread python;
+    struct tc_holder holder;
 };
 
 /* Leaves the Python frames in `stack`, unless the thread has been blocked since `before`. */

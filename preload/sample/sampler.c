@@ -11,6 +11,8 @@
 #include "preload/recorder/recorder.h"
 #include "preload/sample/descriptors.h"
 #include "preload/sample/subject.h"
+#include "preload/stack/interpreter.h"
+#include "preload/stack/seccomp.h"
 #include "preload/system/hash.h"
 
 #define STACK_SIZE (1 << 20)
@@ -28,6 +30,7 @@ enum state {
 
 static int state;
 static int64_t asked_ns;
+static bool has_failed;
 static int is_looking, forks;
 
 static struct tc_subject subjects[TC_MOST_WATCHED];
@@ -82,7 +85,10 @@ static void explain_limits(const struct tc_round *round)
             "Only %d threads are sampled at once, so the host time of some has no source line.",
             TC_MOST_WATCHED);
 
-    if (round->without_stack >= NOTICEABLE_LOOKS && !TC_EXCHANGE(has_told_of_stacks, true))
+    /* Where Python mostly gives the lines, the rest is its start, its end and PyTorch's threads. */
+    bool lacks_stacks = !tc_interpreter.layout || round->without_stack > round->looks / 2;
+    if (lacks_stacks && round->without_stack >= NOTICEABLE_LOOKS &&
+        !TC_EXCHANGE(has_told_of_stacks, true))
         tc_record_notice(TC_NOTICE_SAMPLING_LIMITED,
                          "Time spent computing in native code has no source line, unless Python "
                          "called it: perf_event_open failed (%s). Allow it with "
@@ -113,7 +119,7 @@ static void ask_to_wake_on_time(void)
     } schedule = {sizeof schedule, .nice = getpriority(PRIO_PROCESS, 0), .turn_ns = USUAL_ROUND_NS};
 
     prctl(PR_SET_TIMERSLACK, 1L);
-    if (sched_getscheduler(0) == SCHED_OTHER)
+    if (sched_getscheduler(0) == SCHED_OTHER && tc_is_safe_to_call(SYS_sched_setattr))
         syscall(SYS_sched_setattr, 0, &schedule, 0);
 }
 
@@ -150,13 +156,23 @@ static void sample(void)
     } while (pause_after(start_ns, round.period_ns));
 }
 
+static void give_up(const char *cause)
+{
+    TC_STORE(has_failed, true);
+    tc_record_notice(TC_NOTICE_SAMPLING_LIMITED, "Host time was not sampled: %s.", cause);
+}
+
 static void *run(void *unused)
 {
     tc_in_tracer = true;
     prctl(PR_SET_NAME, "tracecp-sample");
     tc_separate_descriptors();
     ask_to_wake_on_time();
-    sample();
+    if (tc_peek_falls_back_on(tc_open_thread_file(tc_thread_id(), "mem")))
+        sample();
+    else
+        give_up("this system lets the tracer read the program's memory neither with "
+                "process_vm_readv nor from /proc");
     for (size_t place = 0; place < TC_MOST_WATCHED; place++)
         if (is_open[place])
             tc_subject_close(&subjects[place]);
@@ -168,11 +184,11 @@ static void *run(void *unused)
 /* It takes the caller's signal mask, which blocks all. */
 static void start(void)
 {
-    static bool has_begun, has_failed;
+    static bool has_begun;
     pthread_attr_t attributes;
     pthread_t thread;
 
-    if (has_failed)
+    if (TC_LOAD(has_failed))
         return;
     if (!TC_EXCHANGE(has_begun, true))
         pthread_atfork(before_fork, after_fork, NULL);
@@ -180,13 +196,11 @@ static void start(void)
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     TC_STORE(state, ON);
-    has_failed = pthread_create(&thread, &attributes, run, NULL) != 0;
-    pthread_attr_destroy(&attributes);
-    if (has_failed) {
+    if (pthread_create(&thread, &attributes, run, NULL) != 0) {
+        give_up("the tracer could not start a thread for it");
         TC_STORE(state, OFF);
-        tc_record_notice(TC_NOTICE_SAMPLING_LIMITED, "Host time has no source lines: the tracer "
-                                                     "could not start the thread that samples it.");
     }
+    pthread_attr_destroy(&attributes);
 }
 
 void tc_sampler_set(uint32_t per_second)

@@ -37,13 +37,19 @@ static struct tc_evidence evidence_since_held(const struct tc_subject *subject,
 {
     struct tc_task_work work = tc_task_work(&subject->target.task), before = subject->held.work;
 
-    return (struct tc_evidence){
-        .run_ns = look->run_ns - subject->held.first.run_ns,
-        .in_kernel = interruption ? interruption->was_in_kernel : work.system_ns > before.system_ns,
-        .in_program = interruption ? !interruption->was_in_kernel : work.user_ns > before.user_ns,
-        .bytes = work.bytes - before.bytes,
-        .calls = work.calls - before.calls,
-    };
+    struct tc_evidence evidence = {.run_ns = look->run_ns - subject->held.first.run_ns,
+                                   .bytes = work.bytes - before.bytes,
+                                   .calls = work.calls - before.calls};
+
+    /* An interruption speaks for its own stack. A Python line is better told by all of its time. */
+    if (interruption && !subject->held.first.python.hash) {
+        *(interruption->was_in_kernel ? &evidence.kernel_ns : &evidence.program_ns) =
+            evidence.run_ns;
+    } else {
+        evidence.kernel_ns = work.system_ns - before.system_ns;
+        evidence.program_ns = work.user_ns - before.user_ns;
+    }
+    return evidence;
 }
 
 /* With a stack of 0, each keeps its own. */
@@ -64,7 +70,7 @@ static void release(struct tc_subject *subject, uint32_t whole_stack)
 static void drop_held(struct tc_subject *subject)
 {
     subject->held.looks.count = 0;
-    tc_episode_write(&subject->episode);
+    tc_episode_end(&subject->episode);
 }
 
 /* The interruption is a little later than the look, and it is the one that counts. */
@@ -171,12 +177,16 @@ static int64_t add_missed_time(struct tc_subject *subject, const struct tc_look 
         look->mode == TC_TASK_RUNNABLE && waited_ns > 2 * margin_ns ? waited_ns - margin_ns : 0;
     int64_t end_ns = look->time_ns - stopped_ns - margin_ns;
 
-    if (interval->run_ns > 0 && end_ns - start_ns > LATE * round->period_ns) {
+    bool has_stayed = interval->run_ns == 0 ||
+                      (look->python.hash && look->python.hash == subject->latest.python.hash &&
+                       look->mode == subject->latest.mode);
+
+    if (!has_stayed && end_ns - start_ns > LATE * round->period_ns) {
         struct tc_sample_record hole =
             sample_of(subject, round, TC_ACTIVITY_UNKNOWN, start_ns, end_ns);
 
         release(subject, 0);
-        tc_episode_add(&subject->episode, 0, &hole);
+        tc_episode_add(&subject->episode, subject->episode.place, &hole);
     }
     if (stopped_ns)
         hold(subject, look,
@@ -199,7 +209,7 @@ static void add_look(struct tc_subject *subject, const struct tc_look *look, str
     int64_t waited_ns = tc_queueing_update(&subject->queueing, &subject->target.task, &interval);
 
     if (look->call || look->is_torn) {
-        tc_episode_write(&subject->episode);
+        tc_episode_end(&subject->episode);
         return;
     }
     if (interval.length_ns > 2 * round->period_ns) {
@@ -236,7 +246,8 @@ bool tc_subject_sample(struct tc_subject *subject, struct tc_round *round)
 void tc_subject_close(struct tc_subject *subject)
 {
     release(subject, 0);
-    tc_episode_write(&subject->episode);
+    tc_episode_end(&subject->episode);
     tc_close_interrupter(&subject->interrupter);
+    tc_close_holder(&subject->target.holder);
     tc_task_close(&subject->target.task);
 }

@@ -15,13 +15,11 @@ enum cpu_clock {
 
 struct tc_task tc_task_open(uint32_t thread)
 {
-    struct tc_task task = {.thread = thread,
-                           .syscall_file = tc_open_thread_file(thread, "syscall"),
-                           .schedstat_file = tc_open_thread_file(thread, "schedstat"),
-                           .io_file = tc_open_thread_file(thread, "io")};
-
-    task.stat_file = tc_open_thread_file(thread, "stat");
-    return task;
+    return (struct tc_task){.thread = thread,
+                            .stat_file = tc_open_thread_file(thread, "stat"),
+                            .syscall_file = tc_open_thread_file(thread, "syscall"),
+                            .schedstat_file = tc_open_thread_file(thread, "schedstat"),
+                            .io_file = tc_open_thread_file(thread, "io")};
 }
 
 void tc_task_close(const struct tc_task *task)
@@ -60,8 +58,9 @@ static struct tc_task_state parse_syscall(char *text)
     state.syscall = strtol(text, &text, 10);
     for (size_t i = 0; i < 6 && state.syscall >= 0; i++)
         state.arguments[i] = strtoul(text, &text, 16);
-    state.sp = strtoul(text, &text, 16);
-    state.pc = strtoul(text, &text, 16);
+    state.registers.sp = strtoul(text, &text, 16);
+    /* After a system call, the address is that of the next instruction. */
+    state.registers.pc = strtoul(text, &text, 16) - (state.syscall >= 0);
     return state;
 }
 
@@ -84,7 +83,8 @@ struct tc_task_state tc_task_state(const struct tc_task *task)
     if (tc_read_thread_file(task->syscall_file, text, sizeof text)) {
         struct tc_task_state told = parse_syscall(text);
 
-        if (told.mode == TC_TASK_RUNNABLE || told.sp) /* a thread that is ending has none */
+        if (told.mode == TC_TASK_RUNNABLE ||
+            told.registers.sp) /* a thread that is ending has none */
             return told;
     }
     if (tc_read_thread_file(task->stat_file, text, sizeof text))

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "preload/stack/other_stack.h"
+
 struct tc_task {
     uint32_t thread;
     int syscall_file, stat_file, schedstat_file, io_file; /* -1 where missing */
@@ -25,7 +27,7 @@ struct tc_task_state {
     /* Of a blocked one: */
     long syscall;
     uintptr_t arguments[6];
-    uintptr_t sp, pc; /* 0 if unknown */
+    struct tc_registers registers; /* only its sp and pc; 0 if unknown */
 };
 
 /* Totals since it started. */

@@ -8,6 +8,13 @@
 
 typedef bool tc_memory_reader(const void *address, void *copy, size_t size);
 
+/* Finds out whether process_vm_readv() is allowed. */
+void tc_peek_start(void);
+
+/* If it is not, this thread is to read this open /proc/self/mem. Gives whether it can read at all.
+ */
+bool tc_peek_falls_back_on(int file);
+
 bool tc_peek(const void *address, void *copy, size_t size);
 
 static inline struct iovec tc_part(const void *start, size_t size)

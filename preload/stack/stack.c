@@ -29,6 +29,7 @@ void tc_stack_start(void)
     own_code = tc_module_around(&own_code);
     vdso =
         tc_module_around((void *)getauxval(AT_SYSINFO_EHDR)); // NOLINT(performance-no-int-to-ptr)
+    tc_peek_start();
     tc_unwinder_start();
     tc_find_interpreter();
     atomic_store_explicit(&started, true, memory_order_release);

@@ -1,5 +1,6 @@
 // Keeps the device waiting in each of the named ways, and prints when it did.
 // Usage: causes STEPS MILLISECONDS CAUSE...
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstdio>
@@ -30,18 +31,31 @@ long long read_clock(clockid_t clock = CLOCK_MONOTONIC)
 void nap()
 {
     timespec length{length_ns / 1000000000, length_ns % 1000000000};
-    nanosleep(&length, nullptr);
+    sink = nanosleep(&length, nullptr); // nap
 }
 
-// On the line that uses it.
-#define SPIN_UNTIL(end_ns)                                  \
-    for (long long until = (end_ns); read_clock() < until;) \
-        for (int i = 0; i < 100000; i++)                    \
+long long time_on_core()
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
+bool has_lasted(timespec &start, timespec now)
+{
+    if (start.tv_sec == 0 && start.tv_nsec == 0)
+        start = now;
+    return (now.tv_sec - start.tv_sec) * 1000000000LL + now.tv_nsec - start.tv_nsec >= length_ns;
+}
+
+// A macro, to be on the line that uses it.
+#define SPIN()                                                                      \
+    for (timespec start{}, now{};                                                   \
+         !clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now) && !has_lasted(start, now);) \
+        for (int i = 0; i < 100000; i++)                                            \
     sink = sink + 1
 
 void computing()
 {
-    SPIN_UNTIL(read_clock() + length_ns); // computing
+    SPIN(); // computing
 }
 
 void sleeping()
@@ -55,7 +69,7 @@ void reading()
     static std::vector<char> room(16 << 20);
     static int file = fileno(tmpfile());
     static ssize_t size = write(file, room.data(), room.size());
-    for (long long until = read_clock() + length_ns; read_clock() < until;)
+    for (long long until = time_on_core() + length_ns; time_on_core() < until;)
         sink = pread(file, room.data(), size, 0); // reading
 }
 
@@ -96,6 +110,22 @@ void joining()
     other.join(); // joining
 }
 
+void contending()
+{
+    static std::mutex mutex;
+    std::atomic<bool> is_held{false};
+    std::thread other([&] {
+        std::lock_guard<std::mutex> held(mutex);
+        is_held = true;
+        SPIN(); // holder
+    });
+    while (!is_held)
+        sched_yield();
+    mutex.lock(); // contending
+    mutex.unlock();
+    other.join();
+}
+
 // Shares one core with another thread.
 void crowded()
 {
@@ -104,12 +134,13 @@ void crowded()
     CPU_ZERO(&one);
     CPU_SET(sched_getcpu(), &one);
     sched_setaffinity(0, sizeof one, &one);
-    long long end_ns = read_clock() + length_ns;
-    std::thread other([=] {
-        while (read_clock() < end_ns) {
+    std::atomic<bool> is_done{false};
+    std::thread other([&] {
+        while (!is_done) {
         }
     });
-    SPIN_UNTIL(end_ns); // crowded
+    SPIN(); // crowded
+    is_done = true;
     other.join();
     sched_setaffinity(0, sizeof before, &before);
 }
@@ -125,9 +156,9 @@ void use_device(void *memory)
 int main(int argc, char **argv)
 {
     const std::map<std::string, void (*)()> causes = {
-        {"computing", computing}, {"sleeping", sleeping}, {"reading", reading},
-        {"receiving", receiving}, {"locking", locking},   {"joining", joining},
-        {"crowded", crowded}};
+        {"computing", computing},   {"sleeping", sleeping}, {"reading", reading},
+        {"receiving", receiving},   {"locking", locking},   {"joining", joining},
+        {"contending", contending}, {"crowded", crowded}};
     void *memory = nullptr;
     const char *separator = "[";
 
@@ -137,10 +168,10 @@ int main(int argc, char **argv)
     for (int step = std::stoi(argv[1]); step > 0; step--) {
         for (int i = 3; i < argc; i++) {
             use_device(memory);
-            long long start_ns = read_clock(), run_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
+            long long start_ns = read_clock(), run_ns = time_on_core();
             causes.at(argv[i])();
             printf("%s[\"%s\", %lld, %lld, %lld]", separator, argv[i], start_ns, read_clock(),
-                   read_clock(CLOCK_THREAD_CPUTIME_ID) - run_ns);
+                   time_on_core() - run_ns);
             separator = ",";
         }
     }

@@ -18,7 +18,7 @@ import zlib
 import device
 
 STEPS, SECONDS = int(sys.argv[1]), float(sys.argv[2]) / 1000
-CLOCK = iter(time.monotonic, None)  # to spin on within one line
+CLOCK = iter(time.thread_time, None)  # to spin on within one line
 
 
 def helper(work):
@@ -37,7 +37,7 @@ def helper(work):
 def computing():
     while True:
         yield
-        any(map((time.monotonic() + SECONDS).__lt__, CLOCK))  # computing
+        any(map((time.thread_time() + SECONDS).__lt__, CLOCK))  # computing
 
 
 def compressing():
@@ -59,8 +59,8 @@ def reading():
         file.write(room)
         while True:
             yield
-            until = time.monotonic() + SECONDS
-            while time.monotonic() < until:
+            until = time.thread_time() + SECONDS
+            while time.thread_time() < until:
                 os.preadv(file.fileno(), [room], 0)  # reading
 
 
@@ -87,7 +87,7 @@ def gil():
 
     def hold():
         started.release()
-        any(map((time.monotonic() + SECONDS).__lt__, CLOCK))  # holder
+        any(map((time.thread_time() + SECONDS).__lt__, CLOCK))  # holder
 
     sys.setswitchinterval(100)
     orders = helper(hold)
@@ -102,8 +102,8 @@ def collecting():
     kept = [[] for _ in range(300_000)]
     while kept:
         yield
-        until = time.monotonic() + SECONDS
-        while time.monotonic() < until:
+        until = time.thread_time() + SECONDS
+        while time.thread_time() < until:
             gc.collect()  # collecting
 
 
@@ -114,7 +114,7 @@ def crowded():
     subprocess.Popen([sys.executable, "-S", "-c", script], stdout=subprocess.DEVNULL)
     while True:
         yield
-        any(map((time.monotonic() + SECONDS).__lt__, CLOCK))  # crowded
+        any(map((time.thread_time() + SECONDS).__lt__, CLOCK))  # crowded
 
 
 def main():

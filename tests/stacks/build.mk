@@ -53,6 +53,6 @@ $(STACKS_PYTHONS): .deps/python-%/bin/python:
 		--channel conda-forge $(if $(filter %t,$*),python-freethreading=$(*:t=),python=$*)
 
 .PHONY: test-pythons
-test-pythons: all $(STACKS_BUILDS) $(STACKS_PYTHONS)
+test-pythons: all $(STACKS_BUILDS) $(SAMPLING_BUILDS) capture-programs $(STACKS_PYTHONS)
 	TRACECP_TEST_BUILD=$(BUILD) TRACECP_TEST_ALL_PYTHONS=1 $(PYTHON) tests/run.py \
-		tests/stacks/test_python.py
+		tests/stacks/test_python.py sampling
