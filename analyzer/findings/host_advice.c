@@ -41,6 +41,9 @@ static const char *for_loader(const struct tc_host_site *site)
 
 static const char *for_work(const struct tc_report *report, const struct tc_host_site *site)
 {
+    if (tc_contains(site->operation, "managed memory"))
+        return "The host faults in managed memory here. Prefetch it with cudaMemPrefetchAsync, or "
+               "keep it on the device.";
     if (site->is_launching && RUNS_THROUGH(site, "torch/optim/", NULL))
         return "The optimizer launches many small kernels. Create it with fused=True.";
     if (site->is_launching)

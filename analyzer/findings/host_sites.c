@@ -8,7 +8,8 @@
 
 struct tally {
     int64_t total_ns, on_path_ns, steps_ns;
-    uint32_t piece; /* its longest */
+    int64_t unseen_ns; /* in the steps, less what a replay takes to be: it sees only calls */
+    uint32_t piece;    /* its longest */
 };
 
 struct candidate {
@@ -28,10 +29,18 @@ static int64_t length_of(const struct tc_stretch *piece)
     return piece->end_ns - piece->start_ns;
 }
 
+/* Of a piece in the gap that leads to this point, if `time` lies in that gap. */
+static int64_t part_after(const struct tc_path_point *point, int64_t start, int64_t end,
+                          int64_t time)
+{
+    return time >= point[-1].time_ns ? TC_MAX(end - TC_MAX(start, time), 0) : 0;
+}
+
 static struct tally *tally_doings(const struct tc_host_work *work)
 {
     const struct tc_host_time *host = work->host;
     const struct tc_graph *graph = host->graph;
+    const struct tc_steps *steps = &work->report->steps;
     struct tally *tallies = TC_NEW(work->scratch, struct tally, host->doings.count);
 
     for (uint32_t i = 0; i < host->pieces.count; i++) {
@@ -53,6 +62,10 @@ static struct tally *tally_doings(const struct tc_host_work *work)
 
             tallies[piece->tag].on_path_ns += TC_MAX(end - start, 0);
             tallies[piece->tag].steps_ns += tc_in_steady_steps(work->report, start, end);
+            if (tc_node_kind(graph, point->node) == TC_NODE_CALL_START)
+                tallies[piece->tag].unseen_ns +=
+                    part_after(point, start, end, steps->steady_from_ns) -
+                    part_after(point, start, end, steps->steady_to_ns);
         }
     }
     return tallies;
@@ -120,12 +133,15 @@ static struct candidate *tally_sites(const struct tc_host_work *work)
         site->tally.total_ns += tallies[i].total_ns;
         site->tally.on_path_ns += tallies[i].on_path_ns;
         site->tally.steps_ns += tallies[i].steps_ns;
+        site->tally.unseen_ns += tallies[i].unseen_ns;
     }
     tc_sort(candidates, host->site_keys.count, sizeof *candidates, heaviest_first, (void *)work);
     return candidates;
 }
 
-static const char *range_of(const struct tc_host_work *work, const struct candidate *candidate)
+/* The innermost span of a kind around its longest piece. */
+static const char *span_of(const struct tc_host_work *work, const struct candidate *candidate,
+                           enum tc_span_kind kind)
 {
     const struct tc_graph *graph = work->host->graph;
     const struct tc_stretch *piece = &work->host->pieces.at[candidate->tally.piece];
@@ -134,7 +150,7 @@ static const char *range_of(const struct tc_host_work *work, const struct candid
         tc_stretch_after(&graph->prepared->innermost, piece->thread, middle);
     uint32_t span = inner && inner->start_ns <= middle ? inner->tag : TC_NONE;
 
-    while (span != TC_NONE && graph->trace->spans.at[span].kind != TC_SPAN_RANGE)
+    while (span != TC_NONE && graph->trace->spans.at[span].kind != kind)
         span = graph->prepared->span_parents[span];
     if (span == TC_NONE)
         return NULL;
@@ -157,7 +173,7 @@ static struct tc_host_site describe(const struct tc_host_work *work,
         .holder =
             tc_kept_place(work, tc_shown_frame(tc_stack_facts(host->frames, doing->holder_stack))),
         .operation = tc_kept_operation(work, doing->stack),
-        .range = range_of(work, candidate),
+        .range = span_of(work, candidate, TC_SPAN_RANGE),
         .is_launching = is_launching(host, doing),
         .has_anchor = doing->anchor != TC_NONE,
         .is_idle = doing->is_idle,
@@ -170,6 +186,8 @@ static struct tc_host_site describe(const struct tc_host_work *work,
         .steps_gain_ns = TC_UNKNOWN,
     };
 
+    if (!site.operation && host->graph->trace->source == TC_SOURCE_TRACECP)
+        site.operation = span_of(work, candidate, TC_SPAN_OPERATOR);
     site.stack = tc_kept_stack(work, doing->stack, &site.stack_depth);
     return site;
 }
@@ -216,7 +234,9 @@ void tc_find_host_sites(const struct tc_host_work *work)
             struct tc_saving saving = replay_without(work, candidate->site, chosen);
 
             site.gain_ns = saving.run_ns;
-            site.steps_gain_ns = saving.steps_ns;
+            site.steps_gain_ns =
+                saving.steps_ns + (int64_t)((double)candidate->tally.unseen_ns *
+                                            (double)saving.run_ns / (double)site.on_path_ns);
         }
         TC_APPEND(report->pool, report->host_sites, site);
     }

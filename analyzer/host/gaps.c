@@ -18,6 +18,7 @@ struct sharer {
     struct tc_interner *doings;
     uint32_t *of_samples, *of_stacks; /* their doings */
     struct tc_map *donors;            /* from a kind of gap to a doing */
+    uint32_t main_thread;             /* or TC_NONE */
     bool is_first_look;               /* which finds donors for the gaps before a kind's first */
 };
 
@@ -111,6 +112,12 @@ static bool is_waiting(const struct sharer *sharer, uint32_t doing)
            sharer->host->doings.at[doing].activity == TC_ACTIVITY_LOCK;
 }
 
+static bool is_users(const struct sharer *sharer, uint32_t doing)
+{
+    return tc_stack_facts(sharer->host->frames, sharer->host->doings.at[doing].stack)->user !=
+           TC_NONE;
+}
+
 typedef void piece_taker(struct sharer *sharer, const struct gap *gap, struct tc_stretch piece,
                          uint32_t instead);
 
@@ -158,22 +165,30 @@ static void take_wakers(struct sharer *sharer, const struct gap *gap, struct tc_
                         uint32_t instead)
 {
     (void)gap;
-    if (is_waiting(sharer, piece.tag) && instead != TC_UNEXPLAINED_DOING)
+    if (is_waiting(sharer, piece.tag) && instead != TC_UNEXPLAINED_DOING &&
+        (is_users(sharer, instead) || !is_users(sharer, piece.tag)))
         piece.tag = instead;
     add_piece(sharer, piece);
 }
 
-/* While a thread waits for its turn, what counts is the work of the thread that will wake it. */
+/*
+ * While a thread waits for its turn, what counts is the work of the thread that will wake it. A
+ * framework's own thread waits for the main one.
+ */
 static void take_own(struct sharer *sharer, const struct gap *gap, struct tc_stretch piece,
                      uint32_t instead)
 {
+    uint32_t waker = is_waiting(sharer, piece.tag) ? gap->waker : TC_NONE;
+
     (void)instead;
-    if (gap->waker == TC_NONE || piece.start_ns >= piece.end_ns || !is_waiting(sharer, piece.tag))
+    if (sharer->host->doings.at[piece.tag].activity == TC_ACTIVITY_LOCK &&
+        !is_users(sharer, piece.tag) && sharer->main_thread != TC_NONE)
+        waker = sharer->main_thread;
+    if (waker == TC_NONE || waker == gap->thread || piece.start_ns >= piece.end_ns)
         add_piece(sharer, piece);
     else
         divide(sharer,
-               &(struct gap){piece.start_ns, piece.end_ns, gap->waker, gap->before, gap->after,
-                             TC_NONE},
+               &(struct gap){piece.start_ns, piece.end_ns, waker, gap->before, gap->after, TC_NONE},
                take_wakers, piece.tag);
 }
 
@@ -215,6 +230,7 @@ void tc_share_gaps(struct tc_host_time *host, struct tc_pool *pool)
                             TC_NEW(scratch, uint32_t, trace->samples.count),
                             tc_pool_indexes(scratch, trace->stacks.count),
                             tc_pool_map(scratch),
+                            TC_NONE,
                             .is_first_look = true};
 
     doing_of(&sharer, TC_NONE, TC_NONE, TC_ACTIVITY_UNKNOWN, false);
@@ -225,6 +241,8 @@ void tc_share_gaps(struct tc_host_time *host, struct tc_pool *pool)
         if (range->end == 0)
             range->first = range->next = i;
         range->end = i + 1;
+        if (trace->threads.at[sample->thread].id == trace->run.pid)
+            sharer.main_thread = sample->thread;
         sharer.of_samples[i] =
             doing_of(&sharer, sample->stack, sample->holder_stack, sample->activity, false);
         if (tc_owns(graph->prepared, sample->start_ns))

@@ -68,7 +68,8 @@ static bool is_waiting(const struct borrower *borrower, const struct tc_sample *
     const struct tc_stack_facts *facts = tc_stack_facts(borrower->frames, sample->stack);
 
     return facts->user != TC_NONE &&
-           (sample->activity == TC_ACTIVITY_LOCK || facts->signs.phase == TC_PHASE_BACKWARD);
+           (sample->activity == TC_ACTIVITY_LOCK || sample->activity == TC_ACTIVITY_COMPILING ||
+            facts->signs.phase == TC_PHASE_BACKWARD);
 }
 
 /* That of the thread which began to wait most recently, as it is the one that asked for this. */

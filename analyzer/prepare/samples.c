@@ -36,17 +36,24 @@ void tc_sort_samples(const struct tc_draft *draft, struct tc_interval window)
     trace->samples.count = kept;
 }
 
-void tc_study_stacks(const struct tc_draft *draft)
+static void refine_activities(struct tc_trace *trace, const struct tc_frames *frames)
 {
-    struct tc_frames *frames = tc_study_frames(draft->trace, draft->pool);
-
-    for (uint32_t i = 0; i < draft->trace->samples.count; i++) {
-        struct tc_sample *sample = &draft->trace->samples.at[i];
+    for (uint32_t i = 0; i < trace->samples.count; i++) {
+        struct tc_sample *sample = &trace->samples.at[i];
 
         sample->activity = (uint8_t)tc_refine_activity(
             sample->activity, tc_stack_facts(frames, sample->stack)->signs);
     }
-    if (draft->trace->samples.count > 0)
-        tc_borrow_stacks(draft, frames);
+}
+
+void tc_study_stacks(const struct tc_draft *draft)
+{
+    struct tc_frames *frames = tc_study_frames(draft->trace, draft->pool);
+
     draft->prepared->frames = frames;
+    if (draft->trace->samples.count == 0)
+        return;
+    refine_activities(draft->trace, frames);
+    tc_borrow_stacks(draft, frames);
+    refine_activities(draft->trace, frames);
 }

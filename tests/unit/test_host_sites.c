@@ -1,0 +1,231 @@
+/* Host time by line, against the model run again without each line. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "tests/unit/sampled.h"
+#include "tracecp/report_parts.h"
+
+#include <cmocka.h>
+
+#define STEPS 400
+#define COMPUTING TC_ACTIVITY_COMPUTING
+
+/* Line 1 is hidden behind the kernel. Lines 2 and 3 are not, and each is shorter than a look. */
+static void loop_without(struct model *run, uint32_t skipped)
+{
+    sampled_start(run);
+    for (int i = 0; i < STEPS; i++) {
+        launch_at(run, "/app.py:9:main", "step", 3000);
+        spend(run, "/app.py:1:main", COMPUTING, skipped == 1 ? 0 : 2500);
+        model_item(run, 20, FIRST);
+        spend(run, "/app.py:2:main", COMPUTING, skipped == 2 ? 0 : 600);
+        spend(run, "/app.py:3:main", TC_ACTIVITY_IO, skipped == 3 ? 0 : 250);
+    }
+    launch_at(run, "/app.py:9:main", "step", 3000);
+}
+
+static int64_t true_gain(uint32_t line)
+{
+    int64_t ends[2];
+
+    for (uint32_t i = 0; i < 2; i++) {
+        static struct model run;
+
+        model_start(&run);
+        loop_without(&run, i ? line : 0);
+        ends[i] = model_end_ns(&run);
+        tc_trace_free(run.trace);
+    }
+    return ends[0] - ends[1];
+}
+
+static void each_line_gains_what_removing_it_does(void **state)
+{
+    loop_without(&model, 0);
+    struct tc_report *report = *state = model_report(&model, NULL);
+    const struct tc_host_site *hidden = host_site_at(report, 1, COMPUTING);
+    int64_t percent = report->window_ns / 100;
+
+    assert_int_equal(hidden->total_ns, STEPS * (2500 * US));
+    assert_int_equal(hidden->on_path_ns, 0);
+    assert_int_equal(hidden->gain_ns, true_gain(1));
+    assert_false(hidden->worth_fixing);
+    assert_near(host_site_at(report, 2, COMPUTING)->gain_ns, true_gain(2), 2 * percent);
+    assert_near(host_site_at(report, 3, TC_ACTIVITY_IO)->gain_ns, true_gain(3), 2 * percent);
+    assert_int_equal(report->host_sites.at[0].place.line, 2);
+}
+
+static void a_gain_stops_where_the_gpu_takes_over(void **state)
+{
+    sampled_start(&model);
+    for (int i = 0; i < STEPS; i++) {
+        spend(&model, "/app.py:2:main", COMPUTING, 5000);
+        launch_at(&model, "/app.py:9:main", "step", 4000);
+    }
+    struct tc_report *report = *state = model_report(&model, NULL);
+    const struct tc_host_site *site = host_site_at(report, 2, COMPUTING);
+
+    assert_int_equal(site->on_path_ns, (STEPS - 1) * (5000 * US));
+    assert_near(site->gain_ns, (STEPS - 1) * (1006 * US), 10 * US);
+}
+
+static void a_rare_long_pause_does_not_take_the_short_gaps_around_it(void **state)
+{
+    sampled_start(&model);
+    for (int i = 1; i < 20000; i++) {
+        launch_at(&model, "/app.py:9:main", "tiny", 1);
+        spend(&model, "/app.py:9:main", COMPUTING, 20);
+        if (i % 100 == 0)
+            spend(&model, "/app.py:4:main", TC_ACTIVITY_IO, 4000);
+    }
+    struct tc_report *report = *state = model_report(&model, NULL);
+
+    assert_near(host_site_at(report, 4, TC_ACTIVITY_IO)->total_ns, 199 * (4000 * US), 5000 * US);
+    assert_true(host_site_at(report, 9, COMPUTING)->is_launching);
+}
+
+static void the_stack_tells_a_loader_from_a_lock_and_it_comes_first(void **state)
+{
+    sampled_start(&model);
+    launch_at(&model, "/app.py:8:main", "init", 10);
+    spend(&model, "/app.py:2:main " TORCH "_dynamo/convert_frame.py:9:compile", COMPUTING, 3000000);
+    for (int i = 0; i < 50; i++) {
+        spend(&model, "/app.py:5:main " TORCH "utils/data/dataloader.py:70:_get_data",
+              TC_ACTIVITY_LOCK, 4000);
+        launch_at(&model, "/app.py:9:main", "step", 6000);
+        model_item(&model, 20, FIRST);
+    }
+    struct tc_report *report = *state = model_report(&model, NULL);
+    struct tc_ranking ranking = tc_rank_changes(report);
+
+    assert_ptr_equal(host_site_at(report, 5, TC_ACTIVITY_DATA_LOADER), report->host_sites.at);
+    assert_non_null(strstr(report->host_sites.at[0].advice, "num_workers"));
+    assert_false(host_site_at(report, 2, TC_ACTIVITY_COMPILING)->worth_fixing);
+    assert_int_equal(ranking.count, 2);
+    assert_true(ranking.at[0].value_ns >= ranking.at[1].value_ns);
+    assert_non_null(strstr(report->steps.verdict.text, "waiting for data at /app.py:5"));
+}
+
+static void garbage_collection_is_one_site_wherever_it_strikes(void **state)
+{
+    sampled_start(&model);
+    for (int i = 0; i < 60; i++) {
+        launch_at(&model, "/app.py:9:main", "step", 100);
+        spend(&model, i % 3 ? "/app.py:2:main" : "/app.py:3:main", TC_ACTIVITY_GC, 5000);
+    }
+    launch_at(&model, "/app.py:9:main", "step", 100);
+    struct tc_report *report = *state = model_report(&model, NULL);
+
+    assert_int_equal(report->host_sites.count, 1);
+    assert_int_equal(host_site_at(report, 2, TC_ACTIVITY_GC)->total_ns, 60 * (5000 * US));
+}
+
+#define TRAINER "/app.py:7:main /venv/site-packages/hub/trainer.py:"
+
+static void inside_a_packages_loop_each_line_that_launches_nothing_is_a_site(void **state)
+{
+    sampled_start(&model);
+    for (int i = 0; i < 60; i++) {
+        launch_at(&model, TRAINER "30:train", "step", 100);
+        spend(&model, TRAINER "40:train /venv/site-packages/hub/log.py:1:format", COMPUTING, 3000);
+        spend(&model, TRAINER "40:train /venv/site-packages/hub/log.py:2:write", COMPUTING, 3000);
+        launch_at(&model, TRAINER "45:train", "other", 100);
+        spend(&model, TRAINER "50:train", COMPUTING, 2000);
+    }
+    struct tc_report *report = *state = model_report(&model, NULL);
+
+    assert_int_equal(report->host_sites.at[0].library.line, 40);
+    assert_int_equal(report->host_sites.at[0].total_ns, 60 * (6000 * US));
+    assert_int_equal(report->host_sites.at[1].library.line, 50);
+    assert_int_equal(report->host_sites.at[1].place.line, 7);
+}
+
+static void a_what_if_takes_a_function_or_a_line(void **state)
+{
+    const struct tc_what_if what_ifs[] = {{"load", .factor = 0.5},
+                                          {"app.py:2", .factor = 0},
+                                          {"app.py:9", .factor = 0},
+                                          {"pp.py:2", .factor = 0}};
+
+    sampled_start(&model);
+    for (int i = 0; i < 10; i++) {
+        launch_at(&model, "/app.py:9:main", "step", 1000);
+        model_item(&model, 20, FIRST);
+        spend(&model, "/app.py:8:main /app.py:2:Data.load", COMPUTING, 8000);
+    }
+    launch_at(&model, NULL, "last", 10);
+    struct tc_report *report = *state =
+        model_report(&model, &(struct tc_options){.what_ifs = what_ifs, .what_if_count = 4});
+
+    assert_int_equal(report->window_ns - report->what_ifs.at[0].window_ns, 40000 * US);
+    assert_int_equal(report->window_ns - report->what_ifs.at[1].window_ns, 80000 * US);
+    assert_near(report->window_ns - report->what_ifs.at[2].window_ns, 10000 * US, 100 * US);
+    assert_int_equal(report->what_ifs.at[3].matches, 0);
+}
+
+static void serve(struct model *run, const char *waits_at, enum tc_activity how,
+                  const char *launches_at)
+{
+    sampled_start(run);
+    for (int request = 0; request < 8; request++) {
+        for (int token = 0; token < 30; token++) {
+            launch_at(run, launches_at, "decode", request == 5 && token == 7 ? 9000 : 2000);
+            model_item(run, 20, FIRST);
+        }
+        spend(run, waits_at, how, request < 7 ? 300000 : 0);
+    }
+}
+
+static void a_server_is_judged_by_its_busy_time(void **state)
+{
+    serve(&model, "/app.py:3:main", TC_ACTIVITY_LOCK, "/app.py:9:main");
+    struct tc_report *report = *state = model_report(&model, NULL);
+
+    assert_int_equal(report->by_category[TC_CATEGORY_IDLE], 7 * (300000 * US));
+    assert_int_equal(report->verdict.bound, TC_BOUND_GPU);
+    assert_int_equal(report->steps.verdict.bound, TC_BOUND_GPU);
+    assert_near(report->steps.mean_step_ns, 2050 * US, 50 * US);
+    assert_int_equal(report->steps.slowest_count, 1);
+    assert_int_equal(report->steps.slowest[0].index, 5 * 30 + 7);
+    assert_string_equal(report->steps.slowest[0].cause, "decode");
+    assert_true(host_site_at(report, 3, TC_ACTIVITY_LOCK)->is_idle);
+    assert_false(host_site_at(report, 3, TC_ACTIVITY_LOCK)->worth_fixing);
+}
+
+static void writing_a_file_is_not_idle(void **state)
+{
+    serve(&model, "/app.py:3:main", TC_ACTIVITY_IO, "/app.py:9:main");
+    struct tc_report *report = *state = model_report(&model, NULL);
+
+    assert_int_equal(report->by_category[TC_CATEGORY_IDLE], 0);
+    assert_int_equal(report->steps.verdict.bound, TC_BOUND_HOST_CODE);
+}
+
+static void training_is_never_idle(void **state)
+{
+    serve(&model, "/app.py:3:main", TC_ACTIVITY_LOCK,
+          "/app.py:9:main " TORCH "optim/adam.py:1:step");
+    struct tc_report *report = *state = model_report(&model, NULL);
+
+    assert_int_equal(report->by_category[TC_CATEGORY_IDLE], 0);
+    assert_true(host_site_at(report, 3, TC_ACTIVITY_LOCK)->worth_fixing);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        MODEL_TEST(each_line_gains_what_removing_it_does),
+        MODEL_TEST(a_gain_stops_where_the_gpu_takes_over),
+        MODEL_TEST(a_rare_long_pause_does_not_take_the_short_gaps_around_it),
+        MODEL_TEST(the_stack_tells_a_loader_from_a_lock_and_it_comes_first),
+        MODEL_TEST(garbage_collection_is_one_site_wherever_it_strikes),
+        MODEL_TEST(inside_a_packages_loop_each_line_that_launches_nothing_is_a_site),
+        MODEL_TEST(a_what_if_takes_a_function_or_a_line),
+        MODEL_TEST(a_server_is_judged_by_its_busy_time),
+        MODEL_TEST(writing_a_file_is_not_idle),
+        MODEL_TEST(training_is_never_idle),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
