@@ -67,66 +67,98 @@ static int most_blocked_first(const void *left, const void *right, void *finding
                                           : tc_compare_text(a->site, b->site);
 }
 
-static void window_to_gain(int64_t *gain, int64_t *gain_low, int64_t window)
+struct replays {
+    struct tc_pool *pool;
+    TC_ARRAY(struct tc_scenario) list;
+    bool has_low_end, has_limit;
+};
+
+/* For now each result is a window. */
+static void ask_for(struct replays *replays, struct tc_scenario best, int64_t *low,
+                    int64_t *most_low)
 {
-    *gain_low = window - (*gain_low == TC_UNKNOWN ? *gain : *gain_low);
+    struct tc_scenario worst = {best.is_fixed, best.a, .is_at_worst = true, low};
+
+    *low = *most_low = TC_UNKNOWN;
+    TC_APPEND(replays->pool, replays->list, best);
+    if (replays->has_low_end)
+        TC_APPEND(replays->pool, replays->list, worst);
+    worst.window_ns = most_low;
+    worst.has_endless_lead = true;
+    if (replays->has_limit)
+        TC_APPEND(replays->pool, replays->list, worst);
+}
+
+static void windows_to_gains(int64_t *gain, int64_t *low, int64_t *most_low, int64_t window)
+{
+    *most_low = *most_low == TC_UNKNOWN ? TC_TIME_LIMIT : window - *most_low;
+    *low = window - (*low == TC_UNKNOWN ? *gain : *low);
     *gain = window - *gain;
 }
 
 void tc_estimate_gains(struct tc_tally *tally)
 {
     const struct tc_site_map *sites = tally->sites;
+    const struct tc_graph *graph = sites->graph;
     struct tc_report *report = tally->report;
-    struct tc_pool *scratch = tally->pool;
-    uint32_t sets = tally->questions ? tally->questions->sets.count : 0;
     struct tc_finding *findings = report->findings.at;
-    bool has_low_end = sites->graph->waits_on_outside || sites->graph->may_lack_capacity;
+    struct replays replays = {tally->pool,
+                              .has_low_end = graph->waits_on_outside || graph->may_lack_capacity,
+                              graph->waits_on_outside && graph->prepared->is_part};
+    uint32_t sets = tally->questions ? tally->questions->sets.count : 0;
     size_t count =
-        TC_MAX(tc_affordable_replays(sites) / (has_low_end ? 3 : 2), FEWEST_SITES_REPLAYED);
-    uint32_t *order = TC_NEW(scratch, uint32_t, report->findings.count);
-    TC_ARRAY(struct tc_scenario) replays = {0};
+        TC_MAX(tc_affordable_replays(sites) / (replays.has_low_end ? 3 : 2), FEWEST_SITES_REPLAYED);
+    uint32_t *order = TC_NEW(tally->pool, uint32_t, sites->count);
 
-    count = TC_MIN(count, report->findings.count);
-    for (uint32_t i = 0; i < report->findings.count; i++)
+    count = TC_MIN(count, sites->count);
+    for (uint32_t i = 0; i < sites->count; i++)
         order[i] = i;
-    tc_sort(order, report->findings.count, sizeof *order, most_blocked_first, findings);
-
+    tc_sort(order, sites->count, sizeof *order, most_blocked_first, findings);
     for (uint32_t i = 0; i < sets; i++)
-        TC_APPEND(scratch, tally->set_gains, (struct tc_set_gain){.low_ns = TC_UNKNOWN});
+        TC_APPEND(tally->pool, tally->set_gains, (struct tc_set_gain){0});
 
-#define REPLAY(is_fixed, a, is_at_worst, window, steps) \
-    TC_APPEND(scratch, replays, (struct tc_scenario){is_fixed, a, 0, is_at_worst, window, steps})
-    REPLAY(all_but, TC_NONE, false, &report->joint_gain_ns, &tally->joint_steps_gain_ns);
-    if (has_low_end)
-        REPLAY(all_but, TC_NONE, true, &report->joint_gain_low_ns, NULL);
+    ask_for(&replays,
+            (struct tc_scenario){all_but, TC_NONE, .window_ns = &report->joint_gain_ns,
+                                 &tally->joint_steps_gain_ns},
+            &report->joint_gain_low_ns, &tally->joint_most_low_ns);
+    ask_for(&replays, (struct tc_scenario){only, TC_NONE, .window_ns = &tally->no_gain.ns},
+            &tally->no_gain.low_ns, &tally->no_gain.most_low_ns);
     for (size_t i = 0; i < count; i++) {
         struct tc_finding *finding = &findings[order[i]];
+        struct tc_site_tally *site = &tally->of_sites.at[order[i]];
 
-        REPLAY(only, order[i], false, &finding->gain_ns,
-               &tally->of_sites.at[order[i]].steps_gain_ns);
-        REPLAY(all_but, order[i], false, &finding->potential_ns, NULL);
-        if (has_low_end)
-            REPLAY(only, order[i], true, &finding->gain_low_ns, NULL);
+        ask_for(&replays,
+                (struct tc_scenario){only, order[i], .window_ns = &finding->gain_ns,
+                                     &site->steps_gain_ns},
+                &finding->gain_low_ns, &site->most_low_ns);
+        TC_APPEND(tally->pool, replays.list,
+                  (struct tc_scenario){all_but, order[i], .window_ns = &finding->potential_ns});
     }
     for (uint32_t i = 0; i < sets; i++) {
         struct tc_set_gain *gain = &tally->set_gains.at[i];
 
-        REPLAY(in_set, i * sites->count, false, &gain->ns, &gain->steps_ns);
-        if (has_low_end)
-            REPLAY(in_set, i * sites->count, true, &gain->low_ns, NULL);
+        ask_for(
+            &replays,
+            (struct tc_scenario){in_set, i * sites->count, .window_ns = &gain->ns, &gain->steps_ns},
+            &gain->low_ns, &gain->most_low_ns);
     }
-    tc_replay_scenarios(sites, replays.at, replays.count, sets ? find_members(tally) : NULL,
-                        scratch);
+    tc_replay_scenarios(sites, replays.list.at, replays.list.count,
+                        sets ? find_members(tally) : NULL, tally->pool);
 
     for (size_t i = 0; i < count; i++) {
         struct tc_finding *finding = &findings[order[i]];
+
         finding->potential_ns -= report->joint_gain_ns;
-        window_to_gain(&finding->gain_ns, &finding->gain_low_ns, report->window_ns);
+        windows_to_gains(&finding->gain_ns, &finding->gain_low_ns,
+                         &tally->of_sites.at[order[i]].most_low_ns, report->window_ns);
     }
-    for (uint32_t i = 0; i < sets; i++)
-        window_to_gain(&tally->set_gains.at[i].ns, &tally->set_gains.at[i].low_ns,
-                       report->window_ns);
-    window_to_gain(&report->joint_gain_ns, &report->joint_gain_low_ns, report->window_ns);
+    for (uint32_t i = 0; i <= sets; i++) {
+        struct tc_set_gain *gain = i < sets ? &tally->set_gains.at[i] : &tally->no_gain;
+
+        windows_to_gains(&gain->ns, &gain->low_ns, &gain->most_low_ns, report->window_ns);
+    }
+    windows_to_gains(&report->joint_gain_ns, &report->joint_gain_low_ns, &tally->joint_most_low_ns,
+                     report->window_ns);
 }
 
 void tc_tell_of_unreplayed(struct tc_tally *tally)

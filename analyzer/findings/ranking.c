@@ -68,10 +68,11 @@ static struct group *value_groups(const struct tc_tally *tally, const uint32_t *
 
         if (group->fix.count > 1 && tally->sites) {
             TC_APPEND(tally->pool, replays,
-                      (struct tc_scenario){in_group, i, 0, false, &group->fix.gain_ns,
+                      (struct tc_scenario){in_group, i, .window_ns = &group->fix.gain_ns,
                                            &group->steps_gain_ns});
-            TC_APPEND(tally->pool, replays,
-                      (struct tc_scenario){in_group, i, 0, true, &group->fix.gain_low_ns, NULL});
+            TC_APPEND(
+                tally->pool, replays,
+                (struct tc_scenario){in_group, i, .is_at_worst = true, &group->fix.gain_low_ns});
         } else if (group->fix.count > 1) {
             struct tc_set_gain gain = tc_gain_from_parts(tally, leaders, i);
 

@@ -75,14 +75,38 @@ static void add_awaited(struct tc_tally *sum, const struct tc_tally *part, const
     }
 }
 
+/* What earlier parts gained is lost where this one waits for a peer or a loader. */
+static void limit_low_ends(struct tc_tally *sum, const struct tc_tally *part,
+                           const uint32_t *numbers, struct tc_pool *scratch)
+{
+    struct tc_report *report = sum->report;
+    int64_t *limits = TC_NEW(scratch, int64_t, report->findings.count);
+
+    for (uint32_t i = 0; i < report->findings.count; i++)
+        limits[i] = part->no_gain.most_low_ns;
+    for (uint32_t i = 0; i < part->report->findings.count; i++)
+        if (numbers[i] != TC_NONE && part->report->findings.at[i].gain_ns != TC_UNKNOWN)
+            limits[numbers[i]] = part->of_sites.at[i].most_low_ns;
+    for (uint32_t i = 0; i < report->findings.count; i++)
+        report->findings.at[i].gain_low_ns = TC_MIN(report->findings.at[i].gain_low_ns, limits[i]);
+    for (uint32_t i = 0; i < part->set_gains.count; i++)
+        sum->set_gains.at[i].low_ns =
+            TC_MIN(sum->set_gains.at[i].low_ns, part->set_gains.at[i].most_low_ns);
+    report->joint_gain_low_ns = TC_MIN(report->joint_gain_low_ns, part->joint_most_low_ns);
+}
+
 void tc_add_findings(struct tc_tally *sum, const struct tc_tally *part, int64_t shift_ns)
 {
     struct tc_report *report = sum->report;
     struct tc_pool *scratch = tc_pool_within(sum->pool);
-    uint32_t *numbers = TC_NEW(scratch, uint32_t, part->report->findings.count);
+    uint32_t *numbers = tc_pool_indexes(scratch, part->report->findings.count);
 
     for (uint32_t i = 0; i < part->report->findings.count; i++) {
         const struct tc_finding *from = &part->report->findings.at[i];
+        /* A wait that the margin's edge cuts through can look like one of another site. */
+        if (from->count == 0 &&
+            tc_interned(sum->keys.sites, from->site, strlen(from->site)) == TC_NONE)
+            continue;
         uint32_t number = numbers[i] = tc_number_text(sum->pool, sum->keys.sites, from->site);
 
         if (number == report->findings.count) {
@@ -106,6 +130,7 @@ void tc_add_findings(struct tc_tally *sum, const struct tc_tally *part, int64_t 
     report->joint_gain_low_ns =
         tc_add_known(report->joint_gain_low_ns, part->report->joint_gain_low_ns);
     sum->joint_steps_gain_ns += part->joint_steps_gain_ns;
+    limit_low_ends(sum, part, numbers, scratch);
     tc_pool_release(sum->pool, scratch);
 }
 
@@ -193,5 +218,5 @@ struct tc_set_gain tc_gain_from_parts(const struct tc_tally *sum, const uint32_t
     }
     if (nearest == TC_NONE)
         TC_APPEND(questions->pool, questions->sets, set);
-    return (struct tc_set_gain){guess_ns, guess_ns, guess_ns};
+    return (struct tc_set_gain){guess_ns, guess_ns, .steps_ns = guess_ns};
 }

@@ -44,6 +44,7 @@ struct tc_slow_tally {
 
 /* Beside each finding. */
 struct tc_site_tally {
+    int64_t most_low_ns; /* of a part: the most that the low end can have come to*/
     int64_t steps_gain_ns;
     int64_t unreplayed_ns; /* of its blocked time, in parts that did not replay it */
 };
@@ -65,7 +66,7 @@ struct tc_stream_tally {
 };
 
 struct tc_set_gain {
-    int64_t ns, low_ns, steps_ns;
+    int64_t ns, low_ns, steps_ns, most_low_ns;
 };
 
 struct tc_site_set {
@@ -110,7 +111,8 @@ struct tc_tally {
 
     TC_ARRAY(struct tc_site_tally) of_sites;
     TC_ARRAY(struct tc_awaited_tally) awaited;
-    int64_t joint_steps_gain_ns;
+    int64_t joint_steps_gain_ns, joint_most_low_ns;
+    struct tc_set_gain no_gain;             /* of a site that is not in the part */
     TC_ARRAY(struct tc_set_gain) set_gains; /* by question */
     TC_ARRAY(struct tc_stall_tally) stalls;
 

@@ -31,6 +31,11 @@ struct tc_scenario {
     bool is_at_worst;   /* peers and loaders get no faster, and kernels overlap no more */
     int64_t *window_ns; /* where the result goes */
     int64_t *steps_ns;  /* and what the steady steps gain; may be NULL */
+    /*
+     * It starts as if earlier parts had gained without end. Its gain is then the most that the run
+     * can be ahead after this part, as peers and loaders get no faster.
+     */
+    bool has_endless_lead;
 };
 
 void tc_replay_scenarios(const struct tc_site_map *sites, const struct tc_scenario *scenarios,

@@ -7,6 +7,7 @@
 
 /* Doubles are exact over any window, and unlike 64-bit integers every processor has their max. */
 #define NEVER (-1e300)
+#define LONG_AGO (-0x1p52)
 #define FEWEST_LANES 8
 #define MOST_LANES 128
 #define MOST_VECTOR_BYTES ((size_t)64 << 20)
@@ -36,6 +37,7 @@ struct pass {
     struct tc_pool *pool;
     size_t pairs;
     struct times *slots;
+    struct vector *zeros; /* what comes from outside comes when it did */
     pair *absences; /* by site, then one for edges that hold at worst: 0 where an edge stays, else
                        NEVER */
     TC_ARRAY(struct vector *) unused;
@@ -135,6 +137,8 @@ static void run(struct pass *pass, uint32_t first, uint32_t last)
                                    ? at_worst
                                    : tc_removing_site(pass->sites, node, edge);
 
+            if (tc_edge_kind(edge) == TC_EDGE_OUTSIDE)
+                arrival.vector = pass->zeros;
             arrival.offset += (double)tc_edge_delay(edge);
             if (absence != TC_NONE) {
                 arrival = without_absent_lanes(pass, arrival, absence);
@@ -158,6 +162,8 @@ static const pair *reached(const struct pass *pass, uint32_t node)
     bool is_end = node + 1 == graph->nodes.count;
     pair *latest = TC_NEW(pass->pool, pair, pass->pairs);
 
+    for (size_t i = 0; i < pass->pairs; i++)
+        latest[i] = pass->slots[graph->slots[0]].vector->pairs[i];
     for (uint32_t slot = 0; slot < graph->slot_count; slot++) {
         struct times times = pass->slots[slot];
 
@@ -187,7 +193,11 @@ static void replay_together(const struct tc_site_map *sites, const struct tc_sce
             pass.absences[site * pass.pairs + lane / 2][lane % 2] = is_absent ? NEVER : 0;
         }
     }
-    pass.slots[graph->slots[0]] = (struct times){new_vector(&pass), 0};
+    pass.zeros = new_vector(&pass);
+    struct vector *start = pass.slots[graph->slots[0]].vector = new_vector(&pass);
+    for (size_t lane = 0; lane < 2 * pass.pairs; lane++)
+        start->pairs[lane / 2][lane % 2] =
+            scenarios[TC_MIN(lane, count - 1)].has_endless_lead ? LONG_AGO : 0;
     for (uint32_t i = 0, done = 0; i < TC_CHECKPOINT_COUNT; i++) {
         uint32_t node = graph->checkpoints[i].node;
 
@@ -201,6 +211,8 @@ static void replay_together(const struct tc_site_map *sites, const struct tc_sce
         for (int i = 0; i < TC_CHECKPOINT_COUNT; i++)
             reached_ns[i] = (int64_t)latest[i][lane / 2][lane % 2];
         struct tc_saving saving = tc_saving_of(graph, reached_ns);
+        if (scenarios[lane].has_endless_lead)
+            saving.run_ns = graph->checkpoints[TC_OWN_END].latest_ns - reached_ns[TC_OWN_END];
         *scenarios[lane].window_ns = graph->prepared->window_ns - saving.run_ns;
         if (scenarios[lane].steps_ns)
             *scenarios[lane].steps_ns = saving.steps_ns;

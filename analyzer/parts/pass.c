@@ -70,20 +70,75 @@ static int64_t cut_before(const struct run *run, uint64_t part)
 
 /* Gives the part its margins, and returns the time to read: beyond the window's end, a later
  * submission shows that a wait is not final. */
-static struct tc_interval add_margins(const struct tc_plan *plan, struct tc_part *part)
+static struct tc_interval add_margins(const struct tc_plan *plan, struct tc_part *part,
+                                      uint64_t after)
 {
     uint64_t first = events_until(plan, part->own.start_ns),
              end = events_until(plan, part->own.end_ns);
     struct tc_interval read = {
         TC_MIN(tc_time_after(plan->events, first - TC_MIN(first, TC_MARGIN_BEFORE)),
                part->own.start_ns - 1),
-        TC_MAX(tc_time_after(plan->events, end + TC_MARGIN_AFTER),
-               within(plan->window, part->own.end_ns))};
+        TC_MAX(tc_time_after(plan->events, end + after), within(plan->window, part->own.end_ns))};
 
     part->reach.start_ns = read.start_ns > plan->window.start_ns ? read.start_ns : -TC_TIME_LIMIT;
     part->reach.end_ns = read.end_ns < plan->window.end_ns ? read.end_ns : TC_TIME_LIMIT;
     read.start_ns = TC_MAX(read.start_ns, plan->window.start_ns);
     return read;
+}
+
+/* TC_TIME_LIMIT if there is none. */
+static int64_t next_call(const struct tc_trace *trace, int64_t from_ns, int64_t before_ns)
+{
+    int64_t next_ns = before_ns;
+
+    for (uint32_t i = 0; i < trace->calls.count; i++) {
+        const struct tc_call *call = &trace->calls.at[i];
+
+        if (call->start_ns >= from_ns && call->start_ns < next_ns &&
+            !(call->flags & TC_CALL_NESTED) && tc_duty_of_role(call->role) >= TC_DUTY_FEEDS)
+            next_ns = call->start_ns;
+    }
+    return next_ns < before_ns ? next_ns : TC_TIME_LIMIT;
+}
+
+/*
+ * Moves each cut on to the next call that gives the device work, since a gap between calls can only
+ * be replayed whole. A part that is left with nothing has no trace.
+ */
+static bool read_part(const struct run *run, struct tc_part *part, struct tc_work *work,
+                      struct tc_error *error)
+{
+    const struct tc_plan *plan = run->plan;
+    struct tc_interval cuts = part->own;
+    int64_t end_ns = TC_MIN(run->time.end_ns, plan->window.end_ns);
+
+    for (uint64_t after = TC_MARGIN_AFTER; cuts.start_ns < cuts.end_ns; after *= 4) {
+        part->own = cuts;
+        struct tc_interval time = add_margins(plan, part, after);
+
+        work->trace = tc_read_events(plan->events, time, error);
+        if (!work->trace)
+            return false;
+        if (cuts.start_ns != run->time.start_ns)
+            part->own.start_ns = next_call(work->trace, cuts.start_ns, TC_MIN(cuts.end_ns, end_ns));
+        if (cuts.end_ns != run->time.end_ns)
+            part->own.end_ns = TC_MIN(
+                next_call(work->trace, cuts.end_ns, TC_MIN(time.end_ns, end_ns)), run->time.end_ns);
+        bool is_empty = part->own.start_ns == TC_TIME_LIMIT;
+        bool has_margin =
+            part->own.end_ns == run->time.end_ns
+                ? time.end_ns >= end_ns || cuts.end_ns == run->time.end_ns
+                : part->reach.end_ns == TC_TIME_LIMIT ||
+                      events_until(plan, time.end_ns) - events_until(plan, part->own.end_ns) >=
+                          TC_MARGIN_AFTER / 2;
+        if (!is_empty && has_margin)
+            return true;
+        tc_trace_free(work->trace);
+        work->trace = NULL;
+        if (is_empty)
+            break;
+    }
+    return true;
 }
 
 static void fail(struct run *run, const struct tc_error *error)
@@ -151,14 +206,13 @@ static bool do_part(struct run *run, uint64_t index, struct tc_work *work, struc
     jmp_buf on_failure;
 
     part.own = (struct tc_interval){cut_before(run, index), cut_before(run, index + 1)};
-    if (part.own.start_ns >= part.own.end_ns)
+    if (!read_part(run, &part, work, error))
+        return false;
+    if (!work->trace)
         return take_turn(run, HANDING_OVER, index, NULL) && take_turn(run, COLLECTING, index, NULL);
     work->pool.on_failure = &on_failure;
     if (setjmp(on_failure) != 0)
         return tc_fail(error, TC_NO_MEMORY);
-    work->trace = tc_read_events(plan->events, add_margins(plan, &part), error);
-    if (!work->trace)
-        return false;
     work->prepared = tc_prepare(work->trace, plan->options, &part, &work->pool, error);
     if (!work->prepared || !take_turn(run, HANDING_OVER, index, work))
         return false;
