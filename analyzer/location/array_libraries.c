@@ -26,6 +26,7 @@ static const struct {
     {"__setitem__", "array[index] = value"},
     {"_item", "item"},
     {"wrapper", NULL},
+    {"cache_miss", NULL},
     {"reraise_with_filtered_traceback", NULL},
 };
 
@@ -68,6 +69,17 @@ const char *tc_array_operation(const struct tc_frame_view *frame)
         if (strcmp(function, idioms[i].function) == 0)
             return idioms[i].name;
     return *function == '_' || *function == '<' ? NULL : function;
+}
+
+bool tc_awaits_array(const char *operation)
+{
+    static const char *const names[] = {"item", "tolist", "numpy.asarray", "device_get",
+                                        "block_until_ready"};
+
+    for (size_t i = 0; i < TC_LENGTH(names); i++)
+        if (strcmp(operation, names[i]) == 0)
+            return true;
+    return tc_ends_with(operation, "(array)");
 }
 
 const char *tc_array_operation_written(const char *source)

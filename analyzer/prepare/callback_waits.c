@@ -2,6 +2,7 @@
  * A thread can wait for the device with no CUDA call: it blocks on a lock that a host function
  * releases, as JAX does. Samples show it blocked, and each such wait becomes a call of its own.
  */
+#include "analyzer/location/array_libraries.h"
 #include "analyzer/location/frames.h"
 #include "analyzer/prepare/prepare.h"
 #include "common/sort.h"
@@ -23,6 +24,7 @@ struct block {
 /* How the blocks at one stack ended. */
 struct habit {
     uint32_t blocks, prompt;
+    bool awaits_array; /* as in float(array), so it is for the device however late it ends */
 };
 
 struct study {
@@ -32,6 +34,7 @@ struct study {
     TC_ARRAY(struct signal) signals;
     TC_ARRAY(struct tc_call) waits;
     struct habit *habits; /* by stack */
+    struct tc_stretches span_edges;
 };
 
 struct thread_walk {
@@ -80,6 +83,21 @@ static void find_signals(struct study *study)
     tc_sort(study->signals.at, study->signals.count, sizeof(struct signal), by_time, NULL);
 }
 
+static void find_span_edges(struct study *study)
+{
+    for (uint32_t i = 0; i < study->trace->spans.count; i++) {
+        const struct tc_span *span = &study->trace->spans.at[i];
+
+        if (span->kind == TC_SPAN_ASYNC_RANGE)
+            continue;
+        TC_APPEND(study->pool, study->span_edges.list,
+                  (struct tc_stretch){span->start_ns, span->start_ns + 1, span->thread, 0});
+        TC_APPEND(study->pool, study->span_edges.list,
+                  (struct tc_stretch){span->end_ns, span->end_ns + 1, span->thread, 0});
+    }
+    tc_stretches_seal(&study->span_edges);
+}
+
 /* The call that made the signal's download; NULL if it has none. */
 static const struct tc_call *copy_of(const struct study *study, struct signal signal)
 {
@@ -126,28 +144,44 @@ static struct signal releasing_signal(const struct study *study, const struct bl
     return last;
 }
 
-/* Then the block is for that thread, as in a join or a backward pass, and is a hand-off. */
-static bool does_another_drive(const struct study *study, const struct block *block,
-                               uint32_t next_call)
+static uint32_t calls_before(const struct tc_trace *trace, int64_t time)
+{
+    uint32_t low = 0, high = trace->calls.count;
+
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (trace->calls.at[middle].start_ns < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* When another thread first makes a call with one of these traits; TC_NO_TIME if none does. */
+static int64_t next_of_others(const struct study *study, uint32_t thread, unsigned traits,
+                              int64_t from, int64_t to)
 {
     const struct tc_trace *trace = study->trace;
-    bool has_launched = false;
 
-    for (uint32_t i = next_call;
-         i-- > 0 && trace->calls.at[i].start_ns >= block->signals_from_ns;) {
-        const struct tc_call *call = &trace->calls.at[i];
+    for (uint32_t i = calls_before(trace, from);
+         i < trace->calls.count && trace->calls.at[i].start_ns <= to; i++)
+        if (trace->calls.at[i].thread != thread && tc_role_has(trace->calls.at[i].role, traits))
+            return trace->calls.at[i].start_ns;
+    return TC_NO_TIME;
+}
 
-        if (call->thread == block->thread || call->start_ns > block->bounds.end_ns)
-            continue;
-        if (tc_role_has(call->role, TC_SYNCS))
-            return true;
-        has_launched |= tc_role_has(call->role, TC_LAUNCHES);
-    }
-    if (!has_launched)
-        return false;
-    /* An array's value is waited for, whichever thread launches what computes it. */
-    struct tc_location location = tc_locate(trace, block->stack);
-    return location.in_pytorch || !*location.operation.text;
+/* A thread that opens or closes a range is running. */
+static void keep_between_span_edges(const struct study *study, struct tc_call *wait)
+{
+    int64_t middle = wait->start_ns + (wait->end_ns - wait->start_ns) / 2;
+    const struct tc_stretch *edge;
+
+    while ((edge = tc_stretch_after(&study->span_edges, wait->thread, wait->start_ns)) &&
+           edge->start_ns < middle)
+        wait->start_ns = edge->end_ns;
+    if (edge)
+        wait->end_ns = TC_MAX(TC_MIN(wait->end_ns, edge->start_ns), wait->start_ns);
 }
 
 /* It starts and ends halfway to where the thread was seen doing something else. */
@@ -172,18 +206,49 @@ static void add_wait(struct study *study, const struct block *block, struct sign
             .bytes = bytes_of(study, signal),
             .direction = copy ? TC_DEVICE_TO_HOST : TC_DIRECTION_UNKNOWN,
             .role = copy ? TC_ROLE_CALLBACK_READ : TC_ROLE_CALLBACK_WAIT});
+    keep_between_span_edges(study, &study->waits.at[study->waits.count - 1]);
 }
 
-static void study_block(struct study *study, const struct block *block, uint32_t next_call)
+static void study_block(struct study *study, const struct block *block, struct habit *habit)
 {
     struct signal signal = releasing_signal(study, block);
+    /* With these, the block is for that thread, as in a join or a backward pass: a hand-off. */
+    unsigned driving = habit->awaits_array ? TC_SYNCS : TC_SYNCS | TC_LAUNCHES;
 
-    study->habits[block->stack].blocks++;
-    if (signal.time_ns == TC_NO_TIME || does_another_drive(study, block, next_call))
+    habit->blocks++;
+    if (signal.time_ns == TC_NO_TIME ||
+        next_of_others(study, block->thread, driving, block->signals_from_ns,
+                       block->bounds.end_ns) != TC_NO_TIME)
         return;
-    study->habits[block->stack].prompt +=
-        block->seen.end_ns - signal.time_ns <= TC_SLOWEST_CALLBACK_NS;
+    habit->prompt += block->seen.end_ns - signal.time_ns <= TC_SLOWEST_CALLBACK_NS;
     add_wait(study, block, signal);
+}
+
+/*
+ * A thread that has others launch for it may run unseen between two waits on one line. A launch
+ * that follows a signal shows that it did.
+ */
+static void study_blocks(struct study *study, struct block rest)
+{
+    struct habit *habit = &study->habits[rest.stack];
+
+    if (habit->blocks == 0)
+        habit->awaits_array = tc_awaits_array(tc_locate(study->trace, rest.stack).operation.text);
+    for (uint32_t next; habit->awaits_array &&
+                        (next = signals_until(study, rest.seen.start_ns)) < study->signals.count;) {
+        int64_t launch_ns = next_of_others(study, rest.thread, TC_LAUNCHES,
+                                           study->signals.at[next].time_ns, rest.seen.end_ns);
+        struct block first = rest;
+
+        if (launch_ns == TC_NO_TIME)
+            break;
+        first.seen.end_ns = study->signals.at[next].time_ns;
+        first.bounds.end_ns = launch_ns - 1;
+        study_block(study, &first, habit);
+        rest.seen.start_ns = launch_ns;
+        rest.bounds.start_ns = rest.signals_from_ns = launch_ns - 1;
+    }
+    study_block(study, &rest, habit);
 }
 
 /* A read can be shorter than the time between two samples. Its download shows it all the same. */
@@ -202,17 +267,19 @@ static void repeat_read(struct study *study, struct block gap, const struct tc_c
     add_wait(study, &gap, signal);
 }
 
-static bool is_users_block(const struct study *study, const struct tc_sample *sample)
+static uint32_t line_of(const struct study *study, uint32_t stack)
 {
-    return sample->activity == TC_ACTIVITY_LOCK &&
-           tc_stack_facts(study->draft->prepared->frames, sample->stack)->user != TC_NONE;
+    return tc_stack_facts(study->draft->prepared->frames, stack)->user;
 }
 
-/* Takes the samples that continue the block, and the bound that follows. */
-static const struct tc_sample *extend(struct block *block, const struct tc_sample *sample,
-                                      const struct tc_sample *end, int64_t until)
+/* Takes the samples that stay on the block's line, and the bound that follows. */
+static const struct tc_sample *extend(const struct study *study, struct block *block,
+                                      const struct tc_sample *sample, const struct tc_sample *end,
+                                      int64_t until)
 {
-    for (; sample < end && sample->start_ns < until && sample->stack == block->stack; sample++)
+    for (; sample < end && sample->start_ns < until &&
+           line_of(study, sample->stack) == line_of(study, block->stack);
+         sample++)
         if (sample->activity == TC_ACTIVITY_LOCK)
             block->seen.end_ns = TC_MIN(sample->end_ns, until);
     block->bounds.end_ns = sample < end ? TC_MIN(sample->start_ns, until) : until;
@@ -220,8 +287,7 @@ static const struct tc_sample *extend(struct block *block, const struct tc_sampl
 }
 
 /* The time between two of a thread's calls. A sample may span many. */
-static void study_gap(struct study *study, uint32_t thread, struct thread_walk *walk,
-                      uint32_t next_call, int64_t until)
+static void study_gap(struct study *study, uint32_t thread, struct thread_walk *walk, int64_t until)
 {
     const struct block gap = {
         .bounds = {walk->returned_ns, until}, .signals_from_ns = walk->called_ns, .thread = thread};
@@ -234,11 +300,11 @@ static void study_gap(struct study *study, uint32_t thread, struct thread_walk *
         return;
     for (const struct tc_sample *sample = walk->sample;
          sample < walk->end && sample->start_ns < until;) {
-        if (is_users_block(study, sample)) {
+        if (sample->activity == TC_ACTIVITY_LOCK && line_of(study, sample->stack) != TC_NONE) {
             block.stack = sample->stack;
             block.seen.start_ns = TC_MAX(sample->start_ns, gap.bounds.start_ns);
-            sample = extend(&block, sample, walk->end, until);
-            study_block(study, &block, next_call);
+            sample = extend(study, &block, sample, walk->end, until);
+            study_blocks(study, block);
         } else {
             sample++;
         }
@@ -270,13 +336,13 @@ static void study_threads(struct study *study)
         const struct tc_call *call = &trace->calls.at[i];
         struct thread_walk *walk = &walks[call->thread];
 
-        study_gap(study, call->thread, walk, i, call->start_ns);
+        study_gap(study, call->thread, walk, call->start_ns);
         if (tc_call_submits(call))
             walk->called_ns = call->start_ns;
         walk->returned_ns = TC_MAX(walk->returned_ns, call->end_ns);
     }
     for (uint32_t i = 0; i < trace->threads.count; i++)
-        study_gap(study, i, &walks[i], trace->calls.count, study->draft->prepared->window_ns);
+        study_gap(study, i, &walks[i], study->draft->prepared->window_ns);
 }
 
 /* A lock of another kind, such as a queue's, is released just after a signal only by chance. */
@@ -287,7 +353,7 @@ static void keep_habitual(struct study *study)
     for (uint32_t i = 0; i < study->waits.count; i++) {
         struct habit habit = study->habits[study->waits.at[i].stack];
 
-        if (habit.prompt * 2 >= habit.blocks)
+        if (habit.awaits_array || habit.prompt * 2 >= habit.blocks)
             study->waits.at[kept++] = study->waits.at[i];
     }
     study->waits.count = kept;
@@ -344,6 +410,7 @@ void tc_find_callback_waits(const struct tc_draft *draft)
                           .habits = TC_NEW(pool, struct habit, trace->stacks.count)};
 
     find_signals(&study);
+    find_span_edges(&study);
     study_threads(&study);
     keep_habitual(&study);
     merge_into_calls(&study);

@@ -27,7 +27,7 @@ sim-frameworks: sim-torch $(SIM_NVML) $(FRAMEWORK_VENVS:=/installed) \
 	cp -p $(SIMULATOR_BUILDS) $(SIM_NVML) $(BUILD)/sim-jax/sim/
 	$(call sim_link_libraries,.deps/frameworks/bin/python,$(BUILD)/sim-jax/sim)
 
-test-frameworks: $(BUILD)/libtracecp.so $(if $(TORCH_ON_GPU),,sim-frameworks)
+test-frameworks: $(BUILD)/libtracecp.so $(BUILD)/tracecp $(if $(TORCH_ON_GPU),,sim-frameworks)
 	TORCH_PYTHON=$(TORCH_INTERPRETER) FRAMEWORKS_PYTHON=$(FRAMEWORKS_PYTHON) \
 		TRACECP_TEST_BUILD=$(BUILD) TRACECP_TEST_DEVICE=$(if $(TORCH_ON_GPU),gpu,sim) \
 		$(PYTHON) tests/run.py frameworks
