@@ -1,155 +1,101 @@
 #include "cli/export/trace_events.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "cli/export/lanes.h"
-#include "common/escape.h"
+#include "cli/export/slices.h"
+#include "cli/pictures/host_time.h"
+#include "cli/pictures/numbering.h"
+#include "common/progress.h"
 #include "tracecp/report_parts.h"
 
-#define NAME_BYTES 120
-
-/* In the order in which a viewer lists them. */
-enum group {
-    GROUP_PATH,
-    GROUP_FINDINGS,
-    GROUP_THREADS,
-    GROUP_ASYNC_RANGES,
-    GROUP_STREAMS
-};
-
-struct slice {
-    const char *name, *category;
-    int64_t start_ns, end_ns;
-};
-
 struct writer {
-    struct tc_export *export;
-    struct tc_json *json;
+    struct tc_json json;
+    const struct tc_job *job;
     struct tc_pool pool;
+    int64_t tracks, flows; /* numbers that must not repeat in a file */
+    struct tc_slices whole_job, slices;
+
+    /* Of the part in hand. */
+    struct tc_shown_part part;
     const struct tc_trace *trace;
-    const struct tc_analysis *analysis;
-    const struct tc_report *report;
-    int64_t process;
-    struct tc_lanes path, findings, *threads, *async_ranges, *streams;
-    int64_t *call_tracks, *op_tracks;
+    struct tc_pool *scratch;
+    uint32_t *findings;
+    struct tc_track_owner **threads, **streams;
+    int64_t *call_tracks, *op_tracks; /* 0 for what another part shows */
 };
 
-static void write_microseconds(struct tc_json *json, const char *key, int64_t ns)
+static int64_t shown(const struct writer *writer, int64_t time_ns)
 {
-    char text[32];
-
-    snprintf(text, sizeof text, "%" PRId64 ".%03d", ns / 1000, (int)(ns % 1000));
-    tc_json_raw(json, key, text);
+    return tc_shown_time(&writer->part, time_ns);
 }
 
-/* Perfetto would show the escape that keeps "<!" out of HTML, and cuBLAS has enable_if<!T>. */
-static void write_text(struct writer *writer, const char *key, const char *text)
+static struct tc_slice slice_of(const struct writer *writer, const char *name, const char *category,
+                                int64_t start_ns, int64_t end_ns)
 {
-    static const char bracket[] = "\\u003c";
-    char *quoted = NULL;
-    size_t size, length = 0;
-
-    if (!text || (!strstr(text, "<!") && !strstr(text, "</"))) {
-        tc_json_string(writer->json, key, text);
-        return;
-    }
-    FILE *memory = open_memstream(&quoted, &size);
-    if (memory)
-        tc_put_json_string(memory, text);
-    if (!memory || fclose(memory) != 0 || !quoted)
-        tc_pool_fail(&writer->pool);
-    for (size_t at = 0; at < size;) {
-        if (strncmp(quoted + at, bracket, sizeof bracket - 1) == 0) {
-            quoted[length++] = '<';
-            at += sizeof bracket - 1;
-            continue;
-        }
-        for (size_t end = at + (quoted[at] == '\\' ? 2 : 1); at < end;)
-            quoted[length++] = quoted[at++];
-    }
-    quoted[length] = '\0';
-    tc_json_raw(writer->json, key, quoted);
-    free(quoted);
+    return (struct tc_slice){name, category, shown(writer, start_ns), shown(writer, end_ns)};
 }
 
-static void open_event(struct writer *writer, const char *phase, const char *name, int64_t track)
+static void write_path_slice(struct tc_slices *slices, const struct tc_segment *segment,
+                             const char *category, const char *process)
 {
-    tc_json_open_object(writer->json, NULL);
-    tc_json_string(writer->json, "ph", phase);
-    write_text(writer, "name", name);
-    tc_json_integer(writer->json, "pid", writer->process);
-    tc_json_integer(writer->json, "tid", track);
-}
-
-static void close_with_arguments(struct writer *writer)
-{
-    tc_json_close_object(writer->json);
-    tc_json_close_object(writer->json);
-    fputc('\n', writer->json->out);
-}
-
-static void describe(struct writer *writer, bool is_process, int64_t track, const char *name,
-                     int64_t order)
-{
-    open_event(writer, "M", is_process ? "process_name" : "thread_name", track);
-    tc_json_open_object(writer->json, "args");
-    write_text(writer, "name", name);
-    close_with_arguments(writer);
-    open_event(writer, "M", is_process ? "process_sort_index" : "thread_sort_index", track);
-    tc_json_open_object(writer->json, "args");
-    tc_json_integer(writer->json, "sort_index", order);
-    close_with_arguments(writer);
-}
-
-static int64_t choose_track(struct writer *writer, struct tc_lanes *lanes, enum group group,
-                            const char *owner, struct slice slice)
-{
-    uint32_t index =
-        tc_choose_lane(&writer->pool, lanes, slice.start_ns, slice.end_ns, group == GROUP_THREADS);
-    struct tc_lane *lane = &lanes->list.at[index];
-
-    if (lane->track == 0) {
-        const char *name = tc_pool_format(&writer->pool, "%s%s", owner,
-                                          group == GROUP_ASYNC_RANGES ? " ranges" : "");
-        if (index > 0)
-            name = tc_pool_format(&writer->pool, "%s, overlap %" PRIu32, name, index);
-        lane->track = ++writer->export->tracks;
-        describe(writer, false, lane->track, name, group);
-    }
-    return lane->track;
-}
-
-/* Leaves the slice's arguments open, and returns its track. */
-static int64_t open_slice(struct writer *writer, struct tc_lanes *lanes, enum group group,
-                          const char *owner, struct slice slice)
-{
-    int64_t track = choose_track(writer, lanes, group, owner, slice);
-    const char *name = slice.name ? slice.name : "unnamed";
-    struct tc_name brief = tc_short_name(name, NAME_BYTES);
-    bool is_shortened = group != GROUP_FINDINGS && strlen(name) > NAME_BYTES;
-
-    open_event(writer, "X", is_shortened ? brief.text : name, track);
-    tc_json_string(writer->json, "cat", slice.category);
-    write_microseconds(writer->json, "ts", slice.start_ns);
-    write_microseconds(writer->json, "dur", slice.end_ns - slice.start_ns);
-    tc_json_open_object(writer->json, "args");
-    if (is_shortened && group != GROUP_PATH)
-        write_text(writer, "full_name", name);
-    return track;
+    tc_open_slice_on(
+        slices, slices->process,
+        (struct tc_slice){segment->name, category, segment->start_ns, segment->end_ns});
+    tc_json_string(slices->json, "category", tc_category_name(segment->category));
+    tc_json_string(slices->json, "resource", segment->resource);
+    tc_json_string(slices->json, "edge", segment->edge);
+    if (process)
+        tc_json_string(slices->json, "process", process);
+    tc_close_slice(slices);
 }
 
 static void write_segment(const struct tc_segment *segment, void *context)
 {
     struct writer *writer = context;
+    struct tc_interval time = {segment->start_ns, segment->end_ns};
+    struct tc_segment own = *segment;
 
-    open_slice(writer, &writer->path, GROUP_PATH, "Critical path",
-               (struct slice){segment->name, "critical_path", segment->start_ns, segment->end_ns});
-    tc_json_string(writer->json, "category", tc_category_name(segment->category));
-    tc_json_string(writer->json, "resource", segment->resource);
-    tc_json_string(writer->json, "edge", segment->edge);
-    close_with_arguments(writer);
+    if (!tc_part_clips(&writer->part, &time))
+        return;
+    own.start_ns = shown(writer, time.start_ns);
+    own.end_ns = shown(writer, time.end_ns);
+    write_path_slice(&writer->slices, &own, "critical_path", NULL);
+}
+
+static void write_job_piece(const struct tc_path_piece *piece, void *context)
+{
+    struct writer *writer = context;
+    struct tc_segment segment = piece->segment;
+    struct tc_name name;
+
+    if (tc_is_named(&writer->part, piece->site)) {
+        name = tc_host_site_label(piece->site);
+        segment.name = name.text;
+    }
+    write_path_slice(&writer->slices, &segment, "critical_path", NULL);
+    write_path_slice(&writer->whole_job, &segment, "job_path",
+                     tc_process_name(writer->job, writer->part.process).text);
+}
+
+/* A leg's index numbers the flow that ends at it. */
+static void write_crossings(struct writer *writer, size_t process)
+{
+    const struct tc_joined *joined = writer->job->joined;
+    const struct tc_leg *from = NULL;
+
+    for (const struct tc_leg *to = joined->legs.at; to < joined->legs.at + joined->legs.count;
+         to++) {
+        if (to->start_ns >= to->end_ns)
+            continue;
+        uint32_t left = from ? joined->ranks.at[from->rank].process : TC_NONE;
+        uint32_t entered = joined->ranks.at[to->rank].process;
+
+        if (from && left != entered && (left == process || entered == process))
+            tc_write_flow_end(
+                &writer->slices, "path", to - joined->legs.at,
+                (struct tc_flow_end){writer->slices.process,
+                                     left == process ? from->end_ns - 1 : to->start_ns,
+                                     left == process});
+        from = to;
+    }
 }
 
 static void write_known(struct tc_json *json, const char *key, int64_t value)
@@ -158,37 +104,60 @@ static void write_known(struct tc_json *json, const char *key, int64_t value)
         tc_json_integer(json, key, value);
 }
 
-static void write_occurrence(struct writer *writer, const struct tc_call *call, uint32_t index)
+static uint32_t finding_of(const struct writer *writer, uint32_t call)
 {
-    const struct tc_finding *finding = &writer->report->findings.at[index];
-    bool is_worst =
-        call->start_ns >= finding->worst_start_ns && call->end_ns <= finding->worst_end_ns;
+    uint32_t own = tc_finding_of_call(writer->part.analysis, call);
+
+    return own == TC_NONE ? TC_NONE : writer->findings[own];
+}
+
+static void write_occurrence(struct writer *writer, struct tc_track_owner *owner,
+                             const struct tc_call *call, uint32_t index)
+{
+    const struct tc_finding *finding =
+        &writer->job->reports[writer->part.process]->findings.at[index];
+    struct tc_json *json = &writer->json;
+    bool is_worst = call->start_ns + writer->part.origin_ns >= finding->worst_start_ns &&
+                    call->end_ns + writer->part.origin_ns <= finding->worst_end_ns;
     char name[2 * sizeof(struct tc_name) + 2];
 
     snprintf(name, sizeof name, "%s: %s", tc_where(finding, 60).text, tc_what(finding).text);
-    open_slice(writer, &writer->findings, GROUP_FINDINGS, "Findings",
-               (struct slice){name, "finding", call->start_ns, call->end_ns});
-    tc_json_integer(writer->json, "finding", index);
-    tc_json_string(writer->json, "kind", tc_finding_kind_name(finding->kind));
-    write_known(writer->json, "site_gain_ns", finding->gain_ns);
+    tc_open_slice(&writer->slices, owner,
+                  slice_of(writer, name, "finding", call->start_ns, call->end_ns));
+    tc_json_integer(json, "finding", index);
+    tc_json_string(json, "kind", tc_finding_kind_name(finding->kind));
+    write_known(json, "site_gain_ns", finding->gain_ns);
     if (is_worst) {
-        tc_json_bool(writer->json, "worst", true);
-        tc_json_integer(writer->json, "site_count", finding->count);
-        write_known(writer->json, "site_blocked_ns", finding->blocked_ns);
-        write_known(writer->json, "site_potential_ns", finding->potential_ns);
+        tc_json_bool(json, "worst", true);
+        tc_json_integer(json, "site_count", finding->count);
+        write_known(json, "site_blocked_ns", finding->blocked_ns);
+        write_known(json, "site_potential_ns", finding->potential_ns);
         if (finding->place.source)
-            write_text(writer, "source", finding->place.source);
-        tc_json_string(writer->json, "advice", finding->remedy);
+            tc_slice_text(&writer->slices, "source", finding->place.source);
+        tc_json_string(json, "advice", finding->remedy);
     }
-    close_with_arguments(writer);
+    tc_close_slice(&writer->slices);
 }
 
 static void write_findings(struct writer *writer)
 {
+    struct tc_track_owner *owner = tc_track_owner(&writer->slices, TC_GROUP_FINDINGS, "Findings");
+
     for (uint32_t i = 0; i < writer->trace->calls.count; i++)
-        if (tc_finding_of_call(writer->analysis, i) != TC_NONE)
-            write_occurrence(writer, &writer->trace->calls.at[i],
-                             tc_finding_of_call(writer->analysis, i));
+        if (finding_of(writer, i) != TC_NONE &&
+            tc_part_owns(&writer->part, writer->trace->calls.at[i].start_ns))
+            write_occurrence(writer, owner, &writer->trace->calls.at[i], finding_of(writer, i));
+}
+
+static struct tc_track_owner *owner_on(struct writer *writer, enum tc_track_group group,
+                                       uint32_t thread)
+{
+    struct tc_track_owner **owner = &writer->threads[(size_t)thread * TC_GROUP_STREAMS + group];
+
+    if (!*owner)
+        *owner =
+            tc_track_owner(&writer->slices, group, tc_thread_label(writer->part.analysis, thread));
+    return *owner;
 }
 
 static void write_span(struct writer *writer, const struct tc_span *span)
@@ -199,14 +168,18 @@ static void write_span(struct writer *writer, const struct tc_span *span)
         [TC_SPAN_INNER_CALL] = "inner_call", [TC_SPAN_OVERHEAD] = "overhead",
         [TC_SPAN_STARTUP] = "startup",
     };
-    bool is_async = span->kind == TC_SPAN_ASYNC_RANGE;
+    struct tc_interval time = {span->start_ns, span->end_ns};
 
-    open_slice(writer, &(is_async ? writer->async_ranges : writer->threads)[span->thread],
-               is_async ? GROUP_ASYNC_RANGES : GROUP_THREADS,
-               tc_thread_label(writer->analysis, span->thread),
-               (struct slice){tc_trace_text(writer->trace, span->name), categories[span->kind],
-                              span->start_ns, span->end_ns});
-    close_with_arguments(writer);
+    if (!tc_part_clips(&writer->part, &time))
+        return;
+    tc_open_slice(
+        &writer->slices,
+        owner_on(writer,
+                 span->kind == TC_SPAN_ASYNC_RANGE ? TC_GROUP_ASYNC_RANGES : TC_GROUP_THREADS,
+                 span->thread),
+        slice_of(writer, tc_trace_text(writer->trace, span->name), categories[span->kind],
+                 time.start_ns, time.end_ns));
+    tc_close_slice(&writer->slices);
 }
 
 static bool comes_first(const struct tc_span *span, const struct tc_call *call)
@@ -227,60 +200,78 @@ static void write_threads(struct writer *writer)
 
         while (span < trace->spans.count && comes_first(&trace->spans.at[span], call))
             write_span(writer, &trace->spans.at[span++]);
-        writer->call_tracks[i] = open_slice(
-            writer, &writer->threads[call->thread], GROUP_THREADS,
-            tc_thread_label(writer->analysis, call->thread),
-            (struct slice){tc_trace_text(trace, call->name), "api", call->start_ns, call->end_ns});
-        if (tc_finding_of_call(writer->analysis, i) != TC_NONE)
-            tc_json_integer(writer->json, "finding", tc_finding_of_call(writer->analysis, i));
-        close_with_arguments(writer);
+        if (!tc_part_owns(&writer->part, call->start_ns))
+            continue;
+        writer->call_tracks[i] =
+            tc_open_slice(&writer->slices, owner_on(writer, TC_GROUP_THREADS, call->thread),
+                          slice_of(writer, tc_trace_text(trace, call->name), "api", call->start_ns,
+                                   call->end_ns));
+        if (finding_of(writer, i) != TC_NONE)
+            tc_json_integer(&writer->json, "finding", finding_of(writer, i));
+        tc_close_slice(&writer->slices);
     }
     while (span < trace->spans.count)
         write_span(writer, &trace->spans.at[span++]);
 }
 
-static void write_streams(struct writer *writer)
+static void write_host_time(struct writer *writer)
 {
-    for (uint32_t i = 0; i < writer->trace->ops.count; i++) {
-        const struct tc_op *op = &writer->trace->ops.at[i];
+    tc_host_stays stays = tc_host_stays_of(&writer->part, writer->scratch);
 
-        writer->op_tracks[i] =
-            open_slice(writer, &writer->streams[op->stream], GROUP_STREAMS,
-                       tc_stream_label(writer->analysis, op->stream),
-                       (struct slice){tc_trace_text(writer->trace, op->name),
-                                      tc_category_name(tc_op_category(writer->analysis, i)),
-                                      op->start_ns, op->end_ns});
-        if (op->bytes > 0)
-            tc_json_integer(writer->json, "bytes", (int64_t)(op->bytes & INT64_MAX));
-        close_with_arguments(writer);
+    for (const struct tc_host_stay *stay = stays.at; stay < stays.at + stays.count; stay++) {
+        tc_open_slice(&writer->slices, owner_on(writer, TC_GROUP_HOST_TIME, stay->thread),
+                      slice_of(writer, tc_host_site_label(stay->site).text, "host_site",
+                               stay->time.start_ns, stay->time.end_ns));
+        tc_json_string(&writer->json, "activity", tc_activity_name(stay->site->activity));
+        tc_close_slice(&writer->slices);
     }
 }
 
-/* A flow's end belongs to the innermost slice that is open on its track at that time. */
-static void write_flow_end(struct writer *writer, const char *name, bool is_start, int64_t track,
-                           int64_t time)
+static void write_streams(struct writer *writer)
 {
-    open_event(writer, is_start ? "s" : "f", name, track);
-    tc_json_string(writer->json, "cat", name);
-    tc_json_integer(writer->json, "id", is_start ? ++writer->export->flows : writer->export->flows);
-    write_microseconds(writer->json, "ts", time);
-    if (!is_start)
-        tc_json_string(writer->json, "bp", "e");
-    tc_json_close_object(writer->json);
-    fputc('\n', writer->json->out);
+    const struct tc_analysis *analysis = writer->part.analysis;
+
+    for (uint32_t i = 0; i < writer->trace->ops.count; i++) {
+        const struct tc_op *op = &writer->trace->ops.at[i];
+        struct tc_track_owner **owner = &writer->streams[op->stream];
+
+        if (!tc_part_owns(&writer->part, op->start_ns))
+            continue;
+        if (!*owner)
+            *owner = tc_track_owner(&writer->slices, TC_GROUP_STREAMS,
+                                    tc_stream_label(analysis, op->stream));
+        writer->op_tracks[i] = tc_open_slice(
+            &writer->slices, *owner,
+            slice_of(writer, tc_trace_text(writer->trace, op->name),
+                     tc_category_name(tc_op_category(analysis, i)), op->start_ns, op->end_ns));
+        if (op->bytes > 0)
+            tc_json_integer(&writer->json, "bytes", (int64_t)(op->bytes & INT64_MAX));
+        tc_close_slice(&writer->slices);
+    }
+}
+
+static void write_flow(struct writer *writer, const char *name, struct tc_flow_end from,
+                       struct tc_flow_end to)
+{
+    from.is_start = true;
+    tc_write_flow_end(&writer->slices, name, ++writer->flows, from);
+    tc_write_flow_end(&writer->slices, name, writer->flows, to);
 }
 
 static void write_launches(struct writer *writer)
 {
     for (uint32_t i = 0; i < writer->trace->ops.count; i++) {
-        uint32_t call = tc_call_of_op(writer->analysis, i);
+        uint32_t call = tc_call_of_op(writer->part.analysis, i);
         int64_t start = writer->trace->ops.at[i].start_ns;
 
-        if (call == TC_NONE || writer->trace->calls.at[call].start_ns > start)
+        if (call == TC_NONE || writer->trace->calls.at[call].start_ns > start ||
+            !writer->call_tracks[call] || !writer->op_tracks[i])
             continue;
-        write_flow_end(writer, "launch", true, writer->call_tracks[call],
-                       writer->trace->calls.at[call].start_ns);
-        write_flow_end(writer, "launch", false, writer->op_tracks[i], start);
+        write_flow(
+            writer, "launch",
+            (struct tc_flow_end){.track = writer->call_tracks[call],
+                                 .time_ns = shown(writer, writer->trace->calls.at[call].start_ns)},
+            (struct tc_flow_end){.track = writer->op_tracks[i], .time_ns = shown(writer, start)});
     }
 }
 
@@ -293,77 +284,116 @@ static void write_wait(uint32_t op_index, uint32_t call_index, void *context)
     struct writer *writer = context;
     const struct tc_op *op = &writer->trace->ops.at[op_index];
     const struct tc_call *call = &writer->trace->calls.at[call_index];
-    int64_t to = call->end_ns - 1;
-    int64_t from = TC_MAX(TC_MIN(op->end_ns - 1, to), op->start_ns);
+    int64_t call_track = writer->call_tracks[call_index], op_track = writer->op_tracks[op_index];
+    int64_t to = shown(writer, call->end_ns) - 1;
+    int64_t from = TC_MAX(TC_MIN(shown(writer, op->end_ns) - 1, to), shown(writer, op->start_ns));
 
-    if (from > to || to < call->start_ns || op->start_ns == op->end_ns)
+    if (!call_track || !op_track || from > to || to < shown(writer, call->start_ns) ||
+        op->start_ns == op->end_ns)
         return;
-    open_event(writer, "X", "released", writer->call_tracks[call_index]);
-    tc_json_string(writer->json, "cat", "release");
-    write_microseconds(writer->json, "ts", to);
-    write_microseconds(writer->json, "dur", 1);
-    tc_json_open_object(writer->json, "args");
-    tc_json_string(writer->json, "call", tc_trace_text(writer->trace, call->name));
-    close_with_arguments(writer);
-    write_flow_end(writer, "sync", true, writer->op_tracks[op_index], from);
-    write_flow_end(writer, "sync", false, writer->call_tracks[call_index], to);
+    tc_open_slice_on(&writer->slices, call_track,
+                     (struct tc_slice){"released", "release", to, to + 1});
+    tc_json_string(&writer->json, "call", tc_trace_text(writer->trace, call->name));
+    tc_close_slice(&writer->slices);
+    write_flow(writer, "sync", (struct tc_flow_end){.track = op_track, .time_ns = from},
+               (struct tc_flow_end){.track = call_track, .time_ns = to});
 }
 
-static void name_process(struct writer *writer)
+static void write_part(const struct tc_shown_part *part, void *context)
 {
-    const struct tc_report *report = writer->report;
-    bool has_rank = report->run.rank != TC_UNKNOWN;
-    const char *name = "process";
+    struct writer *writer = context;
+    const struct tc_trace *trace = writer->trace = part->trace;
+    struct tc_pool *scratch = writer->scratch = tc_pool_within(&writer->pool);
 
-    if (has_rank || report->run.pid != TC_UNKNOWN)
-        name = tc_pool_format(&writer->pool, "%s %" PRId64, has_rank ? "rank" : "pid",
-                              has_rank ? report->run.rank : report->run.pid);
-    if (report->run.label)
-        name = tc_pool_format(&writer->pool, "%s, %s", report->run.label, name);
-    describe(writer, true, writer->process,
-             tc_pool_format(&writer->pool, "%s (%s)%s", name, tc_evidence_label(report),
-                            report->complete ? "" : " INCOMPLETE"),
-             has_rank ? report->run.rank : writer->export->processes);
-}
-
-static bool write_all(struct writer *writer)
-{
-    const struct tc_trace *trace = writer->trace;
-    jmp_buf on_failure;
-
-    writer->pool.on_failure = &on_failure;
-    if (setjmp(on_failure) != 0)
-        return false;
-    writer->threads = TC_NEW(&writer->pool, struct tc_lanes, trace->threads.count);
-    writer->async_ranges = TC_NEW(&writer->pool, struct tc_lanes, trace->threads.count);
-    writer->streams = TC_NEW(&writer->pool, struct tc_lanes, trace->streams.count);
-    writer->call_tracks = TC_NEW(&writer->pool, int64_t, trace->calls.count);
-    writer->op_tracks = TC_NEW(&writer->pool, int64_t, trace->ops.count);
-    name_process(writer);
-    tc_visit_path(writer->analysis, write_segment, writer);
+    writer->part = *part;
+    writer->part.is_of_job = tc_is_in_joined_job(part->job, part->process);
+    writer->findings = tc_number_sites(part, scratch).findings;
+    writer->threads =
+        TC_NEW(scratch, struct tc_track_owner *, (size_t)trace->threads.count * TC_GROUP_STREAMS);
+    writer->streams = TC_NEW(scratch, struct tc_track_owner *, trace->streams.count);
+    writer->call_tracks = TC_NEW(scratch, int64_t, trace->calls.count);
+    writer->op_tracks = TC_NEW(scratch, int64_t, trace->ops.count);
+    if (writer->part.is_of_job)
+        tc_visit_shown_path(&writer->part, write_job_piece, writer);
+    else
+        tc_visit_path(part->analysis, write_segment, writer);
     write_findings(writer);
     write_threads(writer);
+    /* A PyTorch trace's spans say the same, and more. */
+    if (trace->source != TC_SOURCE_KINETO)
+        write_host_time(writer);
     write_streams(writer);
     write_launches(writer);
-    tc_visit_waits(writer->analysis, write_wait, writer);
+    tc_visit_waits(part->analysis, write_wait, writer);
+    tc_pool_release(&writer->pool, scratch);
+}
+
+static void begin_process(struct writer *writer, size_t index)
+{
+    const struct tc_job *job = writer->job;
+    const struct tc_report *report = job->reports[index];
+    const char *name =
+        tc_pool_format(&writer->pool, "%s%s%s (%s)%s%s", report->run.label ? report->run.label : "",
+                       report->run.label ? ", " : "", tc_process_name(job, index).text,
+                       tc_evidence_label(report), report->complete ? "" : " INCOMPLETE",
+                       job->joined && !tc_is_in_joined_job(job, index) ? " on its own clock" : "");
+
+    writer->slices =
+        tc_begin_slices(&writer->json, &writer->pool, &writer->tracks, name,
+                        report->run.rank != TC_UNKNOWN ? report->run.rank : (int64_t)index);
+    if (tc_is_in_joined_job(job, index))
+        write_crossings(writer, index);
+}
+
+static bool write_processes(struct writer *writer, const struct tc_options *options,
+                            struct tc_error *error)
+{
+    const struct tc_job *job = writer->job;
+    struct tc_progress progress = tc_progress_start(false);
+    char stage[80];
+
+    if (job->joined) {
+        writer->whole_job =
+            tc_begin_slices(&writer->json, &writer->pool, &writer->tracks, "The job", -1);
+        writer->flows = job->joined->legs.count;
+    }
+    for (size_t i = 0; i < job->count; i++) {
+        snprintf(stage, sizeof stage, "exporting process %zu of %zu", i + 1, job->count);
+        tc_progress_stage(stage, &progress);
+        begin_process(writer, i);
+        if (!tc_read_parts(job, i, options,
+                           (struct tc_part_reader){write_part, writer, &writer->pool}, error))
+            return false;
+    }
     return true;
 }
 
-bool tc_export_process(struct tc_export *export, const struct tc_trace *trace,
-                       const struct tc_analysis *analysis)
+static bool write_while_memory_lasts(struct writer *writer, const struct tc_options *options,
+                                     struct tc_error *error)
 {
-    /* Perfetto takes the track whose number is the process's for its main one, and lists it first:
-     * here that is the critical path. Real pids could repeat across machines. */
-    struct writer writer = {.export = export,
-                            .json = &export->json,
-                            .trace = trace,
-                            .analysis = analysis,
-                            .report = tc_analysis_report(analysis),
-                            .process = export->tracks + 1};
-    bool written = write_all(&writer);
+    jmp_buf on_failure;
 
-    export->processes++;
-    export->tracks = TC_MAX(export->tracks, writer.process);
+    if (setjmp(on_failure) != 0)
+        return tc_fail(error, "not enough memory");
+    writer->pool.on_failure = &on_failure;
+    bool is_written = write_processes(writer, options, error);
+    writer->pool.on_failure = NULL;
+    return is_written;
+}
+
+bool tc_write_trace_events(const struct tc_job *job, const struct tc_options *options, FILE *out,
+                           struct tc_error *error)
+{
+    struct writer writer = {.json.out = out, .job = job};
+
+    tc_json_open_object(&writer.json, NULL);
+    tc_json_string(&writer.json, "displayTimeUnit", "ns");
+    tc_json_open_array(&writer.json, "traceEvents");
+    bool is_written = write_while_memory_lasts(&writer, options, error);
+    if (is_written) {
+        tc_json_close_array(&writer.json);
+        tc_json_close_object(&writer.json);
+    }
     tc_pool_clear(&writer.pool);
-    return written;
+    return is_written;
 }

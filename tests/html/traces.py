@@ -38,6 +38,25 @@ def two_sites(steps=4):
     return trace
 
 
+def loader_and_hidden_work(steps=6, sleep=2000, hidden=500, lines_on=0):
+    """Each step sleeps in load(), launches a kernel of 1,000, works meanwhile, and reads back."""
+    trace, at = Kineto(), 0
+    for step in range(steps):
+        ready = at + sleep + 2
+        trace.range(f"ProfilerStep#{step}", at, ready + 1030)
+        trace.function(f"train.py({10 + lines_on}): step", at + 1, ready + 1029)
+        if sleep:
+            trace.function(f"train.py({2 + lines_on}): load", at + 2, ready)
+            trace.function("<built-in function sleep>", at + 2, ready)
+        trace.function(f"train.py({5 + lines_on}): forward", ready, ready + 9)
+        trace.operator("aten::mm", ready + 1, ready + 8)
+        trace.launch("gemm", ready + 2, (ready + 10, ready + 1010))
+        trace.function(f"train.py({8 + lines_on}): hidden", ready + 10, ready + 10 + hidden)
+        trace.item(ready + 20 + hidden, (ready + 1011, ready + 1013), ready + 1020)
+        at = ready + 1030
+    return trace
+
+
 def rank_of_job(rank, collective):
     """A step that reads a value back, and whose collective lasts this many microseconds."""
     trace = Kineto(distributedInfo={"rank": rank})
