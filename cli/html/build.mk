@@ -1,7 +1,7 @@
 # The page's modules become one script, so they are listed with each after those that it imports.
 HTML_MODULES := $(addprefix cli/html/page/,format.js dom.js unpack.js row.js model.js replay.js \
-	paint.js overlays.js panel.js describe.js timeline.js gestures.js steps.js summary.js \
-	findings.js table.js job.js main.js)
+	paint.js overlays.js panel.js describe.js timeline.js gestures.js steps.js summary.js list.js \
+	findings.js changes.js table.js flame.js lines.js lateness.js job.js main.js)
 HTML_SCRIPT := $(BUILD)/obj/page.js
 HTML_OBJECTS := $(call objects,cli/html/html.c) $(call sanitized_objects,cli/html/html.c)
 

@@ -45,20 +45,45 @@ static struct tc_interval widest_around(const struct tc_trace *trace, int64_t wi
     return found;
 }
 
-void tc_choose_details(struct tc_layout *layout, const struct tc_trace *trace,
-                       const struct tc_report *report, int64_t budget)
+static void add_detail(struct tc_layout *layout, const struct tc_report *report, int64_t centre_ns)
 {
-    uint32_t findings = TC_MIN(report->findings.count, TC_MOST_DETAILS - 1);
+    layout->details[layout->detail_count++] =
+        (struct tc_detail){.centre_ns = TC_MAX(TC_MIN(centre_ns, report->window_ns), 0),
+                           .time = {0, report->window_ns}};
+}
+
+void tc_choose_details(struct tc_layout *layout, const struct tc_report *report)
+{
     const struct tc_steps *steps = &report->steps;
-    int64_t steady =
-        steps->count ? steps->steady_from_ns / 2 + steps->steady_to_ns / 2 : report->window_ns / 2;
 
-    layout->detail_count = findings + 1;
-    for (uint32_t i = 0; i <= findings; i++) {
-        int64_t centre = i < findings ? report->findings.at[i].worst_end_ns : steady;
+    for (uint32_t i = 0; i < TC_MIN(report->findings.count, TC_MOST_DETAILED_FINDINGS); i++)
+        add_detail(layout, report, report->findings.at[i].worst_end_ns);
+    for (uint32_t i = 0; i < steps->slowest_count; i++)
+        add_detail(layout, report, steps->slowest[i].start_ns + steps->slowest[i].duration_ns / 2);
+    add_detail(layout, report,
+               steps->count ? steps->steady_from_ns / 2 + steps->steady_to_ns / 2
+                            : report->window_ns / 2);
+}
 
-        layout->details[i] =
-            widest_around(trace, report->window_ns, TC_MAX(TC_MIN(centre, report->window_ns), 0),
-                          budget / layout->detail_count);
+uint32_t tc_details_in(struct tc_layout *layout, const struct tc_shown_part *part,
+                       struct tc_interval *stretches)
+{
+    int64_t start_ns = tc_shown_time(part, part->own.start_ns);
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < layout->detail_count; i++) {
+        struct tc_detail *detail = &layout->details[i];
+        int64_t centre = detail->centre_ns - start_ns + part->own.start_ns;
+
+        if (centre < part->own.start_ns || centre > part->own.end_ns)
+            continue;
+        struct tc_interval *stretch = &stretches[count++];
+        *stretch = widest_around(part->trace, part->own.end_ns, centre, layout->events_in_detail);
+        tc_part_clips(part, stretch);
+        detail->time.start_ns =
+            TC_MAX(detail->time.start_ns, tc_shown_time(part, stretch->start_ns));
+        detail->time.end_ns = TC_MIN(detail->time.end_ns, tc_shown_time(part, stretch->end_ns));
+        detail->is_needed = true;
     }
+    return count;
 }

@@ -2,11 +2,8 @@
 
 #include <string.h>
 
-#include "common/sort.h"
 #include "tracecp/report_parts.h"
-#include "tracecp/version.h"
 
-#define MOST_FINDINGS 200
 #define MOST_BARS 300
 #define MOST_OPERATIONS 3000
 
@@ -54,13 +51,37 @@ static void write_operations(struct tc_json *json, const struct tc_report *repor
     tc_json_integer(json, "operations_left_out", count - written);
 }
 
-void tc_write_findings_and_operations(struct tc_json *json, const struct tc_report *report)
+void tc_write_sites_and_operations(struct tc_json *json, const struct tc_report *report)
 {
-    uint32_t findings = TC_MIN(report->findings.count, MOST_FINDINGS);
+    uint32_t findings = TC_MIN(report->findings.count, TC_MOST_SHOWN_FINDINGS);
+    struct tc_report first_sites = *report;
 
     tc_json_findings(json, report, findings);
     tc_json_integer(json, "findings_left_out", report->findings.count - findings);
+    first_sites.host_sites.count = TC_MIN(report->host_sites.count, TC_MOST_SHOWN_SITES);
+    first_sites.launch_sites.count = TC_MIN(report->launch_sites.count, TC_MOST_SHOWN_SITES);
+    tc_json_host_sites(json, &first_sites);
+    tc_json_launch_sites(json, &first_sites);
+    tc_json_integer(json, "launch_sites_left_out",
+                    report->launch_sites.count - first_sites.launch_sites.count);
+    tc_json_graph_region(json, report);
+    tc_json_phases(json, report);
+    tc_json_ranking(json, report);
     write_operations(json, report);
+}
+
+/* The reason mostly starts by naming the bound, which the headline has done. */
+static void write_verdict(struct tc_json *json, const struct tc_verdict *verdict)
+{
+    const char *bound = tc_bound_label(verdict->bound), *reason = verdict->reason;
+
+    if (bound && strncmp(reason, bound, strlen(bound)) == 0 && reason[strlen(bound)] == ':')
+        reason += strlen(bound) + strlen(": ");
+    tc_json_open_object(json, "verdict");
+    tc_json_string(json, "bound_by", bound);
+    tc_json_string(json, "reason", reason);
+    tc_json_string(json, "text", verdict->text);
+    tc_json_close_object(json);
 }
 
 static void write_categories(struct tc_json *json, const int64_t *times)
@@ -74,15 +95,16 @@ static void write_categories(struct tc_json *json, const int64_t *times)
 /* Of many steps, each bar is the slowest of its neighbours. */
 static void write_step_chart(struct tc_json *json, const struct tc_steps *steps)
 {
-    uint32_t each = (steps->duration_count + MOST_BARS - 1) / MOST_BARS;
+    uint32_t each = (steps->listed_count + MOST_BARS - 1) / MOST_BARS;
 
     tc_json_open_object(json, "step_chart");
     tc_json_integer(json, "steps_in_bar", each);
+    tc_json_integer(json, "left_out", steps->duration_count - steps->listed_count);
     tc_json_integer(json, "warmup_count", steps->warmup_count);
     tc_json_open_array(json, "bars");
-    for (uint32_t first = 0; first < steps->duration_count; first += each) {
+    for (uint32_t first = 0; first < steps->listed_count; first += each) {
         int64_t longest = 0;
-        for (uint32_t i = first; i < TC_MIN(first + each, steps->duration_count); i++)
+        for (uint32_t i = first; i < TC_MIN(first + each, steps->listed_count); i++)
             longest = TC_MAX(longest, steps->durations_ns[i]);
         tc_json_integer(json, NULL, longest);
     }
@@ -98,7 +120,7 @@ static void write_steady_steps(struct tc_json *json, const struct tc_steps *step
         return;
     }
     tc_json_open_object(json, "steady");
-    tc_json_string(json, "verdict", steps->verdict.text);
+    write_verdict(json, &steps->verdict);
     tc_json_integer(json, "count", tc_steady_count(steps));
     tc_json_integer(json, "from_ns", steps->steady_from_ns);
     tc_json_integer(json, "to_ns", steps->steady_to_ns);
@@ -122,7 +144,7 @@ void tc_write_overview(struct tc_json *json, const struct tc_report *report)
     tc_json_string(json, "evidence", tc_evidence_name(report->evidence));
     tc_json_string(json, "device", tc_evidence_label(report));
     tc_json_bool(json, "complete", report->complete);
-    tc_json_string(json, "verdict", report->verdict.text);
+    write_verdict(json, &report->verdict);
     tc_json_string(json, "next_step", tc_main_verdict(report)->next_step);
     tc_json_string(json, "bound", tc_bound_name(tc_main_verdict(report)->bound));
     tc_json_integer(json, "window_ns", report->window_ns);
@@ -149,48 +171,5 @@ void tc_write_overview(struct tc_json *json, const struct tc_report *report)
     tc_json_open_array(json, "warnings");
     for (uint32_t i = 0; i < report->notices.count; i++)
         tc_json_string(json, NULL, report->notices.at[i].text);
-    tc_json_close_array(json);
-}
-
-static void write_spread(struct tc_json *json, const char *key, struct tc_spread spread)
-{
-    tc_json_open_array(json, key);
-    tc_json_integer(json, NULL, spread.least);
-    tc_json_integer(json, NULL, spread.median);
-    tc_json_integer(json, NULL, spread.most);
-    tc_json_close_array(json);
-}
-
-static void write_merged(struct tc_json *json, const struct tc_merged_finding *merged)
-{
-    tc_json_open_object(json, NULL);
-    tc_json_site_fields(json, merged->finding);
-    tc_json_integer(json, "processes", merged->process_count);
-    tc_json_integer(json, "count", merged->count);
-    write_spread(json, "blocked_ns", merged->blocked_ns);
-    write_spread(json, "gain_ns", merged->fix_gain_ns);
-    tc_json_bool(json, "needs_group", merged->finding->needs_group);
-    tc_json_bool(json, "worth", merged->worth_fixing);
-    tc_json_close_object(json);
-}
-
-void tc_write_job_facts(struct tc_json *json, const struct tc_job *job)
-{
-    size_t findings = job->count > 1 ? TC_MIN(job->finding_count, MOST_FINDINGS) : 0;
-
-    tc_json_string(json, "version", TC_VERSION);
-    tc_json_open_array(json, "categories");
-    for (int i = 0; i < TC_CATEGORY_COUNT; i++) {
-        tc_json_open_object(json, NULL);
-        tc_json_string(json, "name", tc_category_name((enum tc_category)i));
-        tc_json_string(json, "label", tc_category_label((enum tc_category)i));
-        tc_json_bool(json, "one_off", tc_category_is_one_off(i));
-        tc_json_close_object(json);
-    }
-    tc_json_close_array(json);
-    tc_json_integer(json, "peers_wait_ns", job->straggler ? job->peers_wait_ns : TC_UNKNOWN);
-    tc_json_open_array(json, "findings");
-    for (size_t i = 0; i < findings; i++)
-        write_merged(json, &job->findings[i]);
     tc_json_close_array(json);
 }

@@ -5,9 +5,11 @@
 #include "common/json_writer.h"
 #include "tracecp/job.h"
 
+#define TC_MOST_SHOWN_FINDINGS 200
+#define TC_MOST_SHOWN_SITES 100 /* host sites, and likewise launch sites */
+
 /* These write fields into an object that the caller has opened. */
-void tc_write_job_facts(struct tc_json *json, const struct tc_job *job);
 void tc_write_overview(struct tc_json *json, const struct tc_report *report);
-void tc_write_findings_and_operations(struct tc_json *json, const struct tc_report *report);
+void tc_write_sites_and_operations(struct tc_json *json, const struct tc_report *report);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "cli/html/layout.h"
 #include "cli/html/packing.h"
 #include "common/format.h"
 
@@ -17,7 +16,7 @@ struct writer {
     struct tc_json *json;
     const struct tc_trace *trace;
     const struct tc_analysis *analysis;
-    struct tc_layout layout;
+    struct tc_layout *layout;
     struct tc_packet packet;
     struct tc_interval *calls, *ops;
     bool *fixed;
@@ -25,27 +24,28 @@ struct writer {
     int64_t replay_bytes_left;
 };
 
-static void write_rows(struct writer *writer)
+static void write_rows(struct tc_json *json, const struct tc_job *job,
+                       const struct tc_layout *layout)
 {
-    static const char *const bands[TC_BAND_COUNT] = {"path",     "async", "range", "function",
-                                                     "operator", "call",  "inner", "device"};
-    struct tc_json *json = writer->json;
-    uint32_t threads = writer->trace->threads.count;
+    static const char *const bands[TC_BAND_COUNT] = {
+        "path", "async", "range", "function", "operator", "host", "call", "inner", "device"};
 
     tc_json_open_array(json, "rows");
-    for (uint32_t i = 0; i < writer->layout.rows.count; i++) {
-        const struct tc_row *row = &writer->layout.rows.at[i];
+    for (uint32_t i = 0; i < layout->rows.count; i++) {
+        const struct tc_row *row = &layout->rows.at[i];
 
         tc_json_open_object(json, NULL);
         tc_json_string(json, "band", bands[row->band]);
         tc_json_integer(json, "depth", row->depth);
         tc_json_integer(json, "count", row->items.count);
         if (row->track != TC_NONE) {
+            struct tc_track track;
+
+            memcpy(&track, layout->tracks->items.at[row->track].bytes, sizeof track);
             tc_json_integer(json, "track", row->track);
-            tc_json_string(json, "name",
-                           row->track < threads
-                               ? tc_thread_label(writer->analysis, row->track)
-                               : tc_stream_label(writer->analysis, row->track - threads));
+            tc_json_string(json, "name", tc_layout_text(layout, track.name));
+            tc_json_integer(json, "process", track.process);
+            tc_json_string(json, "process_name", tc_process_name(job, track.process).text);
         }
         tc_json_close_object(json);
     }
@@ -54,7 +54,7 @@ static void write_rows(struct writer *writer)
 
 static void write_labels(struct writer *writer)
 {
-    const struct tc_interner *labels = writer->layout.labels;
+    const struct tc_interner *labels = writer->layout->labels;
     struct tc_packet *packet = &writer->packet;
 
     tc_pack_unsigned(packet, labels->items.count);
@@ -62,22 +62,25 @@ static void write_labels(struct writer *writer)
         struct tc_label label;
 
         memcpy(&label, labels->items.at[i].bytes, sizeof label);
-        const char *name = label.name ? label.name : "unnamed";
+        const char *name =
+            label.name != TC_NONE ? tc_layout_text(writer->layout, label.name) : "unnamed";
         struct tc_name brief = tc_short_name(name, SHORT_NAME_BYTES);
         tc_pack_text(packet, brief.text, FULL_NAME_BYTES);
         tc_pack_text(packet, i < MOST_FULL_NAMES && strcmp(brief.text, name) != 0 ? name : NULL,
                      FULL_NAME_BYTES);
-        tc_pack_text(packet, label.edge, FULL_NAME_BYTES);
+        tc_pack_text(packet, tc_layout_text(writer->layout, label.edge), FULL_NAME_BYTES);
         tc_pack_unsigned(packet, label.bytes);
         tc_pack_unsigned(packet, label.category);
         tc_pack_index(packet, label.finding);
+        tc_pack_index(packet, label.host_site);
         tc_pack_index(packet, label.track);
     }
     tc_json_packet(writer->json, "labels", packet);
 }
 
 /* Column by column, since like values compress better together. */
-static void pack_row(struct tc_packet *packet, const struct tc_row *row)
+static void pack_row(struct tc_packet *packet, const struct tc_layout *layout,
+                     const struct tc_row *row)
 {
     const struct tc_item *items = row->items.at;
     int64_t link = 0;
@@ -96,8 +99,10 @@ static void pack_row(struct tc_packet *packet, const struct tc_row *row)
     for (uint32_t i = 0; i < row->items.count; i++) {
         tc_pack_unsigned(packet, items[i].link != TC_NONE);
         if (items[i].link != TC_NONE) {
-            tc_pack_signed(packet, items[i].link - link);
-            link = items[i].link;
+            int64_t cause = layout->rows.at[items[i].link_row].first_item + items[i].link;
+
+            tc_pack_signed(packet, cause - link);
+            link = cause;
         }
     }
 }
@@ -130,8 +135,8 @@ static void write_replay(struct writer *writer, uint32_t first, uint32_t count)
     int64_t window = tc_replay(writer->analysis, writer->fixed, writer->calls, writer->ops);
     if (window == TC_UNKNOWN)
         tc_pool_fail(writer->packet.pool);
-    for (uint32_t i = 0; i < writer->layout.rows.count; i++) {
-        const struct tc_row *row = &writer->layout.rows.at[i];
+    for (uint32_t i = 0; i < writer->layout->rows.count; i++) {
+        const struct tc_row *row = &writer->layout->rows.at[i];
         if (row->band == TC_BAND_CALL || row->band == TC_BAND_DEVICE)
             pack_shifts(&writer->packet, row,
                         row->band == TC_BAND_CALL ? writer->calls : writer->ops);
@@ -179,49 +184,37 @@ static void write_omissions(struct tc_json *json, const struct tc_layout *layout
     tc_json_integer(json, "left_out", layout->left_out);
     tc_json_open_array(json, "details");
     for (uint32_t i = 0; i < layout->detail_count; i++) {
+        if (!layout->details[i].is_needed)
+            continue;
         tc_json_open_array(json, NULL);
-        tc_json_integer(json, NULL, layout->details[i].start_ns);
-        tc_json_integer(json, NULL, layout->details[i].end_ns);
+        tc_json_integer(json, NULL, layout->details[i].time.start_ns);
+        tc_json_integer(json, NULL, layout->details[i].time.end_ns);
         tc_json_close_array(json);
     }
     tc_json_close_array(json);
 }
 
-static int64_t write_all(struct writer *writer, int64_t budget)
+void tc_write_timeline(struct tc_json *json, const struct tc_job *job, struct tc_layout *layout,
+                       const struct tc_shown_part *whole, int64_t budget)
 {
-    struct tc_json *json = writer->json;
-    jmp_buf on_failure;
+    struct writer writer = {.json = json,
+                            .trace = whole ? whole->trace : NULL,
+                            .analysis = whole ? whole->analysis : NULL,
+                            .layout = layout,
+                            .packet.pool = layout->pool,
+                            .replay_bytes_left = budget * REPLAY_BYTES_PER_ITEM};
 
-    writer->packet.pool->on_failure = &on_failure;
-    if (setjmp(on_failure) != 0)
-        return -1;
-    tc_lay_out(&writer->layout, writer->packet.pool, writer->trace, writer->analysis, budget);
+    tc_layout_finish(layout);
     tc_json_open_object(json, "timeline");
-    write_omissions(json, &writer->layout);
-    write_rows(writer);
-    write_labels(writer);
-    for (uint32_t i = 0; i < writer->layout.rows.count; i++)
-        pack_row(&writer->packet, &writer->layout.rows.at[i]);
-    tc_json_packet(json, "items", &writer->packet);
+    write_omissions(json, layout);
+    write_rows(json, job, layout);
+    write_labels(&writer);
+    for (uint32_t i = 0; i < layout->rows.count; i++)
+        pack_row(&writer.packet, layout, &layout->rows.at[i]);
+    tc_json_packet(json, "items", &writer.packet);
     tc_json_open_array(json, "replays");
-    if (tc_analysis_report(writer->analysis)->joint_gain_ns != TC_UNKNOWN)
-        write_replays(writer);
+    if (whole && tc_report_has_gains(tc_analysis_report(whole->analysis)))
+        write_replays(&writer);
     tc_json_close_array(json);
     tc_json_close_object(json);
-    return TC_MIN(writer->layout.events, budget);
-}
-
-int64_t tc_write_timeline(struct tc_json *json, const struct tc_trace *trace,
-                          const struct tc_analysis *analysis, int64_t budget)
-{
-    struct tc_pool pool = {0};
-    struct writer writer = {.json = json,
-                            .trace = trace,
-                            .analysis = analysis,
-                            .packet.pool = &pool,
-                            .replay_bytes_left = budget * REPLAY_BYTES_PER_ITEM};
-    int64_t used = write_all(&writer, budget);
-
-    tc_pool_clear(&pool);
-    return used;
 }

@@ -1,14 +1,14 @@
 #ifndef TRACECP_HTML_TIMELINE_H
 #define TRACECP_HTML_TIMELINE_H
 
+#include "cli/html/layout.h"
 #include "common/json_writer.h"
-#include "tracecp/analysis.h"
 
 /*
- * Writes the field "timeline", which page/model.js reads, with about `budget` items at most.
- * Returns how much of the budget it used, or -1 if memory is short.
+ * Finishes the layout, and writes the field "timeline", which page/model.js reads. `whole` is the
+ * one part that the layout was made of, which gives replays for about `budget` items; or NULL.
  */
-int64_t tc_write_timeline(struct tc_json *json, const struct tc_trace *trace,
-                          const struct tc_analysis *analysis, int64_t budget);
+void tc_write_timeline(struct tc_json *json, const struct tc_job *job, struct tc_layout *layout,
+                       const struct tc_shown_part *whole, int64_t budget);
 
 #endif

@@ -95,7 +95,7 @@ class Page(TestCase):
         browser.click("#zoom-in")
         self.assertAlmostEqual(self.view()[1] - self.view()[0], report["window_ns"] / 2, delta=1)
 
-        browser.click("#findings .site")
+        browser.click("#findings .wait")
         _, start, end = self.selected()
         self.assertTrue(finding["worst_start_ns"] <= start <= end <= finding["worst_end_ns"])
         self.assertTrue(self.view()[0] <= start and end <= self.view()[1])
@@ -181,7 +181,7 @@ class Page(TestCase):
     def test_keyboard_alone(self):
         press, wait = self.browser.press, "cudaStreamSynchronize"
         report = self.open_trace(traces.two_sites())
-        self.tab_to("#findings .site")
+        self.tab_to("#findings .wait")
         press("ArrowDown", "Enter")
         self.assertIn("second", self.browser.text("#finding h3"))
         press("ArrowUp", "Enter")
@@ -266,14 +266,14 @@ class Page(TestCase):
         job = self.open(folder)
         self.assertIn("The others wait for rank 5", browser.text("#job-verdict"))
         self.assertEqual(browser.text("#process-name"), "In rank 5")
-        self.assertRegex(browser.text("#job-findings .site"), r"72 times.* to .*, in 18 of 18")
+        self.assertRegex(browser.text("#job-findings .merged"), r"72 times.* to .*, in 18 of 18")
         browser.click("#processes .link", 2)
         self.assertEqual(browser.text("#process-name"), "In rank 2")
         self.use_as_a_reader_would(job["processes"][2])
         browser.click("#processes .link", 17)
         self.assertIn("no findings or timeline for this process", browser.text("#notices"))
         self.assertFalse(self.is_shown("#timeline"))
-        browser.click("#job-findings .site")
+        browser.click("#job-findings .merged")
         self.assertEqual(browser.text("#process-name"), "In rank 5")
         self.assertEqual(self.selected()[0], "cudaStreamSynchronize")
 
@@ -283,7 +283,7 @@ class Page(TestCase):
         self.assertEqual(self.browser.text("#verdict strong"), steady)
         self.assertIn("Bound by host code", self.browser.text("#whole-verdict"))
         self.assertRegex(self.browser.text("#legend"), r"of a steady step.*kernels 49%")
-        self.assertRegex(self.browser.text("#findings .site"), r"µs a step.*45% of a step")
+        self.assertRegex(self.browser.text("#findings .wait"), r"µs a step.*45% of a step")
         self.open_trace(traces.two_sites())
         self.assertFalse(self.is_shown("#whole-verdict"))
 
@@ -295,6 +295,45 @@ class Page(TestCase):
         self.open_trace(Program().steps(10, step).trace)
         self.assertTrue(self.is_shown("#step-bars .slow"))
         self.assertRegex(self.browser.text("#slowest"), r"^Step 7 takes 30\.\d ms")
+
+    def flame_widths(self):
+        return self.browser.evaluate("""Object.fromEntries([...document.querySelectorAll(
+            "#flame button")].map(box => [box.title.split(": ")[0], parseFloat(box.style.width)]))""")
+
+    def test_a_host_site_leads_the_list_and_is_named_on_the_timeline(self):
+        report, browser = self.open_trace(traces.loader_and_hidden_work()), self.browser
+        self.assertEqual(report["ranking"][0]["in"], "host_sites")
+        self.assertRegex(
+            browser.texts("#findings .site")[0], r"^load in train.py.*sleeping.*% of a step"
+        )
+        self.assertIn(report["host_sites"][0]["advice"], browser.text("#finding"))
+        name, start, end = self.selected()
+        self.assertEqual((name, end - start), ("load in train.py: sleeping", 2_000_000))
+        browser.click("#findings .wait")
+        browser.click("#whole")
+        x, y = self.point_at("host", 2_300_000)
+        browser.drag((x, y), (x, y))
+        self.assertEqual(self.selected(), ["hidden in train.py", 2_012_000, 2_512_000])
+        x, y = self.point_at("host", 1_000_000)
+        browser.drag((x, y), (x, y))
+        self.assertIn("sleeping", browser.text("#finding h3"))
+
+    def test_flame_graph_and_lines_have_only_the_path(self):
+        self.open_trace(traces.loader_and_hidden_work())
+        widths = self.flame_widths()
+        self.assertAlmostEqual(widths["load (train.py:2)"], 100 * 2000 / 3032, delta=0.1)
+        self.assertAlmostEqual(widths["[GPU] gemm"], 100 * 1000 / 3032, delta=0.1)
+        self.assertNotIn("hidden (train.py:8)", widths)
+        lines = self.browser.texts("#lines tbody tr")
+        self.assertRegex(lines[0], r"^load \(train.py:2\).*\(66%\)$")
+        self.assertRegex(lines[1], r"^forward \(train.py:5\).*\(33%\)$")
+        self.assertRegex(self.browser.texts("#launches tbody tr")[0], r"forward.*aten::mm.*gemm6")
+
+        self.browser.click("#flame button[title^=forward]")
+        self.assertNotIn("load (train.py:2)", self.flame_widths())
+        self.assertGreater(self.flame_widths()["[GPU] gemm"], 99)
+        self.browser.click("#flame button")
+        self.assertEqual(self.flame_widths(), widths)
 
     def test_host_only_claims_no_gain(self):
         trace = traces.two_sites()
@@ -330,7 +369,7 @@ class Page(TestCase):
         self.show("/dev/stdin", piped=traces.two_sites().text())
         self.assertEqual(self.browser.text("#title"), "stdin")
         self.assertTrue(self.is_shown("#timeline"))
-        self.browser.click("#findings .site", 1)
+        self.browser.click("#findings .wait", 1)
         self.assertIn("second", self.browser.text("#finding h3"))
 
     def test_window_and_what_if_options(self):
@@ -346,7 +385,8 @@ class Page(TestCase):
         self.assertLess(self.path.stat().st_size, 10 << 20)
         self.assertIn("of 1,250,000 events are merged", self.browser.text("#omissions"))
         items, events, busy = self.browser.evaluate("""{
-            const rows = tracecp.timeline.model.rows.slice(1), add = (a, b) => a + b;
+            const rows = tracecp.timeline.model.rows.slice(1).filter(row => row.band !== "host");
+            const add = (a, b) => a + b;
             [rows.map(row => row.count).reduce(add),
              rows.map(row => row.events.reduce(add)).reduce(add),
              rows.find(row => row.band === "operator").busy.at(-1)];
@@ -360,7 +400,7 @@ class Page(TestCase):
         }""")
         for in_picture, in_report in zip(drawn, true, strict=True):
             self.assertAlmostEqual(in_picture, in_report, delta=sum(true) / 100)
-        self.browser.click("#findings .site")
+        self.browser.click("#findings .wait")
         name, start, end = self.selected()
         self.assertEqual((name, end - start), ("cudaMemcpy", 265_000))
         self.browser.press("0", "r")

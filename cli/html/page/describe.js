@@ -9,6 +9,7 @@ const REASONS = {
   event_wait: "after an event on another stream",
   inferred_event_wait: "after an event on another stream (inferred)",
   inferred_hand_off: "after another thread's turn (inferred)",
+  last_rank: "after the last rank's arrival",
   sync: "after the work that it waited for",
   back_pressure: "after room in the launch queue",
 };

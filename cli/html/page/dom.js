@@ -5,7 +5,7 @@ export function byId(id) {
 }
 
 export function fill(parent, ...children) {
-  parent.replaceChildren(...children.flat(2).filter(Boolean));
+  parent.replaceChildren(...children.flat(4).filter(Boolean));
   return parent;
 }
 

@@ -43,7 +43,7 @@ export function isRange(gain, low) {
   return low !== null && gain - low > gain / 50;
 }
 
-export function gainText(gain, low) {
+function gainText(gain, low) {
   return `${isRange(gain, low) ? duration(low) : "up"} to ${duration(gain)}`;
 }
 
@@ -51,9 +51,12 @@ export function gainShare(gain, low, whole) {
   return `${isRange(gain, low) ? `${percent(low, whole)} to ` : ""}${percent(gain, whole)}`;
 }
 
-export function processName(process) {
-  if (process.rank !== null) return `rank ${process.rank}`;
-  return process.pid !== null ? `pid ${process.pid}` : `process ${process.index + 1}`;
+// The amount and the share, from the gains of a fix or of a site: in a steady step, if it pays there.
+export function gainFigures({ steady, net_ns: net }, gains) {
+  const { gain_ns: run, gain_low_ns: low = null, step_gain_ns: step, step_gain_low_ns: stepLow = null } = gains;
+  return steady && step > 0
+    ? [`${gainText(step, stepLow)} a step`, `${gainShare(step, stepLow, steady.mean_ns)} of a step`]
+    : [gainText(run, low), `${gainShare(run, low, net)} of the run`];
 }
 
 // Control codes, and marks that reorder the text around them, are shown and not obeyed.

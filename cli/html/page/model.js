@@ -2,7 +2,7 @@
 import { busyBefore, firstAbove, firstWhere, indexesWhere } from "./row.js";
 import { unpack } from "./unpack.js";
 
-const BANDS = ["path", "async", "range", "function", "operator", "call", "inner", "device"];
+const BANDS = ["path", "async", "range", "function", "operator", "host", "call", "inner", "device"];
 const SEGMENTS_PER_SUM = 32;
 
 function readLabels(reader) {
@@ -13,6 +13,7 @@ function readLabels(reader) {
     bytes: reader.unsigned(),
     category: reader.unsigned(),
     finding: reader.index(),
+    hostSite: reader.index(),
     track: reader.index(),
   }));
 }
@@ -70,7 +71,8 @@ export class Model {
     this.trackById = new Map();
     for (const row of this.rows.slice(1)) {
       if (!this.trackById.has(row.track)) {
-        this.trackById.set(row.track, { id: row.track, name: row.name, rows: [], open: false });
+        const name = this.process.isJob ? `${row.process_name} ${row.name}` : row.name;
+        this.trackById.set(row.track, { id: row.track, name, process: row.process, rows: [], open: false });
       }
       this.trackById.get(row.track).rows.push(row);
     }
@@ -138,8 +140,9 @@ export class Model {
       if (track.rows[0].band === "device") return track.onPath.count ? 1 : 2;
       return track.onPath.count || submitters.has(track.id) ? 0 : 3;
     };
-    this.tracks = [...this.trackById.values()].sort((a, b) =>
-      group(a) - group(b) || a.name.localeCompare(b.name, "en", { numeric: true }));
+    // A job has too many bystanders to show.
+    this.tracks = [...this.trackById.values()].filter((track) => !this.process.isJob || group(track) < 3).sort((a, b) =>
+      a.process - b.process || group(a) - group(b) || a.name.localeCompare(b.name, "en", { numeric: true }));
   }
 
   rowOfItem(item) {
@@ -166,6 +169,22 @@ export class Model {
       this.occurrences.set(finding, found.filter(([, indexes]) => indexes.length));
     }
     return this.occurrences.get(finding);
+  }
+
+  // Of a band's items whose label passes the test. A steady step's goes before any other.
+  longestOf(band, test) {
+    const { from_ns: from = 0, to_ns: to = Infinity } = this.process.steady || {};
+    const passes = this.labels.map(test);
+    let best = null;
+    let longest = -Infinity;
+    for (const row of this.rows.filter((each) => each.band === band)) {
+      for (const index of indexesWhere(row, (i) => passes[row.label[i]])) {
+        const isTypical = row.start[index] >= from && row.end[index] <= to && row.events[index] === 1;
+        const length = row.end[index] - row.start[index] - (isTypical ? 0 : this.window);
+        if (length > longest) [best, longest] = [{ row, index }, length];
+      }
+    }
+    return best;
   }
 
   // The longest of the calls that make up a finding's worst occurrence.

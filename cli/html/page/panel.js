@@ -11,10 +11,10 @@ const ROW_STEP = ROW_HEIGHT + 1;
 const TRACK_PADDING = 7;
 const PIXELS_PER_SEGMENT = 3;
 const HIT_PIXELS = 4;
-const DEPTHS_WHEN_FOLDED = { async: 1, range: 2, function: 0, operator: 1, call: 9, inner: 0, device: 2 };
+const DEPTHS_WHEN_FOLDED = { async: 1, range: 2, function: 0, operator: 1, host: 1, call: 9, inner: 0, device: 2 };
 
-function foldedRows(track) {
-  const rows = track.rows.filter((row) => row.depth < DEPTHS_WHEN_FOLDED[row.band]);
+function foldedRows(track, isJob) {
+  const rows = track.rows.filter((row) => row.depth < DEPTHS_WHEN_FOLDED[row.band] && !(isJob && row.band === "range"));
   return rows.length ? rows : track.rows.slice(0, 1);
 }
 
@@ -53,7 +53,7 @@ export class Panel {
     this.borders = [];
     this.height = this.headHeight;
     fill(this.names, head, this.model.tracks.map((track) => {
-      const few = foldedRows(track);
+      const few = foldedRows(track, this.model.process.isJob);
       const rows = track.open ? track.rows : few;
       const folded = track.rows.length - few.length;
       const height = Math.max(rows.length * ROW_STEP + 2 * TRACK_PADDING, folded ? 42 : 0);

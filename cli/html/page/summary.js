@@ -9,13 +9,9 @@ const SOURCES = {
   nsys: "Nsight Systems export",
 };
 
-// The words before the colon are the headline.
-export function fillVerdict(element, text) {
-  const colon = text.indexOf(": ");
-  const rest = text.slice(colon + 2);
-  element.classList.toggle("long", text.length > 150);
-  if (colon < 0) fill(element, make("strong", text));
-  else fill(element, make("strong", text.slice(0, colon)), rest[0].toUpperCase() + rest.slice(1));
+export function fillVerdict(element, headline, reason) {
+  element.classList.toggle("long", reason.length > 130);
+  fill(element, make("strong", headline), reason[0].toUpperCase() + reason.slice(1));
 }
 
 function showHeader(process) {
@@ -86,18 +82,12 @@ function whatIfText({ pattern, factor, matches, window_ns: window }, process) {
     `the run would take ${duration(window)}: ${duration(Math.abs(gain))} ${gain < 0 ? "more" : "less"}.`;
 }
 
-function stallText(stall) {
-  return `${stall.name ? `${stall.name}: ` : ""}${stall.api} stalls ${counted(stall.count, "time")}; ` +
-    `without that the run is up to ${duration(stall.gain_ns)} shorter. ${stall.advice}`;
-}
-
 function showNotices(process) {
   const warnings = make("details", make("summary", counted(process.warnings.length, "warning")),
     make("ul", process.warnings.map((warning) => make("li", warning))));
   warnings.open = process.vital_notices.length > 0;
   fill(byId("notices"),
     !process.complete && make("p.notice", "The recording is incomplete: the figures cover only what it holds."),
-    process.stalls.filter((stall) => stall.worth_fixing).map((stall) => make("p.what-if", stallText(stall))),
     process.what_ifs.map((whatIf) => make("p.what-if", whatIfText(whatIf, process))),
     process.warnings.length > 0 && warnings,
     !process.findings && make("p.notice", "To keep this file small, it has no findings or timeline " +
@@ -106,12 +96,13 @@ function showNotices(process) {
 
 // The steady steps' verdict is the headline, since a long run is made of them.
 function showVerdicts({ verdict, steady, window_ns: whole }) {
-  fillVerdict(byId("verdict"), (steady || { verdict }).verdict);
+  const { bound_by: bound, reason } = (steady || { verdict }).verdict;
+  fillVerdict(byId("verdict"), bound ? `Bound by ${bound}` : "No verdict", `${reason}.`);
   byId("whole-verdict").hidden = !steady || steady.to_ns - steady.from_ns > whole * 0.8;
   if (!steady) return;
   fill(byId("whole-verdict"),
     `Set-up and warm-up take ${duration(steady.from_ns)}, and the ${counted(steady.count, "steady step")} ` +
-    `${duration(steady.to_ns - steady.from_ns)}, of ${duration(whole)}. The whole run: ${verdict}`);
+    `${duration(steady.to_ns - steady.from_ns)}, of ${duration(whole)}. The whole run: ${verdict.text}`);
 }
 
 export function showSummary(process, categories) {

@@ -8,13 +8,21 @@ export function timeColumn(title, field) {
   return { title, isNumber: true, key: (row) => row[field], cell: (row) => duration(row[field]) };
 }
 
+export function countColumn(title, field) {
+  return { title, isNumber: true, key: (row) => row[field], cell: (row) => number(row[field]) };
+}
+
+export function textColumn(title, field) {
+  return { title, key: (row) => row[field], cell: (row) => titled(make("span", row[field]), row[field]) };
+}
+
 // Unknown values come last either way.
 function compare(a, b, direction) {
   if (a === null || b === null) return (a === null) - (b === null);
   return direction * (typeof a === "string" ? a.localeCompare(b, "en", { numeric: true }) : a - b);
 }
 
-// A column has a title, and functions that give a row's sort key and its cell.
+// A column has a title, and functions that give a row's sort key and its cell. A wide one takes the spare room.
 export class Table {
   constructor(container, columns, sortedBy, isCurrent = () => false) {
     Object.assign(this, { container, columns, isCurrent, rows: [], most: Infinity });
@@ -41,7 +49,7 @@ export class Table {
     Object.assign(this, { rows, most });
     this.shown = sorted.slice(0, most);
     fill(this.body, this.shown.map((row) => make("tr", this.columns.map((column) =>
-      make(column.isNumber ? "td.number" : "td", column.cell(row))))));
+      make(column.isNumber ? "td.number" : column.isWide ? "td.wide" : "td", column.cell(row))))));
     this.markCurrent();
   }
 
@@ -53,7 +61,7 @@ export class Table {
 const OPERATION_COLUMNS = [
   { title: "Name", key: (row) => row.name, cell: (row) => titled(make("span", row.name), row.full || row.name) },
   { title: "Kind", key: (row) => row.kind, cell: (row) => make("span.faint", row.kind.replace("_", " ")) },
-  { title: "Count", isNumber: true, key: (row) => row.count, cell: (row) => number(row.count) },
+  countColumn("Count", "count"),
   timeColumn("Total", "total_ns"),
   timeColumn("Self", "self_ns"),
   timeColumn("On path", "on_path_ns"),

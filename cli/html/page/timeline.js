@@ -10,9 +10,10 @@ import { firstWhere, nearestItem } from "./row.js";
 const NARROWEST_NS = 200;
 
 export class Timeline {
-  constructor(model, onFinding) {
+  // `onEntry` takes the key of the list's entry that the reader has come upon.
+  constructor(model, onEntry) {
     this.model = model;
-    this.onFinding = onFinding;
+    this.onEntry = onEntry;
     this.finding = -1;
     this.panels = [];
     this.setPanels(null);
@@ -96,11 +97,12 @@ export class Timeline {
       fill(byId("selection"), make("span.faint", "Click an event to see what it is and what it waited for."));
       return;
     }
-    const { full, finding } = this.model.labelOf(item);
+    const { full, finding, hostSite } = this.model.labelOf(item);
     const [name, ...facts] = describeItem(this.model, scene, item);
     fill(byId("selection"), make("b", name), make("span.faint", ` · ${facts.join(" · ")}`),
       full && make("code", full));
     if (finding !== this.finding && this.model.process.findings[finding]) this.choose(finding);
+    else if (hostSite >= 0) this.onEntry(`host ${hostSite}`);
   }
 
   // Selects an item, and brings it into sight.
@@ -140,7 +142,7 @@ export class Timeline {
 
   choose(finding) {
     this.finding = finding;
-    this.onFinding(finding);
+    this.onEntry(`wait ${finding}`);
     this.offerScenarios();
   }
 
@@ -156,10 +158,31 @@ export class Timeline {
     if (worst) this.visit(worst);
   }
 
+  showAround(from, to) {
+    this.choose(-1);
+    this.show(from - (to - from) / 2, to + (to - from) / 2);
+  }
+
+  goToLongest(band, test) {
+    const item = this.model.longestOf(band, test);
+    if (!item) return;
+    const [from, to] = [item.row.start[item.index], item.row.end[item.index]];
+    const margin = Math.max((to - from) / 2, Math.min(this.model.process.step_ns || 0, 20 * (to - from)) / 2);
+    this.showAround(from - margin, to + margin);
+    this.visit(item);
+    const { track } = this.model.labelOf(item);
+    if (this.model.trackById.has(track)) this.panels[0].reveal(this.model.trackById.get(track).main);
+  }
+
+  goToSteadyStep() {
+    const { from_ns: from, to_ns: to, mean_ns: step } = this.model.process.steady;
+    this.showAround((from + to - step) / 2, (from + to + step) / 2);
+  }
+
   offerScenarios() {
     const { process } = this.model;
     const chosen = process.findings[this.finding];
-    const all = process.findings.length + process.findings_left_out;
+    const all = process.findings.length + (process.findings_left_out || 0);
     const offers = [];
     const offer = (first, count, words) => {
       const scenario = process.timeline.replays.find((s) => s.first === first && s.count === count);
