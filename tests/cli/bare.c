@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/html/html.h"
 #include "inputs/catalog.h"
+#include "tracecp/parts.h"
 #include "tracecp/recording_reader.h"
 
 bool tc_catalog_search(struct tc_catalog *catalog, const char *path, struct tc_error *error)
@@ -35,6 +36,16 @@ struct tc_trace *tc_catalog_survey(struct tc_catalog *catalog, size_t index, str
 struct tc_trace *tc_input_load(const struct tc_input *input, struct tc_error *error)
 {
     return tc_recording_read(input->path, error);
+}
+
+struct tc_events *tc_catalog_open(struct tc_catalog *catalog, size_t index, struct tc_error *error)
+{
+    return tc_input_open(&catalog->at[index], error);
+}
+
+struct tc_events *tc_input_open(const struct tc_input *input, struct tc_error *error)
+{
+    return tc_events_of_recording(tc_recording_open(input->path, error), error);
 }
 
 bool tc_job_write_html(const struct tc_job *job, const struct tc_options *options, FILE *out,
