@@ -11,6 +11,7 @@
 #include "common/progress.h"
 #include "common/sort.h"
 #include "inputs/catalog.h"
+#include "tracecp/parts.h"
 
 #define MOST_WORKERS 16
 /* A gzipped trace is the worst case. */
@@ -35,24 +36,26 @@ struct work {
     struct tc_error *error;
 };
 
-static bool analyze_trace(struct tc_loaded *loaded, struct tc_trace *trace, const char *path,
+static bool analyze_whole(struct tc_loaded *loaded, struct tc_events *events, const char *path,
                           const struct tc_options *options, struct tc_error *error)
 {
     struct tc_error cause;
+    struct tc_trace *trace = tc_read_window(events, options, &cause);
 
-    *loaded = (struct tc_loaded){trace, tc_analyze(trace, options, &cause)};
+    *loaded = (struct tc_loaded){trace, trace ? tc_analyze(trace, options, &cause) : NULL};
     if (loaded->analysis)
         return true;
     tc_trace_free(trace);
+    *loaded = (struct tc_loaded){0};
     return tc_fail(error, "%s: %s", path, cause.message);
 }
 
 bool tc_load(struct tc_loaded *loaded, const struct tc_input *input,
              const struct tc_options *options, struct tc_error *error)
 {
-    struct tc_trace *trace = tc_input_load(input, error);
+    struct tc_events *events = tc_input_open(input, error);
 
-    return trace && analyze_trace(loaded, trace, input->path, options, error);
+    return events && analyze_whole(loaded, events, input->path, options, error);
 }
 
 struct tc_report *tc_unload(struct tc_loaded *loaded)
@@ -81,7 +84,6 @@ static void analyze_one(struct work *work, size_t index)
     struct tc_job *job = work->job;
     struct tc_options options = *work->options;
     struct failure failure = {.index = index};
-    struct tc_loaded loaded;
     char stage[80] = "reading the input";
 
     options.progress = job->count == 1 ? show_stage : NULL;
@@ -95,17 +97,18 @@ static void analyze_one(struct work *work, size_t index)
         job->reports[index] =
             tc_report_anew(work->earlier->kept[index].analysis, &options, &failure.error);
     } else {
-        struct tc_trace *trace = tc_catalog_survey(&job->catalog, index, &failure.error);
+        struct tc_events *events = tc_catalog_open(&job->catalog, index, &failure.error);
+        const char *path = job->catalog.at[index].path;
+        struct tc_error cause;
 
-        failure.is_of_reading = !trace;
-        if (trace &&
-            analyze_trace(&loaded, trace, job->catalog.at[index].path, &options, &failure.error)) {
-            job->reports[index] = tc_analysis_report(loaded.analysis);
-            /* The size of a pipe is 0, so what cannot be read again is always kept. */
-            if (job->catalog.facts[index].bytes < work->largest_kept_bytes)
-                job->kept[index] = loaded;
-            else
-                tc_unload(&loaded);
+        failure.is_of_reading = !events;
+        /* The size of a pipe is 0, so what cannot be read again is always kept. */
+        if (events && job->catalog.facts[index].bytes < work->largest_kept_bytes &&
+            (job->catalog.facts[index].bytes == 0 || !tc_is_long(events, &options))) {
+            if (analyze_whole(&job->kept[index], events, path, &options, &failure.error))
+                job->reports[index] = tc_analysis_report(job->kept[index].analysis);
+        } else if (events && !(job->reports[index] = tc_report_on(events, &options, &cause))) {
+            tc_fail(&failure.error, "%s: %s", path, cause.message);
         }
     }
     if (job->reports[index])
