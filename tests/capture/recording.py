@@ -37,6 +37,7 @@ RECORDS = {
     10: ("contexts", "<2xHII", "context device legacy_stream"),
     11: ("devices", "<4xII", "name device"),
     12: ("collectives", "<8xqQqiiiI", "time_ns communicator bytes peer rank rank_count sequence"),
+    13: ("samples", "<xBHIIIqqI", "activity count thread stack holder start_ns end_ns period_ns"),
 }
 
 
