@@ -29,6 +29,7 @@ struct work {
     const struct tc_options *options;
     const struct tc_job *earlier;
     uint64_t largest_kept_bytes; /* of input; 0 keeps none */
+    uint32_t threads_each;       /* for the parts of one process; 0 if it has the machine */
     struct tc_progress progress;
     atomic_size_t next;
     pthread_mutex_t lock;
@@ -67,49 +68,80 @@ struct tc_report *tc_unload(struct tc_loaded *loaded)
     return report;
 }
 
-static void show_stage(const char *stage, void *context)
+/* One process, in the hands of one worker. */
+struct task {
+    struct work *work;
+    size_t index;
+};
+
+static void show_stage(const char *stage, void *task)
 {
-    tc_progress_stage(stage, &((struct work *)context)->progress);
+    tc_progress_stage(stage, &((struct task *)task)->work->progress);
 }
 
-static bool ask_caller(const struct tc_finding *finding, void *context)
+static bool ask_caller(const struct tc_finding *finding, void *task)
 {
-    const struct tc_options *options = ((struct work *)context)->options;
+    const struct tc_options *options = ((struct task *)task)->work->options;
 
     return options->accept && options->accept(finding, options->context);
+}
+
+static bool summarize(const struct tc_part_view *part, void *context)
+{
+    const struct task *task = context;
+    struct tc_job *job = task->work->job;
+    bool is_alone = job->count == 1 && job->catalog.facts[task->index].processes_to_add == 0;
+
+    return tc_summarize(&job->summaries[task->index], part->analysis, part->origin_ns, is_alone);
+}
+
+static struct tc_report *analyze_to_keep(struct task *task, struct tc_events *events,
+                                         const struct tc_options *options, struct tc_error *error)
+{
+    const char *path = task->work->job->catalog.at[task->index].path;
+    struct tc_loaded *kept = &task->work->job->kept[task->index];
+
+    if (!analyze_whole(kept, events, path, options, error))
+        return NULL;
+    if (summarize(&(struct tc_part_view){.analysis = kept->analysis}, task))
+        return tc_analysis_report(kept->analysis);
+    tc_report_free(tc_unload(kept));
+    tc_fail(error, "%s: not enough memory to analyze it", path);
+    return NULL;
 }
 
 static void analyze_one(struct work *work, size_t index)
 {
     struct tc_job *job = work->job;
     struct tc_options options = *work->options;
+    struct task task = {work, index};
     struct failure failure = {.index = index};
     char stage[80] = "reading the input";
 
     options.progress = job->count == 1 ? show_stage : NULL;
     options.accept = ask_caller;
-    options.context = work;
+    options.visit_part = summarize;
+    options.threads = options.threads ? options.threads : work->threads_each;
+    options.context = &task;
     if (job->count > 1)
         snprintf(stage, sizeof stage, "analyzing process %zu of %zu", index + 1, job->count);
-    show_stage(stage, work);
+    show_stage(stage, &task);
 
     if (work->earlier && work->earlier->kept[index].analysis) {
         job->reports[index] =
             tc_report_anew(work->earlier->kept[index].analysis, &options, &failure.error);
+        job->summaries[index] = tc_rank_summary_share(work->earlier->summaries[index]);
     } else {
         struct tc_events *events = tc_catalog_open(&job->catalog, index, &failure.error);
-        const char *path = job->catalog.at[index].path;
         struct tc_error cause;
 
         failure.is_of_reading = !events;
         /* The size of a pipe is 0, so what cannot be read again is always kept. */
         if (events && job->catalog.facts[index].bytes < work->largest_kept_bytes &&
-            (job->catalog.facts[index].bytes == 0 || !tc_is_long(events, &options))) {
-            if (analyze_whole(&job->kept[index], events, path, &options, &failure.error))
-                job->reports[index] = tc_analysis_report(job->kept[index].analysis);
-        } else if (events && !(job->reports[index] = tc_report_on(events, &options, &cause))) {
-            tc_fail(&failure.error, "%s: %s", path, cause.message);
-        }
+            (job->catalog.facts[index].bytes == 0 || !tc_is_long(events, &options)))
+            job->reports[index] = analyze_to_keep(&task, events, &options, &failure.error);
+        else if (events && !(job->reports[index] = tc_report_on(events, &options, &cause)))
+            tc_fail(&failure.error, "%s: %s", job->catalog.at[index].path, cause.message);
     }
     if (job->reports[index])
         return;
@@ -128,14 +160,19 @@ static void *take_work(void *context)
     return NULL;
 }
 
-static size_t worker_count(size_t processes, uint64_t largest)
+static size_t core_count(void)
 {
     cpu_set_t cores;
 
-    if (processes < 2 || sched_getaffinity(0, sizeof cores, &cores) != 0)
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+}
+
+static size_t worker_count(size_t processes, uint64_t largest)
+{
+    if (processes < 2)
         return 1;
     size_t fitting = tc_spare_memory() / MEMORY_PER_BYTE / largest;
-    return TC_MIN(TC_MIN(processes, fitting), TC_MIN((size_t)CPU_COUNT(&cores), MOST_WORKERS));
+    return TC_MIN(TC_MIN(processes, fitting), TC_MIN(core_count(), MOST_WORKERS));
 }
 
 /* By insertion, which keeps the given order among equals. */
@@ -146,6 +183,7 @@ static void order_by_rank(struct tc_job *job)
         struct tc_input input = job->catalog.at[i];
         struct tc_input_facts facts = job->catalog.facts[i];
         struct tc_loaded kept = job->kept[i];
+        struct tc_rank_summary *summary = job->summaries[i];
         size_t place = i;
 
         for (; place > 0 && job->reports[place - 1]->run.rank > report->run.rank; place--) {
@@ -153,11 +191,13 @@ static void order_by_rank(struct tc_job *job)
             job->catalog.at[place] = job->catalog.at[place - 1];
             job->catalog.facts[place] = job->catalog.facts[place - 1];
             job->kept[place] = job->kept[place - 1];
+            job->summaries[place] = job->summaries[place - 1];
         }
         job->reports[place] = report;
         job->catalog.at[place] = input;
         job->catalog.facts[place] = facts;
         job->kept[place] = kept;
+        job->summaries[place] = summary;
     }
 }
 
@@ -174,7 +214,8 @@ static void take_known_reports(struct tc_job *job, struct tc_known_reports *know
     for (size_t i = 0; i < job->count; i++) {
         struct tc_known_report *found = tc_known_report(known, job->catalog.at[i].path);
 
-        if (found) {
+        /* A report alone cannot be joined to other ranks. */
+        if (found && found->report && found->report->communication_ns <= 0) {
             job->reports[i] = found->report;
             found->report = NULL;
         }
@@ -194,8 +235,14 @@ static bool make_room(struct tc_job *job)
     if (!kept)
         return false;
     job->kept = kept;
+    struct tc_rank_summary **summaries =
+        reallocarray((void *)job->summaries, count + 1, sizeof(struct tc_rank_summary *));
+    if (!summaries)
+        return false;
+    job->summaries = summaries;
     for (; job->count < count; job->count++) {
         reports[job->count] = NULL;
+        summaries[job->count] = NULL;
         kept[job->count] = (struct tc_loaded){0};
     }
     return true;
@@ -220,8 +267,9 @@ static bool analyze_inputs(struct work *work, struct tc_known_reports *known)
     work->next = first;
     work->progress = tc_progress_start(largest > SLOW_INPUT_BYTES);
     work->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    for (size_t wanted = worker_count(job->count - first, largest);
-         started + 1 < wanted && pthread_create(&workers[started], NULL, take_work, work) == 0;)
+    size_t wanted = worker_count(job->count - first, largest);
+    work->threads_each = wanted > 1 ? (uint32_t)(core_count() / wanted) : 0;
+    while (started + 1 < wanted && pthread_create(&workers[started], NULL, take_work, work) == 0)
         started++;
     take_work(work);
     while (started > 0)
@@ -265,6 +313,7 @@ static bool has_all_reports(const struct work *work)
 static void free_process(struct tc_job *job, size_t index)
 {
     tc_report_free(job->kept[index].analysis ? tc_unload(&job->kept[index]) : job->reports[index]);
+    tc_rank_summary_free(job->summaries[index]);
 }
 
 static void drop_left_out(struct tc_job *job)
@@ -279,6 +328,7 @@ static void drop_left_out(struct tc_job *job)
         }
         job->reports[count] = job->reports[i];
         job->kept[count] = job->kept[i];
+        job->summaries[count] = job->summaries[i];
         job->catalog.at[count] = job->catalog.at[i];
         job->catalog.facts[count++] = job->catalog.facts[i];
     }
@@ -294,8 +344,7 @@ static bool conclude(struct work *work, bool ok)
         return false;
     drop_left_out(work->job);
     order_by_rank(work->job);
-    return (tc_job_add_notices(work->job) && tc_job_merge(work->job)) ||
-           tc_fail(work->error, "not enough memory");
+    return tc_job_conclude(work->job) || tc_fail(work->error, "not enough memory");
 }
 
 /* What one `tracecp run` recorded is one run, however its processes follow each other. */
@@ -354,7 +403,10 @@ void tc_job_free(struct tc_job *job)
         free_process(job, i);
     free((void *)job->reports);
     free(job->kept);
-    free(job->findings);
+    free((void *)job->summaries);
+    if (job->pool)
+        tc_pool_clear(job->pool);
+    free(job->pool);
     tc_catalog_free(&job->catalog);
     *job = (struct tc_job){0};
 }

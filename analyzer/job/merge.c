@@ -1,12 +1,12 @@
-/* Merges the findings of several processes by site, and finds the one that the others wait for. */
-#include <stdlib.h>
-
-#include "analyzer/model/thresholds.h"
+/* Merges the findings and the host sites of several processes by site. */
+#include "analyzer/job/joining.h"
 #include "common/sort.h"
-#include "tracecp/job.h"
 
 struct member {
-    const struct tc_finding *finding;
+    const struct tc_finding *finding; /* or else */
+    const struct tc_host_site *host_site;
+    const char *site;
+    int64_t weight_ns;
     const struct tc_report *report;
     size_t process;
 };
@@ -36,16 +36,26 @@ static int64_t fix_gain(const struct member *member)
     return member->report->fixes.at[member->finding->fix].gain_ns;
 }
 
-static int by_site_then_gain(const void *left, const void *right, void *context)
+static int64_t host_total(const struct member *member)
+{
+    return member->host_site->total_ns;
+}
+
+static int64_t host_gain(const struct member *member)
+{
+    return member->host_site->gain_ns;
+}
+
+static int by_site_then_weight(const void *left, const void *right, void *context)
 {
     const struct member *a = left, *b = right;
-    int by_site = tc_compare_text(a->finding->site, b->finding->site);
+    int by_site = tc_compare_text(a->site, b->site);
 
     (void)context;
     if (by_site != 0)
         return by_site;
-    return fix_gain(a) != fix_gain(b) ? TC_ORDER(fix_gain(a), fix_gain(b))
-                                      : TC_ORDER(a->process, b->process);
+    return a->weight_ns != b->weight_ns ? TC_ORDER(a->weight_ns, b->weight_ns)
+                                        : TC_ORDER(a->process, b->process);
 }
 
 static int least_first(const void *a, const void *b, void *context)
@@ -79,6 +89,8 @@ static struct tc_merged_finding merge(const struct member *members, size_t count
         .gain_low_ns = spread_of(members, count, gain_low, values),
         .potential_ns = spread_of(members, count, potential, values),
         .fix_gain_ns = spread_of(members, count, fix_gain, values),
+        .job_gain = TC_NO_JOB_GAIN,
+        .job_fix_gain = TC_NO_JOB_GAIN,
     };
 
     for (size_t i = 0; i < count; i++) {
@@ -91,15 +103,42 @@ static struct tc_merged_finding merge(const struct member *members, size_t count
     return merged;
 }
 
-static int most_valuable_first(const void *left, const void *right, void *context)
+static struct tc_merged_host_site merge_host_site(const struct member *members, size_t count,
+                                                  int64_t *values)
+{
+    struct tc_merged_host_site merged = {members[count - 1].host_site,
+                                         members[count - 1].report,
+                                         (uint32_t)count,
+                                         spread_of(members, count, host_total, values),
+                                         spread_of(members, count, host_gain, values),
+                                         TC_UNKNOWN,
+                                         TC_NO_JOB_GAIN,
+                                         false};
+
+    for (size_t i = 0; i < count; i++)
+        merged.worth_fixing |= members[i].host_site->worth_fixing;
+    return merged;
+}
+
+static int by_job_gain(const struct tc_job *job, struct tc_job_gain a, struct tc_job_gain b)
+{
+    if (!job->joined)
+        return 0;
+    int by_steps =
+        TC_ORDER(tc_gain_that_counts(job->joined, b), tc_gain_that_counts(job->joined, a));
+    return by_steps ? by_steps : TC_ORDER(b.run_ns, a.run_ns);
+}
+
+static int most_valuable_first(const void *left, const void *right, void *job)
 {
     const struct tc_merged_finding *a = left, *b = right;
 
-    (void)context;
     if (a->worth_fixing != b->worth_fixing)
         return a->worth_fixing ? -1 : 1;
     if (a->pays_in_steps != b->pays_in_steps)
         return a->pays_in_steps ? -1 : 1;
+    if (by_job_gain(job, a->job_fix_gain, b->job_fix_gain))
+        return by_job_gain(job, a->job_fix_gain, b->job_fix_gain);
     if (a->fix_gain_ns.median != b->fix_gain_ns.median)
         return TC_ORDER(b->fix_gain_ns.median, a->fix_gain_ns.median);
     if (a->blocked_ns.median != b->blocked_ns.median)
@@ -107,58 +146,73 @@ static int most_valuable_first(const void *left, const void *right, void *contex
     return tc_compare_text(a->finding->site, b->finding->site);
 }
 
-/* A collective ends on all ranks at once, so it is shortest on the one that arrives last. */
-static void find_straggler(struct tc_job *job, int64_t *values)
+static int most_valuable_host_site_first(const void *left, const void *right, void *job)
 {
-    const struct tc_report *shortest = NULL;
-    size_t count = 0;
+    const struct tc_merged_host_site *a = left, *b = right;
+
+    if (a->worth_fixing != b->worth_fixing)
+        return a->worth_fixing ? -1 : 1;
+    if (by_job_gain(job, a->job_gain, b->job_gain))
+        return by_job_gain(job, a->job_gain, b->job_gain);
+    /* A single process has its own order. */
+    if (((const struct tc_job *)job)->count == 1)
+        return TC_ORDER(a->site, b->site);
+    if (a->gain_ns.most != b->gain_ns.most)
+        return TC_ORDER(b->gain_ns.most, a->gain_ns.most);
+    return a->total_ns.most != b->total_ns.most ? TC_ORDER(b->total_ns.most, a->total_ns.most)
+                                                : tc_compare_text(a->site->site, b->site->site);
+}
+
+void tc_order_sites(struct tc_job *job)
+{
+    tc_sort(job->findings, job->finding_count, sizeof *job->findings, most_valuable_first, job);
+    tc_sort(job->host_sites.at, job->host_sites.count, sizeof *job->host_sites.at,
+            most_valuable_host_site_first, job);
+}
+
+static size_t end_of_site(const struct member *members, size_t first, size_t count)
+{
+    size_t end = first;
+
+    while (end < count && tc_compare_text(members[first].site, members[end].site) == 0)
+        end++;
+    return end;
+}
+
+void tc_merge_sites(struct tc_job *job, struct tc_pool *scratch)
+{
+    TC_ARRAY(struct member) waits = {0}, hosts = {0};
 
     for (size_t i = 0; i < job->count; i++) {
         const struct tc_report *report = job->reports[i];
-        /* Only processes that ran together can wait for each other. */
-        if (report->communication_ns <= 0 || job->catalog.facts[i].age > 0)
-            continue;
-        values[count++] = report->communication_ns;
-        if (!shortest || report->communication_ns < shortest->communication_ns)
-            shortest = report;
-    }
-    job->peers_wait_ns = TC_UNKNOWN;
-    if (!shortest || count < 2)
-        return;
-    tc_sort(values, count, sizeof *values, least_first, NULL);
-    job->peers_wait_ns = values[count / 2] - shortest->communication_ns;
-    if (job->peers_wait_ns > shortest->window_ns / TC_STRAGGLER_PART)
-        job->straggler = shortest;
-}
 
-bool tc_job_merge(struct tc_job *job)
-{
-    size_t count = 0;
+        for (uint32_t k = 0; k < report->findings.count; k++) {
+            const struct tc_finding *finding = &report->findings.at[k];
 
-    for (size_t i = 0; i < job->count; i++)
-        count += job->reports[i]->findings.count;
-    struct member *members = calloc(count + 1, sizeof *members);
-    int64_t *values = calloc(job->count + 1, sizeof *values);
-    job->findings = calloc(count + 1, sizeof *job->findings);
-    bool has_memory = members && values && job->findings;
-
-    if (has_memory) {
-        struct member *next = members;
-        for (size_t i = 0; i < job->count; i++)
-            for (uint32_t k = 0; k < job->reports[i]->findings.count; k++)
-                *next++ = (struct member){&job->reports[i]->findings.at[k], job->reports[i], i};
-        tc_sort(members, count, sizeof *members, by_site_then_gain, NULL);
-        for (size_t first = 0, end = 0; first < count; first = end) {
-            while (end < count &&
-                   tc_compare_text(members[first].finding->site, members[end].finding->site) == 0)
-                end++;
-            job->findings[job->finding_count++] = merge(members + first, end - first, values);
+            TC_APPEND(scratch, waits,
+                      (struct member){finding, NULL, finding->site,
+                                      report->fixes.at[finding->fix].gain_ns, report, i});
         }
-        tc_sort(job->findings, job->finding_count, sizeof *job->findings, most_valuable_first,
-                NULL);
-        find_straggler(job, values);
+        for (uint32_t k = 0; k < report->host_sites.count; k++) {
+            const struct tc_host_site *site = &report->host_sites.at[k];
+
+            TC_APPEND(scratch, hosts,
+                      (struct member){NULL, site, site->site, site->total_ns, report, i});
+        }
     }
-    free(members);
-    free(values);
-    return has_memory;
+    int64_t *values = TC_NEW(scratch, int64_t, TC_MAX(waits.count, hosts.count));
+
+    tc_sort(waits.at, waits.count, sizeof *waits.at, by_site_then_weight, NULL);
+    tc_sort(hosts.at, hosts.count, sizeof *hosts.at, by_site_then_weight, NULL);
+    job->findings = TC_NEW(job->pool, struct tc_merged_finding, waits.count);
+    for (size_t first = 0, end; first < waits.count; first = end) {
+        end = end_of_site(waits.at, first, waits.count);
+        job->findings[job->finding_count++] = merge(waits.at + first, end - first, values);
+    }
+    for (size_t first = 0, end; first < hosts.count; first = end) {
+        end = end_of_site(hosts.at, first, hosts.count);
+        TC_APPEND(job->pool, job->host_sites,
+                  merge_host_site(hosts.at + first, end - first, values));
+    }
+    tc_order_sites(job);
 }

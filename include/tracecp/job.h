@@ -108,12 +108,22 @@ bool tc_job_revise(struct tc_job *job, const struct tc_job *earlier,
                    const struct tc_options *options, struct tc_error *error);
 void tc_job_free(struct tc_job *job);
 
-/* Says in every report that inputs were unread, or are of several runs; false if memory is short.
+/*
+ * Adds an analysis, of a whole run or of its next part, to what the job keeps of that process.
+ * `shift_ns` leads from its times to those of the process's report. A process that has no
+ * collectives gets no summary, nor does one that `is_alone` unless it drives several devices.
+ * False if memory is short.
  */
-bool tc_job_add_notices(struct tc_job *job);
-/* Fills in the findings and the straggler from the reports; false if memory is short. */
-bool tc_job_merge(struct tc_job *job);
-/* The one that holds up the job: the straggler, or else the longest that has a verdict. */
+bool tc_summarize(struct tc_rank_summary **summary, const struct tc_analysis *analysis,
+                  int64_t shift_ns, bool is_alone);
+/* For one more owner, who frees it too. Both take NULL. */
+struct tc_rank_summary *tc_rank_summary_share(struct tc_rank_summary *summary);
+void tc_rank_summary_free(struct tc_rank_summary *summary);
+
+/* Fills in the rest of a job from its reports and summaries; false if memory is short. */
+bool tc_job_conclude(struct tc_job *job);
+/* The one that holds up the job: the straggler, the one with most of its path, or else the longest
+ * that has a verdict. */
 size_t tc_job_leader(const struct tc_job *job);
 
 /* With ranks missing, a job is joined but has none. */
@@ -129,7 +139,12 @@ struct tc_job_gain tc_job_gain_of(const struct tc_job *job, const char *const *s
 void tc_visit_leg(const struct tc_analysis *analysis, const struct tc_leg *leg,
                   void (*visit)(const struct tc_segment *segment, void *context), void *context);
 
-/* With one process, each of these writes just its report. */
+static inline bool tc_job_has_own_report(const struct tc_job *job)
+{
+    return job->count > 1 || job->joined || job->hang;
+}
+
+/* Without that, each of these writes just the process's. */
 void tc_job_write_json(const struct tc_job *job, FILE *out);
 void tc_job_write_text(const struct tc_job *job, FILE *out, struct tc_text_style style);
 void tc_job_write_summary(const struct tc_job *job, FILE *out, struct tc_text_style style);

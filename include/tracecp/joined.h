@@ -62,11 +62,19 @@ struct tc_collective_totals {
     const char *communicator; /* "ranks 0-7" */
     enum tc_collective_kind operation;
     uint32_t rank_count;
-    int64_t count, bytes;
+    int64_t count;
+    int64_t bytes; /* of the whole buffers */
     int64_t transfer_ns, imbalance_ns;
     int64_t overlap_ns; /* of those two, while other kernels ran on the device */
     int64_t on_path_ns;
 };
+
+/* In bytes a second: the size over the transfer's time, and what that makes each link carry. */
+struct tc_bandwidth {
+    int64_t algorithm, bus;
+};
+
+struct tc_bandwidth tc_bandwidth_of(const struct tc_collective_totals *totals);
 
 /* The path, for as long as it stays on one rank. */
 struct tc_leg {

@@ -1,9 +1,17 @@
-/* What is true of a job's inputs as a whole goes into every report, and so every output. */
+/* Runs the stages that make one answer of the processes' reports. */
 #include <inttypes.h>
 
-#include "common/pool.h"
-#include "tracecp/job.h"
+#include <stdlib.h>
 
+#include "analyzer/job/joining.h"
+
+void tc_job_notice(struct tc_job *job, enum tc_notice_code code, int64_t count, const char *text)
+{
+    if (count > 0)
+        TC_APPEND(job->pool, job->notices, (struct tc_notice){code, count, text});
+}
+
+/* What is true of the inputs as a whole goes into every report, and so into every output. */
 static void add_notices(struct tc_report *report, const struct tc_catalog *catalog)
 {
     const char *first_missed = NULL;
@@ -41,10 +49,32 @@ static bool try_to_add_notices(struct tc_report *report, const struct tc_catalog
     return true;
 }
 
-bool tc_job_add_notices(struct tc_job *job)
+static bool try_to_conclude(struct tc_job *job, struct tc_pool *scratch)
 {
+    jmp_buf on_failure;
+
+    if (setjmp(on_failure) != 0)
+        return false;
+    job->pool->on_failure = scratch->on_failure = &on_failure;
+    tc_merge_sites(job, scratch);
+    tc_find_hang(job, scratch);
+    tc_join_ranks(job, scratch);
+    tc_order_sites(job);
+    tc_rank_job_fixes(job, scratch);
+    tc_find_straggler(job, scratch);
+    return true;
+}
+
+bool tc_job_conclude(struct tc_job *job)
+{
+    struct tc_pool scratch = {0};
+
     for (size_t i = 0; i < job->count; i++)
         if (!try_to_add_notices(job->reports[i], &job->catalog))
             return false;
-    return true;
+    job->pool = calloc(1, sizeof *job->pool);
+    bool has_memory = job->pool && try_to_conclude(job, &scratch);
+
+    tc_pool_clear(&scratch);
+    return has_memory;
 }

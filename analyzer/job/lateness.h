@@ -1,0 +1,48 @@
+/* What the stages that explain lateness share. Each edits the job further, and replays it. */
+#ifndef TRACECP_JOB_LATENESS_H
+#define TRACECP_JOB_LATENESS_H
+
+#include "analyzer/job/joining.h"
+
+enum tc_side {
+    TC_SIDE_HOST,
+    TC_SIDE_KERNELS,
+    TC_SIDE_COPIES,
+    TC_SIDE_COUNT
+};
+
+/* Times are in the judged part of the run. */
+struct tc_work {
+    int64_t ns[TC_SIDE_COUNT];
+    int64_t launches, upload_bytes;
+};
+
+struct tc_comparison {
+    struct tc_joining *joining;
+    struct tc_work *work; /* by process */
+    struct tc_work usual; /* the lower median of each figure */
+    int64_t *usual_ns;    /* likewise, by item */
+};
+
+/* What one process, or the path, has more of than the usual rank. */
+struct tc_excess {
+    int64_t ns[TC_SIDE_COUNT];
+    enum tc_side side; /* with most */
+    uint32_t item;     /* of that side, with most; TC_NONE if there is none */
+    int64_t item_ns;
+};
+
+struct tc_comparison tc_compare_ranks(struct tc_joining *joining);
+/* With `on_path_only`, as far as that lies on the job's path. */
+struct tc_excess tc_excess_of(const struct tc_comparison *comparison, uint32_t process,
+                              bool on_path_only);
+struct tc_excess tc_excess_of_path(const struct tc_comparison *comparison);
+/* Edits a process so that it does no more than the usual one. */
+void tc_remove_excess(const struct tc_comparison *comparison, uint32_t process,
+                      struct tc_job_edit edit);
+
+/* Fills in the cause and the texts. `process` is TC_NONE if the excess is the path's. */
+void tc_describe_lateness(const struct tc_comparison *comparison, uint32_t process,
+                          struct tc_excess excess, struct tc_lateness *lateness);
+
+#endif

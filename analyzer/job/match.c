@@ -1,0 +1,245 @@
+/* Finds which calls on different ranks are one collective: by sequence, or else by order. */
+#include <string.h>
+
+#include "analyzer/job/series.h"
+#include "common/sort.h"
+
+/* A rank's nameless collectives are tried against so many of the communicators seen last. */
+#define MOST_GROUPS_TRIED 64
+
+/* Series that belong together. */
+struct group {
+    const struct tc_series *model;
+    uint32_t *meetings; /* by the model's call; NULL if they go by sequence */
+    uint32_t number;
+};
+
+struct seat {
+    uint32_t meeting, rank, op;
+};
+
+struct matcher {
+    struct tc_joining *joining;
+    struct tc_pool *scratch;
+    TC_ARRAY(struct tc_series) series;
+    TC_ARRAY(struct group) groups; /* of the channel in hand */
+    uint32_t group_count;
+    struct tc_map *attended;                           /* by group and rank */
+    struct tc_map *kinds;                              /* by group and operation */
+    TC_ARRAY(const struct tc_rank_call *) first_calls; /* by meeting */
+    TC_ARRAY(struct seat) seats;
+    TC_ARRAY(bool) is_pair, is_by_order, is_share;
+};
+
+static uint32_t rank_on(const struct tc_joined *joined, uint32_t process, uint32_t device)
+{
+    uint32_t rank = joined->graph->processes[process].first_rank;
+
+    while (joined->ranks.at[rank].device != device)
+        rank++;
+    return rank;
+}
+
+static void collect_series(struct matcher *matcher, uint32_t process, struct tc_interner *channels)
+{
+    const struct tc_joining *joining = matcher->joining;
+    const struct tc_rank_summary *summary = joining->graph->processes[process].summary;
+    struct tc_pool *pool = tc_pool_within(matcher->scratch);
+    struct tc_interner *sides = tc_pool_interner(pool);
+    uint32_t first = matcher->series.count;
+
+    for (uint32_t i = 0; i < summary->calls.count; i++) {
+        const struct tc_rank_call *call = &summary->calls.at[i];
+
+        if (call->op == TC_NONE)
+            continue;
+        const struct tc_rank_op *op = &summary->ops.at[call->op];
+        struct {
+            struct tc_channel channel;
+            uint32_t device, lane;
+        } side = {tc_channel_of(call), op->device, call->communicator ? 0 : op->lane};
+        uint32_t index = first + tc_pool_intern(pool, sides, &side, sizeof side);
+
+        if (index == matcher->series.count)
+            TC_APPEND(matcher->scratch, matcher->series,
+                      (struct tc_series){
+                          summary, .origin_ns = joining->job->catalog.facts[process].first_ns,
+                          .rank = rank_on(joining->joined, process, op->device),
+                          .channel = tc_pool_intern(matcher->scratch, channels, &side.channel,
+                                                    sizeof side.channel)});
+        TC_APPEND(matcher->scratch, matcher->series.at[index].calls, i);
+    }
+    tc_pool_release(matcher->scratch, pool);
+}
+
+static uint32_t new_meeting(struct matcher *matcher, const struct group *group,
+                            const struct tc_rank_call *call)
+{
+    struct tc_joining *joining = matcher->joining;
+    struct tc_joined *joined = joining->joined;
+    uint32_t kind =
+        tc_pool_number(matcher->scratch, matcher->kinds, tc_pair(group->number, call->kind));
+
+    if (kind == joined->kinds.count) {
+        TC_APPEND(
+            joining->pool, joined->kinds,
+            (struct tc_collective_totals){
+                .operation = call->kind,
+                .rank_count = call->way != TC_WAY_ALL ? 2 : (uint32_t)TC_MAX(call->rank_count, 0)});
+        TC_APPEND(joining->scratch, matcher->is_pair, call->way != TC_WAY_ALL);
+        TC_APPEND(joining->scratch, matcher->is_by_order, group->meetings != NULL);
+        TC_APPEND(joining->scratch, matcher->is_share, call->is_share);
+    }
+    TC_APPEND(
+        joining->pool, joined->meetings,
+        (struct tc_meeting){.bytes = call->bytes < 0 ? TC_UNKNOWN : call->bytes, .kind = kind});
+    TC_APPEND(matcher->scratch, matcher->first_calls, call);
+    return joined->meetings.count - 1;
+}
+
+static void seat(struct matcher *matcher, uint32_t meeting, const struct tc_series *series,
+                 uint32_t index)
+{
+    matcher->joining->joined->meetings.at[meeting].member_count++;
+    TC_APPEND(matcher->scratch, matcher->seats,
+              (struct seat){meeting, series->rank, tc_call_in(series, index)->op});
+}
+
+static void match_by_sequence(struct matcher *matcher, const struct tc_series *series,
+                              uint32_t count)
+{
+    struct group group = {.number = matcher->group_count++};
+    struct tc_pool *pool = tc_pool_within(matcher->scratch);
+    struct tc_map *meetings = tc_pool_map(pool);
+
+    for (const struct tc_series *end = series + count; series < end; series++) {
+        for (uint32_t i = 0; i < series->calls.count; i++) {
+            const struct tc_rank_call *call = tc_call_in(series, i);
+            uint32_t meeting = tc_map_get(meetings, call->sequence);
+
+            if (meeting == TC_NONE)
+                tc_pool_put(pool, meetings, call->sequence,
+                            meeting = new_meeting(matcher, &group, call));
+            if (tc_calls_agree(call, matcher->first_calls.at[meeting]))
+                seat(matcher, meeting, series, i);
+        }
+    }
+    tc_pool_release(matcher->scratch, pool);
+}
+
+static void join_group(struct matcher *matcher, struct group *group, const struct tc_series *series,
+                       const uint32_t *likes)
+{
+    for (uint32_t i = 0; i < series->calls.count; i++) {
+        if (likes[i] == TC_NONE)
+            continue;
+        uint32_t *meeting = &group->meetings[likes[i]];
+
+        if (*meeting == TC_NONE)
+            seat(matcher,
+                 *meeting = new_meeting(matcher, group, tc_call_in(group->model, likes[i])),
+                 group->model, likes[i]);
+        seat(matcher, *meeting, series, i);
+    }
+}
+
+static void match_by_order(struct matcher *matcher, const struct tc_series *series)
+{
+    uint32_t *likes = TC_NEW(matcher->scratch, uint32_t, series->calls.count);
+    bool is_named = tc_call_in(series, 0)->communicator != 0;
+    uint32_t count = matcher->groups.count, found = TC_NONE;
+
+    for (uint32_t i = count; found == TC_NONE && i > 0 && count - i < MOST_GROUPS_TRIED; i--) {
+        struct group *group = &matcher->groups.at[i - 1];
+
+        if (tc_map_get(matcher->attended, tc_pair(group->number, series->rank)) == TC_NONE &&
+            tc_line_up(group->model, series, is_named, likes)) {
+            join_group(matcher, group, series, likes);
+            found = group->number;
+        }
+    }
+    if (found == TC_NONE)
+        TC_APPEND(matcher->scratch, matcher->groups,
+                  (struct group){series, tc_pool_indexes(matcher->scratch, series->calls.count),
+                                 found = matcher->group_count++});
+    tc_pool_put(matcher->scratch, matcher->attended, tc_pair(found, series->rank), 0);
+    tc_pool_release(matcher->scratch, likes);
+}
+
+static int by_channel_then_longest(const void *left, const void *right, void *context)
+{
+    const struct tc_series *a = left, *b = right;
+
+    (void)context;
+    if (a->channel != b->channel)
+        return TC_ORDER(a->channel, b->channel);
+    if (a->calls.count != b->calls.count)
+        return TC_ORDER(b->calls.count, a->calls.count);
+    return a->rank != b->rank ? TC_ORDER(a->rank, b->rank)
+                              : TC_ORDER(a->calls.at[0], b->calls.at[0]);
+}
+
+static bool has_sequences(const struct tc_series *series)
+{
+    for (uint32_t i = 0; i < series->calls.count; i++)
+        if (tc_call_in(series, i)->sequence == 0)
+            return false;
+    return true;
+}
+
+static void add_members(const struct matcher *matcher)
+{
+    struct tc_joining *joining = matcher->joining;
+    struct tc_joined *joined = joining->joined;
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < joined->meetings.count; i++) {
+        joined->meetings.at[i].first_member = count;
+        count += joined->meetings.at[i].member_count;
+        joined->meetings.at[i].member_count = 0;
+    }
+    joined->members.at = TC_NEW(joining->scratch, struct tc_member, count);
+    joined->members.count = joined->members.capacity = count;
+    joining->graph->attendances = TC_NEW(joining->scratch, struct tc_attendance, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct seat *seat = &matcher->seats.at[i];
+        struct tc_meeting *meeting = &joined->meetings.at[seat->meeting];
+        uint32_t member = meeting->first_member + meeting->member_count++;
+
+        joining->graph->attendances[member] = (struct tc_attendance){.op = seat->op};
+        joined->members.at[member].rank = seat->rank;
+        const struct tc_rank_op *op = tc_op_of(joined, member);
+        joined->members.at[member] =
+            (struct tc_member){op->start_ns, op->end_ns, seat->rank, op->stream};
+    }
+}
+
+void tc_match_collectives(struct tc_joining *joining)
+{
+    struct tc_pool *pool = tc_pool_within(joining->scratch);
+    struct matcher matcher = {joining, pool, .attended = tc_pool_map(pool),
+                              .kinds = tc_pool_map(pool)};
+    struct tc_interner *channels = tc_pool_interner(pool);
+
+    for (uint32_t i = 0; i < joining->graph->process_count; i++)
+        if (joining->graph->processes[i].summary)
+            collect_series(&matcher, i, channels);
+    struct tc_series *all = matcher.series.at;
+    tc_sort(all, matcher.series.count, sizeof *all, by_channel_then_longest, NULL);
+    for (uint32_t first = 0, end = 0; first < matcher.series.count; first = end) {
+        bool is_numbered = true;
+
+        for (; end < matcher.series.count && all[end].channel == all[first].channel; end++)
+            is_numbered = is_numbered && has_sequences(&all[end]);
+        matcher.groups.count = 0;
+        if (is_numbered)
+            match_by_sequence(&matcher, all + first, end - first);
+        for (uint32_t i = first; !is_numbered && i < end; i++)
+            match_by_order(&matcher, &all[i]);
+    }
+    add_members(&matcher);
+    joining->is_pair = matcher.is_pair.at;
+    joining->is_share = matcher.is_share.at;
+    joining->is_by_order = matcher.is_by_order.at;
+    tc_pool_release(joining->scratch, pool);
+}
