@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "analyzer/report/job_sections.h"
 #include "common/interner.h"
 #include "tracecp/job.h"
 #include "tracecp/report_parts.h"
@@ -11,6 +12,12 @@ static void write_spread(struct tc_json *json, const char *key, struct tc_spread
     tc_json_integer(json, "median", spread.median);
     tc_json_integer(json, "max", spread.most);
     tc_json_close_object(json);
+}
+
+static void write_job_gain(struct tc_json *json, struct tc_job_gain gain)
+{
+    tc_json_integer(json, "job_gain_ns", gain.run_ns);
+    tc_json_integer(json, "job_step_gain_ns", gain.step_ns);
 }
 
 /* A site's number in `sites` is its index in the job's findings. */
@@ -43,6 +50,8 @@ static void write_finding(struct tc_json *json, struct tc_interner *sites,
     tc_json_integer(json, "gain_ns", merged->gain_ns.median);
     tc_json_integer(json, "gain_low_ns", merged->gain_low_ns.median);
     tc_json_integer(json, "potential_ns", merged->potential_ns.median);
+    write_job_gain(json, merged->job_gain);
+    tc_json_integer(json, "job_fix_gain_ns", merged->job_fix_gain.run_ns);
     write_partners(json, sites, merged);
     tc_json_bool(json, "worth_fixing", merged->worth_fixing);
     tc_json_open_object(json, "spread");
@@ -70,6 +79,94 @@ static void write_findings(struct tc_json *json, const struct tc_job *job)
     tc_interner_free(&sites);
 }
 
+static void write_host_sites(struct tc_json *json, const struct tc_job *job)
+{
+    tc_json_open_array(json, "host_sites");
+    for (uint32_t i = 0; i < job->host_sites.count; i++) {
+        const struct tc_merged_host_site *merged = &job->host_sites.at[i];
+
+        tc_json_open_object(json, NULL);
+        tc_json_host_site_fields(json, merged->site);
+        tc_json_integer(json, "process_count", merged->process_count);
+        tc_json_integer(json, "total_ns", merged->total_ns.median);
+        tc_json_integer(json, "gain_ns", merged->gain_ns.median);
+        tc_json_integer(json, "job_on_path_ns", merged->job_on_path_ns);
+        write_job_gain(json, merged->job_gain);
+        tc_json_bool(json, "worth_fixing", merged->worth_fixing);
+        tc_json_open_object(json, "spread");
+        write_spread(json, "total_ns", merged->total_ns);
+        write_spread(json, "gain_ns", merged->gain_ns);
+        tc_json_close_object(json);
+        tc_json_close_object(json);
+    }
+    tc_json_close_array(json);
+}
+
+static void write_ranking(struct tc_json *json, const struct tc_job *job)
+{
+    static const char *const lists[] = {[TC_FIX_WAIT] = "findings",
+                                        [TC_FIX_HOST_SITE] = "host_sites",
+                                        [TC_FIX_LATENESS] = "lateness"};
+
+    tc_json_open_array(json, "ranking");
+    for (uint32_t i = 0; i < job->fixes.count; i++) {
+        tc_json_open_object(json, NULL);
+        tc_json_string(json, "in", lists[job->fixes.at[i].kind]);
+        tc_json_integer(json, "index", job->fixes.at[i].index);
+        write_job_gain(json, job->fixes.at[i].gain);
+        tc_json_close_object(json);
+    }
+    tc_json_close_array(json);
+}
+
+static void write_hang(struct tc_json *json, const struct tc_hang *hang)
+{
+    if (!hang) {
+        tc_json_raw(json, "hang", "null");
+        return;
+    }
+    tc_json_open_object(json, "hang");
+    tc_json_string(json, "operation", hang->operation);
+    tc_json_string(json, "communicator", hang->communicator);
+    tc_json_integer(json, "sequence", hang->sequence);
+    tc_json_integer(json, "waited_ns", hang->waited_ns);
+    tc_json_open_array(json, "arrived");
+    for (uint32_t i = 0; i < hang->rank_count; i++)
+        if (hang->ranks[i].has_arrived)
+            tc_json_integer(json, NULL, hang->ranks[i].number);
+    tc_json_close_array(json);
+    tc_json_open_array(json, "missing");
+    for (uint32_t i = 0; i < hang->rank_count; i++) {
+        if (hang->ranks[i].has_arrived)
+            continue;
+        tc_json_open_object(json, NULL);
+        tc_json_integer(json, "rank", hang->ranks[i].number);
+        tc_json_integer(json, "process", hang->ranks[i].process);
+        tc_json_string(json, "where", hang->ranks[i].where);
+        tc_json_place_fields(json, &hang->ranks[i].place);
+        tc_json_close_object(json);
+    }
+    tc_json_close_array(json);
+    tc_json_string(json, "text", hang->text);
+    tc_json_close_object(json);
+}
+
+static void write_notices(struct tc_json *json, const struct tc_job *job)
+{
+    tc_json_open_array(json, "notices");
+    for (uint32_t i = 0; i < job->notices.count; i++) {
+        const struct tc_notice *notice = &job->notices.at[i];
+
+        tc_json_open_object(json, NULL);
+        tc_json_string(json, "code", tc_notice_name(notice->code));
+        tc_json_integer(json, "count", notice->count);
+        tc_json_string(json, "text", notice->text);
+        tc_json_bool(json, "affects_answer", tc_notice_affects_answer(notice->code));
+        tc_json_close_object(json);
+    }
+    tc_json_close_array(json);
+}
+
 static void write_straggler(struct tc_json *json, const struct tc_job *job)
 {
     size_t index = 0;
@@ -87,18 +184,35 @@ static void write_straggler(struct tc_json *json, const struct tc_job *job)
     tc_json_close_object(json);
 }
 
+static void write_job_fields(struct tc_json *json, const struct tc_job *job)
+{
+    write_straggler(json, job);
+    write_hang(json, job->hang);
+    tc_json_joined(json, job);
+    write_ranking(json, job);
+    write_findings(json, job);
+    write_host_sites(json, job);
+    write_notices(json, job);
+}
+
 void tc_job_write_json(const struct tc_job *job, FILE *out)
 {
-    struct tc_json json = {.out = out, .indent_depth = 5};
+    struct tc_json json = {.out = out, .indent_depth = job->count == 1 ? 3 : 5};
 
+    tc_json_open_object(&json, NULL);
     if (job->count == 1) {
-        tc_report_write_json(job->reports[0], out);
+        /* It stays a process's report, even if its ranks are threads. */
+        tc_json_report_fields(&json, job->reports[0]);
+        if (tc_job_has_own_report(job)) {
+            tc_json_open_object(&json, "as_job");
+            write_job_fields(&json, job);
+            tc_json_close_object(&json);
+        }
+        tc_json_close_object(&json);
         return;
     }
-    tc_json_open_object(&json, NULL);
     tc_json_string(&json, "schema", "tracecp.job/1");
-    write_straggler(&json, job);
-    write_findings(&json, job);
+    write_job_fields(&json, job);
     tc_json_open_array(&json, "processes");
     for (size_t i = 0; i < job->count; i++) {
         tc_json_open_object(&json, NULL);

@@ -1,6 +1,7 @@
 /* The summary and the text report of several processes. */
 #include <inttypes.h>
 
+#include "analyzer/report/job_sections.h"
 #include "common/array.h"
 #include "tracecp/job.h"
 #include "tracecp/report_parts.h"
@@ -17,22 +18,6 @@ static struct tc_number name_of(const struct tc_report *report)
     else if (report->run.pid != TC_UNKNOWN)
         snprintf(name.text, sizeof name.text, "pid %" PRId64, report->run.pid);
     return name;
-}
-
-size_t tc_job_leader(const struct tc_job *job)
-{
-    size_t leader = 0;
-
-    for (size_t i = 0; i < job->count; i++) {
-        const struct tc_report *report = job->reports[i], *longest = job->reports[leader];
-        int by_verdict = (report->verdict.bound != TC_BOUND_UNKNOWN) -
-                         (longest->verdict.bound != TC_BOUND_UNKNOWN);
-        if (report == job->straggler)
-            return i;
-        if (by_verdict > 0 || (by_verdict == 0 && report->window_ns > longest->window_ns))
-            leader = i;
-    }
-    return leader;
 }
 
 static struct tc_number count_processes(const struct tc_job *job)
@@ -54,9 +39,10 @@ static struct tc_number count_processes(const struct tc_job *job)
     return count;
 }
 
-static void print_overview(struct tc_page page, const struct tc_job *job)
+static void print_title(struct tc_page page, const struct tc_job *job)
 {
     const struct tc_report *leader = job->reports[tc_job_leader(job)];
+    struct tc_name evidence = tc_cut(tc_evidence_label(leader), 30);
     size_t incomplete = 0;
     int64_t longest = 0;
 
@@ -64,10 +50,28 @@ static void print_overview(struct tc_page page, const struct tc_job *job)
         incomplete += !job->reports[i]->complete;
         longest = TC_MAX(longest, job->reports[i]->window_ns);
     }
-    tc_line(page, TC_BOLD, "tracecp: %s, up to %s (%s)", count_processes(job).text,
-            tc_duration(longest).text, tc_cut(tc_evidence_label(leader), 30).text);
-    if (incomplete)
+    if (job->joined && job->catalog.run_count < 2)
+        tc_line(page, TC_BOLD, "tracecp: a job of %" PRIu32 " ranks, %s (%s)",
+                job->joined->ranks.count, tc_duration(job->joined->report->window_ns).text,
+                evidence.text);
+    else
+        tc_line(page, TC_BOLD, "tracecp: %s, up to %s (%s)", count_processes(job).text,
+                tc_duration(longest).text, evidence.text);
+    if (job->hang)
+        tc_paragraph(page, TC_RED, "! ", "%s", job->hang->text);
+    else if (incomplete)
         tc_line(page, TC_YELLOW, "! The recordings of %zu of them are INCOMPLETE.", incomplete);
+}
+
+static void print_overview(struct tc_page page, const struct tc_job *job)
+{
+    const struct tc_report *leader = job->reports[tc_job_leader(job)];
+
+    print_title(page, job);
+    if (tc_job_has_gains(job)) {
+        tc_print_joined_overview(page, job->joined);
+        return;
+    }
     if (job->straggler)
         tc_paragraph(page, TC_PLAIN, "",
                      "The others wait for %s: they are %s longer in collectives. There:",
@@ -79,7 +83,8 @@ static void print_overview(struct tc_page page, const struct tc_job *job)
     tc_print_bar(page, leader);
 }
 
-static void print_finding(struct tc_page page, const struct tc_job *job, size_t index, bool in_full)
+static void print_finding(struct tc_page page, const struct tc_job *job, size_t index,
+                          const char *lead, bool advises, bool in_full)
 {
     const struct tc_merged_finding *merged = &job->findings[index];
     const struct tc_finding *finding = merged->finding;
@@ -87,12 +92,12 @@ static void print_finding(struct tc_page page, const struct tc_job *job, size_t 
     struct tc_spread time = has_gain ? merged->fix_gain_ns : merged->blocked_ns;
     const struct tc_fix *fix = &merged->report->fixes.at[finding->fix];
     bool pays_in_few = has_gain && !fix->worth_fixing;
-    char lead[32], low[100] = "";
+    char low[100] = "";
 
     if (has_gain && fix->gain_ns - fix->gain_low_ns > tc_report_net_ns(merged->report) / 200)
         snprintf(low, sizeof low, "; %s if peers and data loaders get no faster",
                  tc_duration(fix->gain_low_ns).text);
-    snprintf(lead, sizeof lead, "%zu. ", index + 1);
+
     tc_print_site(page, lead, finding, merged->count);
     tc_paragraph(page, TC_GREEN, "   ", "In %" PRIu32 " of %zu: %s %s (%s; %s to %s)%s%s.",
                  merged->process_count, job->count, has_gain ? "gives back up to" : "blocked for",
@@ -100,32 +105,76 @@ static void print_finding(struct tc_page page, const struct tc_job *job, size_t 
                  pays_in_few ? "in the best case" : "median", tc_duration(time.least).text,
                  tc_duration(time.most).text,
                  fix->count > 1 ? ", if fixed together with others" : "", low);
-    if (index == 0 || in_full)
+    if (advises)
         tc_paragraph(page, TC_PLAIN, "   ", "%s %s", finding->remedy,
                      in_full ? finding->experiment : "");
 }
 
-static void print_findings(struct tc_page page, const struct tc_job *job, size_t most, bool in_full)
+static void print_host_site(struct tc_page page, const struct tc_job *job, size_t index,
+                            const char *lead, bool advises)
+{
+    const struct tc_merged_host_site *merged = &job->host_sites.at[index];
+
+    tc_print_host_site(page, lead, merged->site);
+    tc_paragraph(page, TC_GREEN, "   ",
+                 "In %" PRIu32 " of %zu: gives back up to %s (median; %s to %s).",
+                 merged->process_count, job->count, tc_duration(merged->gain_ns.median).text,
+                 tc_duration(merged->gain_ns.least).text, tc_duration(merged->gain_ns.most).text);
+    if (advises)
+        tc_paragraph(page, TC_PLAIN, "   ", "%s", merged->site->advice);
+}
+
+/* Without a replay of the job, each process's own gains are all there is. Returns how many. */
+static size_t print_own_gains(struct tc_page page, const struct tc_job *job, size_t most,
+                              bool in_full, size_t *waits)
 {
     size_t shown = 0;
+
+    for (size_t sites = 0; shown < most; shown++) {
+        const struct tc_merged_finding *wait =
+            *waits < job->finding_count ? &job->findings[*waits] : NULL;
+        const struct tc_merged_host_site *site =
+            sites < job->host_sites.count ? &job->host_sites.at[sites] : NULL;
+        bool has_wait = wait && (wait->worth_fixing || !tc_report_has_gains(wait->report));
+        char lead[32];
+
+        snprintf(lead, sizeof lead, "%zu. ", shown + 1);
+        if (site && site->worth_fixing &&
+            (!has_wait || site->gain_ns.median > wait->fix_gain_ns.median))
+            print_host_site(page, job, sites++, lead, shown == 0 || in_full);
+        else if (has_wait)
+            print_finding(page, job, (*waits)++, lead, shown == 0 || in_full, in_full);
+        else
+            break;
+    }
+    return shown;
+}
+
+static void print_fixes(struct tc_page page, const struct tc_job *job, size_t most, bool in_full)
+{
+    const struct tc_report *leader = job->reports[tc_job_leader(job)];
+    size_t waits = 0, shown = tc_job_has_gains(job)
+                                  ? tc_print_job_fixes(page, job, most, in_full, &waits)
+                                  : print_own_gains(page, job, most, in_full, &waits);
     bool has_accepted = false;
 
-    while (shown < TC_MIN(most, job->finding_count) &&
-           (job->findings[shown].worth_fixing || !tc_report_has_gains(job->findings[shown].report)))
-        print_finding(page, job, shown++, in_full);
-    const struct tc_report *leader = job->reports[tc_job_leader(job)];
     if (leader->stalls.count > 0 && leader->stalls.at[0].worth_fixing)
         tc_print_stall(page, " * ", leader, &leader->stalls.at[0]);
+    if (leader->graph_region.worth_fixing && (shown < most || in_full))
+        tc_print_region(page, " * ", leader);
     for (size_t i = 0; i < job->finding_count; i++)
         has_accepted |= job->findings[i].finding->accepted;
-    if (job->finding_count == 0)
+    if (waits > 0)
+        tc_line(page, TC_FAINT,
+                "Gains assume that the program can go on without waiting for the value.");
+    else if (shown == 0 && job->finding_count == 0)
         tc_line(page, TC_PLAIN, "No waits were recorded in any process.");
     else if (shown == 0)
         tc_line(page, TC_PLAIN, "No wait is worth fixing in any process%s.",
                 has_accepted ? ", apart from accepted findings" : "");
-    else
-        tc_line(page, TC_FAINT,
-                "Gains assume that the program can go on without waiting for the value.");
+    if (shown == 0 && tc_job_has_gains(job))
+        tc_paragraph(page, TC_PLAIN, "", "No rank is late. %s",
+                     tc_main_verdict(job->joined->report)->next_step);
 }
 
 static const struct tc_notice *notice_in(const struct tc_report *report, enum tc_notice_code code)
@@ -137,7 +186,7 @@ static const struct tc_notice *notice_in(const struct tc_report *report, enum tc
 }
 
 /* Of each kind that affects the answer, the first process's. */
-static void print_vital_notices(struct tc_page page, const struct tc_job *job)
+static void print_vital_notices(struct tc_page page, const struct tc_job *job, bool in_full)
 {
     for (enum tc_notice_code code = 0; code < TC_NOTICE_COUNT; code++) {
         const struct tc_report *first = NULL;
@@ -154,6 +203,14 @@ static void print_vital_notices(struct tc_page page, const struct tc_job *job)
         else if (first)
             tc_paragraph(page, TC_YELLOW, "! ", "%s%s: %s", name_of(first).text, others,
                          notice_in(first, code)->text);
+    }
+    for (uint32_t i = 0; i < job->notices.count; i++) {
+        const struct tc_notice *notice = &job->notices.at[i];
+
+        if (notice->code != TC_NOTICE_JOB_HANGS &&
+            (in_full || tc_notice_affects_answer(notice->code)))
+            tc_paragraph(page, tc_notice_affects_answer(notice->code) ? TC_YELLOW : TC_FAINT, "! ",
+                         "%s", notice->text);
     }
 }
 
@@ -178,14 +235,15 @@ void tc_job_write_summary(const struct tc_job *job, FILE *out, struct tc_text_st
 {
     struct tc_page page = {out, style.colour};
 
-    if (job->count == 1) {
+    if (!tc_job_has_own_report(job)) {
         tc_report_write_summary(job->reports[0], out, style);
         return;
     }
     print_overview(page, job);
     tc_end_line(page);
-    print_findings(page, job, SITES_IN_SUMMARY, false);
-    print_vital_notices(page, job);
+    if (!job->hang)
+        print_fixes(page, job, SITES_IN_SUMMARY, false);
+    print_vital_notices(page, job, false);
     if (style.full_report)
         tc_line(page, TC_PLAIN, "Full report: %s", style.full_report);
 }
@@ -195,11 +253,13 @@ void tc_job_write_text(const struct tc_job *job, FILE *out, struct tc_text_style
     struct tc_page page = {out, style.colour};
     const struct tc_report *leader = job->reports[tc_job_leader(job)];
 
-    if (job->count > 1) {
+    if (tc_job_has_own_report(job)) {
         print_overview(page, job);
-        print_vital_notices(page, job);
+        print_vital_notices(page, job, true);
         tc_heading(page, "What to fix");
-        print_findings(page, job, SITES_IN_REPORT, true);
+        print_fixes(page, job, SITES_IN_REPORT, true);
+        if (job->joined)
+            tc_print_joined_tables(page, job->joined);
         print_processes(page, job);
         tc_end_line(page);
         tc_paragraph(page, TC_FAINT, "",

@@ -98,7 +98,7 @@ class ReportCommandTest(TestCase):
         blocked = sorted(report["findings"][0]["blocked_ns"] for report in processes)
         spread = {"min": blocked[0], "median": blocked[1], "max": blocked[3]}
         self.assertEqual(finding["spread"]["blocked_ns"], spread)
-        self.assertIn("The others wait for rank 2", self.tracecp("report", job).stdout)
+        self.assertIn("the others wait for rank 2", self.tracecp("report", job).stdout)
 
     def test_merged_sites_name_their_partners(self):
         job = self.scratch()
@@ -116,9 +116,9 @@ class ReportCommandTest(TestCase):
     def summary_of(self, *arguments):
         return " ".join(self.tracecp("report", *arguments, "--format=summary").stdout.split())
 
-    def test_a_jobs_gain_says_that_it_depends_on_the_peers(self):
+    def test_with_a_rank_missing_a_gain_says_that_it_depends_on_the_peers(self):
         job = self.scratch()
-        for number in range(2):
+        for number in (0, 2):
             rank(number, 500).write(job / f"trace-{number}.json")
         self.assertIn("if peers and data loaders get no faster", self.summary_of(job))
 

@@ -137,7 +137,8 @@ class Export(TestCase):
         for rank in range(3):
             traces.rank_of_job(rank, 100).write(folder / f"{rank}.json")
         names = self.export(folder).processes.values()
-        self.assertEqual(sorted(names), [f"rank {rank} (Made-up GPU 0)" for rank in range(3)])
+        ranks = [f"rank {rank} (Made-up GPU 0)" for rank in range(3)]
+        self.assertEqual(sorted(names), ["The job", *ranks])
 
     def test_window(self):
         for options in ("--range", "ProfilerStep#2"), ("--from", "2ms", "--to", "3ms"):
