@@ -2,158 +2,253 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
+#include <unistd.h>
 
 #include "analyzer/symbols/files.h"
+#include "common/checksum.h"
+#include "common/sort.h"
 
-#define READ_AHEAD ((size_t)128 * 1024)
-#define BUFFER_SIZE ((size_t)2 * 1024 * 1024) /* twice the largest blob that is ever written */
-#define HUGE_PAGE ((size_t)2 * 1024 * 1024)
-#define MOST_RESERVED (UINT32_C(1) << 28)
+/* A process that packs leaves far less unpacked; one that does not reuses nothing. */
+#define MOST_COPIED (UINT64_C(128) << 20)
 
-struct scan {
-    struct tc_reader *reader;
-    int file;
-    uint64_t size, damaged_at;
-    char *buffer;
-    uint64_t buffer_at;
-    size_t buffered;
+enum {
+    MOST_WALKS = 100,
+    /* A chunk that is begun just as the walk passes looks like damage, but not twice. */
+    MOST_WALKS_FOR_DAMAGE = 3
 };
 
-static void note_damage(struct scan *scan, uint64_t at)
+void tc_note_damage(struct tc_chunks *chunks, uint64_t offset)
 {
-    if (scan->damaged_at == 0 || at < scan->damaged_at)
-        scan->damaged_at = at;
+    if (chunks->damaged_at == 0 || offset < chunks->damaged_at)
+        chunks->damaged_at = offset;
 }
 
-static const char *refill(struct scan *scan, uint64_t at, size_t size, uint64_t end)
-{
-    size_t wanted = (size_t)TC_MIN(end - at, TC_MAX(size, READ_AHEAD));
-
-    scan->buffer_at = at;
-    scan->buffered = tc_read_at(scan->file, scan->buffer, wanted, at);
-    if (scan->buffered < wanted)
-        note_damage(scan, at + scan->buffered);
-    return scan->buffered >= size ? scan->buffer : NULL;
-}
-
-/* The bytes at an offset, valid until the next call; NULL if they pass `end` or cannot be read. */
-static inline const char *view(struct scan *scan, uint64_t at, size_t size, uint64_t end)
-{
-    if (at + size > end)
-        return NULL;
-    if (at >= scan->buffer_at && at + size <= scan->buffer_at + scan->buffered)
-        return scan->buffer + (at - scan->buffer_at);
-    return refill(scan, at, size, end);
-}
-
-static void read_blobs(struct scan *scan, uint64_t at, uint64_t chunk_end)
-{
-    uint64_t end = TC_MIN(chunk_end, scan->size);
-    struct tc_blob blob;
-
-    for (const char *bytes; (bytes = view(scan, at, sizeof blob, end));) {
-        memcpy(&blob, bytes, sizeof blob);
-        if (blob.type == 0)
-            return;
-        if (at + sizeof blob + blob.size > chunk_end) {
-            note_damage(scan, at);
-            return;
-        }
-        at += sizeof blob;
-        if (blob.size <= BUFFER_SIZE && (bytes = view(scan, at, blob.size, end)))
-            tc_read_blob(scan->reader, &blob, bytes);
-        at += ((uint64_t)blob.size + 7) & ~UINT64_C(7);
-    }
-}
-
-static void read_records(struct scan *scan, const struct tc_chunk *chunk, uint64_t at, uint64_t end)
-{
-    union tc_record record;
-
-    scan->reader->thread_id = chunk->thread;
-    scan->reader->thread = TC_NONE;
-    for (const char *bytes; (bytes = view(scan, at, sizeof record, end)) && bytes[0] != 0;
-         at += chunk->record_size) {
-        memcpy(&record, bytes, sizeof record);
-        tc_read_record(scan->reader, &record);
-    }
-}
-
-static bool is_sound(const struct tc_chunk *chunk)
+static bool is_sound(const struct tc_chunks *chunks, const struct tc_chunk *chunk)
 {
     return chunk->magic == TC_CHUNK_MAGIC && chunk->size > 0 &&
            chunk->size % TC_RECORDING_PAGE == 0 &&
+           (chunks->header.version == 1 || chunk->check == ~chunk->size) &&
            (chunk->type != TC_CHUNK_RECORDS || chunk->record_size >= sizeof(union tc_record));
 }
 
-static void read_chunks_of(struct scan *scan, enum tc_chunk_type type)
+static bool may_be_reused(const struct tc_recording_header *header)
 {
-    struct tc_chunk chunk;
-    uint64_t at = scan->reader->header.header_size;
+    return header->version > 1 && !(header->flags & (TC_RECORDING_ENDED | TC_RECORDING_SNAPSHOT));
+}
 
-    while (at + sizeof chunk <= scan->size && !scan->reader->trace->out_of_memory) {
-        if (tc_read_at(scan->file, &chunk, sizeof chunk, at) != sizeof chunk) {
-            note_damage(scan, at);
-            return;
+/* Records that began after the walk did are left out, as those before them may have been missed. */
+static bool is_wanted(struct tc_chunks *chunks, const struct tc_found_chunk *chunk)
+{
+    switch (chunk->head.type) {
+    case TC_CHUNK_RECORDS:
+        return !may_be_reused(&chunks->header) ||
+               chunk->head.sequence <= chunks->header.chunk_count;
+    case TC_CHUNK_BLOBS:
+        return true;
+    case TC_CHUNK_SEGMENT:
+        if (chunks->header.version == 1)
+            return false;
+        if (chunk->segment.checksum ==
+            tc_checksum(&chunk->segment, offsetof(struct tc_segment_header, checksum)))
+            return chunk->segment.number >= chunks->header.first_segment;
+        tc_note_damage(chunks, chunk->offset);
+        return false;
+    default:
+        return false;
+    }
+}
+
+/* False if memory is short. */
+static bool walk(struct tc_chunks *chunks)
+{
+    for (uint64_t at = chunks->header.header_size;
+         at + tc_chunk_header_size(chunks) <= chunks->size;) {
+        struct {
+            struct tc_chunk head;
+            struct tc_segment_header segment;
+        } start = {0};
+
+        if (tc_read_at(chunks->file, &start, sizeof start, at) < tc_chunk_header_size(chunks)) {
+            tc_note_damage(chunks, at);
+            break;
         }
-        if (!is_sound(&chunk)) {
-            if (chunk.magic != 0)
-                note_damage(scan, at);
+        if (!is_sound(chunks, &start.head)) {
+            if (start.head.magic != 0)
+                tc_note_damage(chunks, at);
             at += TC_RECORDING_PAGE;
             continue;
         }
-        if (chunk.type == type && type == TC_CHUNK_BLOBS)
-            read_blobs(scan, at + sizeof chunk, at + chunk.size);
-        else if (chunk.type == type)
-            read_records(scan, &chunk, at + sizeof chunk, TC_MIN(at + chunk.size, scan->size));
-        at += chunk.size;
+        if (chunks->header.version == 1) {
+            start.head.sequence = at;
+            start.head.packed = 0;
+        }
+        struct tc_found_chunk chunk = {at, start.head, start.segment, NULL};
+        if (is_wanted(chunks, &chunk) && !TC_PUSH(chunks->found, chunk))
+            return false;
+        at += start.head.size;
     }
+    return true;
 }
 
 /*
- * Faulting in small pages takes as long as all the parsing. Room that stays unused is only address
- * space, and without it the array grows as any other does.
+ * A record's type is stored last, but a copy may take its bytes in any order. So the first copy
+ * tells how far the chunk is filled, and the second has all of that.
  */
-static void *reserve_huge_pages(uint32_t *capacity, uint64_t file_size, size_t item_size)
+static void copy_records(const struct tc_chunks *chunks, struct tc_found_chunk *chunk)
 {
-    uint32_t count = (uint32_t)TC_MIN(file_size / sizeof(union tc_record), MOST_RESERVED);
-    size_t size = count * item_size;
-    char *items = size >= 4 * HUGE_PAGE ? malloc(size) : NULL;
+    size_t size = chunk->head.size, filled = sizeof chunk->head;
 
-    if (!items)
-        return NULL;
-    size_t skipped = -(uintptr_t)items % HUGE_PAGE;
-    (void)madvise(items + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-    *capacity = count;
-    return items;
+    tc_read_at(chunks->file, chunk->copy, size, chunk->offset);
+    while (filled + chunk->head.record_size <= size && chunk->copy[filled] != 0)
+        filled += chunk->head.record_size;
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    tc_read_at(chunks->file, chunk->copy, filled, chunk->offset);
+    memset(chunk->copy + filled, 0, size - filled);
 }
 
-static void *trim(void *items, uint32_t count, uint32_t *capacity, size_t item_size)
+static void copy_chunks_of(struct tc_chunks *chunks, enum tc_chunk_type type)
 {
-    void *trimmed = count + 1 < *capacity ? realloc(items, (count + 1) * item_size) : NULL;
+    uint64_t copied = 0;
 
-    if (!trimmed)
-        return items;
-    *capacity = count + 1;
-    return trimmed;
-}
+    for (uint32_t i = 0; i < chunks->found.count; i++) {
+        struct tc_found_chunk *chunk = &chunks->found.at[i];
 
-uint64_t tc_read_chunks(struct tc_reader *reader, int file, uint64_t size)
-{
-    struct tc_trace *trace = reader->trace;
-    struct scan scan = {reader, file, size, .buffer = malloc(TC_MIN(size + 1, BUFFER_SIZE))};
-
-    trace->calls.at = reserve_huge_pages(&trace->calls.capacity, size, sizeof(struct tc_call));
-    trace->ops.at = reserve_huge_pages(&trace->ops.capacity, size, sizeof(struct tc_op));
-    if (tc_reader_got(reader, scan.buffer)) {
-        read_chunks_of(&scan, TC_CHUNK_BLOBS);
-        read_chunks_of(&scan, TC_CHUNK_RECORDS);
+        if (chunk->head.type != type || (copied += chunk->head.size) > MOST_COPIED ||
+            !(chunk->copy = calloc(1, chunk->head.size)))
+            continue;
+        if (type == TC_CHUNK_RECORDS)
+            copy_records(chunks, chunk);
+        else
+            tc_read_at(chunks->file, chunk->copy, chunk->head.size, chunk->offset);
     }
-    trace->calls.at =
-        trim(trace->calls.at, trace->calls.count, &trace->calls.capacity, sizeof(struct tc_call));
-    trace->ops.at =
-        trim(trace->ops.at, trace->ops.count, &trace->ops.capacity, sizeof(struct tc_op));
-    free(scan.buffer);
-    return scan.damaged_at;
+}
+
+static void forget_chunks(struct tc_chunks *chunks)
+{
+    for (uint32_t i = 0; i < chunks->found.count; i++)
+        free(chunks->found.at[i].copy);
+    chunks->found.count = 0;
+    chunks->damaged_at = 0;
+}
+
+static int by_order_of_reading(const void *left, const void *right, void *context)
+{
+    const struct tc_found_chunk *a = left, *b = right;
+    bool is_segment = a->head.type == TC_CHUNK_SEGMENT;
+
+    (void)context;
+    if (is_segment != (b->head.type == TC_CHUNK_SEGMENT))
+        return is_segment ? -1 : 1;
+    return is_segment ? TC_ORDER(a->segment.number, b->segment.number)
+                      : TC_ORDER(a->head.sequence, b->head.sequence);
+}
+
+bool tc_find_chunks(struct tc_chunks *chunks, const char *path, struct tc_error *error)
+{
+    struct tc_recording_header after;
+
+    *chunks = (struct tc_chunks){0};
+    chunks->file = tc_open_recording_file(path, &chunks->header, error);
+    if (chunks->file < 0)
+        return false;
+    for (int walks = 1;; walks++) {
+        /* Taken after the header was read, or a file that is growing would pass for a cut one. */
+        off_t end = lseek(chunks->file, 0, SEEK_END);
+
+        chunks->size = end > 0 ? (uint64_t)end : 0;
+        if (!walk(chunks))
+            return tc_fail(error, "%s: not enough memory to read the recording", path);
+        if (!may_be_reused(&chunks->header))
+            break;
+        /* Blobs second, so that they are there for all the records. */
+        copy_chunks_of(chunks, TC_CHUNK_RECORDS);
+        copy_chunks_of(chunks, TC_CHUNK_BLOBS);
+        if (tc_read_at(chunks->file, &after, sizeof after, 0) != sizeof after ||
+            after.version != chunks->header.version ||
+            after.header_size != chunks->header.header_size ||
+            (after.reuses == chunks->header.reuses &&
+             (chunks->damaged_at == 0 || walks >= MOST_WALKS_FOR_DAMAGE)))
+            break;
+        if (walks == MOST_WALKS)
+            return tc_fail(error, "%s: the recording changes faster than it can be read", path);
+        forget_chunks(chunks);
+        chunks->header = after;
+    }
+    tc_sort(chunks->found.at, chunks->found.count, sizeof *chunks->found.at, by_order_of_reading,
+            NULL);
+    return true;
+}
+
+void tc_chunks_free(struct tc_chunks *chunks)
+{
+    forget_chunks(chunks);
+    free(chunks->found.at);
+    if (chunks->file >= 0)
+        close(chunks->file);
+}
+
+size_t tc_read_from_chunk(const struct tc_chunks *chunks, const struct tc_found_chunk *chunk,
+                          uint64_t offset, void *buffer, size_t size)
+{
+    uint64_t end = TC_MIN(chunk->head.size, chunks->size - chunk->offset);
+
+    if (offset >= end)
+        return 0;
+    size = (size_t)TC_MIN(size, end - offset);
+    if (!chunk->copy)
+        return tc_read_at(chunks->file, buffer, size, chunk->offset + offset);
+    memcpy(buffer, chunk->copy + offset, size);
+    return size;
+}
+
+uint32_t tc_read_raw_records(const struct tc_chunks *chunks, const struct tc_found_chunk *chunk,
+                             uint32_t first, uint32_t count, union tc_record *records)
+{
+    uint64_t step = chunk->head.record_size, start = tc_chunk_header_size(chunks) + first * step;
+    size_t got = 0;
+    uint32_t filled = 0;
+
+    if (step == sizeof *records)
+        got = tc_read_from_chunk(chunks, chunk, start, records, count * step) / step;
+    while (step != sizeof *records && got < count && (got == 0 || records[got - 1].type != 0) &&
+           tc_read_from_chunk(chunks, chunk, start + got * step, &records[got], sizeof *records) ==
+               sizeof *records)
+        got++;
+    while (filled < got && records[filled].type != 0)
+        filled++;
+    return filled;
+}
+
+bool tc_read_stored(const struct tc_chunks *chunks, const struct tc_found_chunk *segment,
+                    struct tc_stored stored, struct tc_read_buffer *buffer)
+{
+    size_t needed = (size_t)stored.size + TC_LONGEST_PACKED_RECORD;
+
+    if (stored.size > TC_MIN(segment->head.size, chunks->size - segment->offset))
+        return false;
+    if (needed > buffer->capacity) {
+        free(buffer->bytes);
+        buffer->bytes = malloc(needed);
+        buffer->capacity = buffer->bytes ? needed : 0;
+        buffer->out_of_memory |= !buffer->bytes;
+    }
+    if (!buffer->bytes)
+        return false;
+    memset(buffer->bytes + stored.size, 0, TC_LONGEST_PACKED_RECORD);
+    return tc_read_from_chunk(chunks, segment, stored.offset, buffer->bytes, stored.size) ==
+               stored.size &&
+           tc_checksum(buffer->bytes, stored.size) == stored.checksum;
+}
+
+const uint8_t *tc_next_packed_blob(struct tc_packed_blobs *blobs, struct tc_blob *blob)
+{
+    if (blobs->at >= blobs->end)
+        return NULL;
+    blob->type = tc_take_varint(&blobs->at);
+    blob->id = tc_take_varint(&blobs->at);
+    blob->size = tc_take_varint(&blobs->at);
+    if (blobs->at > blobs->end || blob->size > (size_t)(blobs->end - blobs->at))
+        return NULL;
+    blobs->at += blob->size;
+    return blobs->at - blob->size;
 }

@@ -5,6 +5,7 @@
 #include "common/array.h"
 
 struct tc_handle {
+    uint64_t stream; /* as the host names it; 0 for a default stream or an event */
     uint32_t first_life, life_count;
     uint32_t thread; /* the owner of a per-thread default stream; else TC_NONE */
     uint16_t context;
@@ -56,6 +57,22 @@ static uint32_t default_stream(struct tc_handles *handles, uint16_t context, uin
         thread == TC_NONE ? TC_STREAM_LEGACY : TC_STREAM_BLOCKING);
 }
 
+static uint32_t created_stream(struct tc_handles *handles, const struct tc_call_record *record)
+{
+    return find_handle(
+        handles, &handles->streams, record->stream,
+        (struct tc_handle){.stream = record->stream, .thread = TC_NONE, .context = record->context},
+        TC_STREAM_UNKNOWN);
+}
+
+void tc_handles_note_birth(struct tc_handles *handles, const struct tc_call_record *create)
+{
+    begin_life(handles, created_stream(handles, create), tc_recorded_time(create->end_ns),
+               create->context,
+               create->stream_flags & TC_STREAM_FLAG_NON_BLOCKING ? TC_STREAM_NON_BLOCKING
+                                                                  : TC_STREAM_BLOCKING);
+}
+
 static uint32_t stream_of(struct tc_handles *handles, const struct tc_call_record *record,
                           const struct tc_call *call)
 {
@@ -70,9 +87,7 @@ static uint32_t stream_of(struct tc_handles *handles, const struct tc_call_recor
         return default_stream(handles, record->context, call->thread);
     if (record->stream <= TC_HANDLE_LEGACY)
         return default_stream(handles, record->context, TC_NONE);
-    return find_handle(handles, &handles->streams, record->stream,
-                       (struct tc_handle){.thread = TC_NONE, .context = record->context},
-                       TC_STREAM_UNKNOWN);
+    return created_stream(handles, record);
 }
 
 static uint32_t event_of(struct tc_handles *handles, const struct tc_call_record *record,
@@ -107,13 +122,12 @@ void tc_handles_note_call(struct tc_handles *handles, const struct tc_call_recor
     /* Another thread may still be destroying the old handle when the create starts. */
     if (call->role == TC_ROLE_EVENT_CREATE)
         begin_life(handles, call->event, call->end_ns, 0, TC_STREAM_UNKNOWN);
-    if (call->role == TC_ROLE_STREAM_CREATE && record->stream > TC_HANDLE_PER_THREAD)
-        begin_life(handles, call->stream, call->end_ns, record->context,
-                   record->stream_flags & TC_STREAM_FLAG_NON_BLOCKING ? TC_STREAM_NON_BLOCKING
-                                                                      : TC_STREAM_BLOCKING);
+    if (call->role == TC_ROLE_STREAM_CREATE && record->flags & TC_RECORDED_STREAM &&
+        record->stream > TC_HANDLE_PER_THREAD)
+        tc_handles_note_birth(handles, record);
 }
 
-void tc_handles_note_context(struct tc_handles *handles, const struct tc_context_record *record)
+static void place_context(struct tc_handles *handles, const struct tc_context_record *record)
 {
     if ((record->device != TC_NONE &&
          !tc_map_put(&handles->devices, record->context, record->device)) ||
@@ -129,7 +143,10 @@ uint32_t tc_handles_device_stream(struct tc_handles *handles, uint16_t context, 
     if (stream != TC_NONE)
         return stream;
     note_context(handles, context);
-    stream = tc_trace_add_stream(handles->trace, &(struct tc_stream){id, TC_NONE, context, 0});
+    uint32_t kind = tc_map_get(&handles->recording->stream_kinds, tc_pair(context, id));
+    stream = tc_trace_add_stream(
+        handles->trace,
+        &(struct tc_stream){id, TC_NONE, context, kind != TC_NONE ? (uint8_t)kind : 0});
     if (stream == TC_NONE || !tc_map_put(&handles->device_streams, tc_pair(context, id), stream))
         return exhausted(handles);
     return stream;
@@ -207,9 +224,34 @@ static void settle_calls(struct tc_handles *handles)
     }
 }
 
-void tc_handles_settle(struct tc_handles *handles)
+static void note_latest_birth(struct tc_handles *handles, uint64_t stream, int64_t before_ns)
+{
+    const struct tc_call_record *births = handles->recording->births.at;
+    uint32_t low = 0;
+
+    for (uint32_t high = handles->recording->births.count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+
+        if (births[middle].stream < stream ||
+            (births[middle].stream == stream && births[middle].end_ns < before_ns))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low > 0 && births[low - 1].stream == stream)
+        tc_handles_note_birth(handles, &births[low - 1]);
+}
+
+void tc_handles_settle(struct tc_handles *handles, int64_t from_ns)
 {
     struct tc_trace *trace = handles->trace;
+
+    for (uint32_t i = 0; i < handles->recording->contexts.count; i++)
+        place_context(handles, &handles->recording->contexts.at[i]);
+    for (uint32_t i = 0; i < handles->all.count; i++)
+        note_latest_birth(handles, handles->all.at[i].stream, from_ns);
+    if (trace->out_of_memory)
+        return;
 
     if (handles->lives.count > 0)
         qsort(handles->lives.at, handles->lives.count, sizeof *handles->lives.at,

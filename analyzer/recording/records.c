@@ -1,3 +1,4 @@
+/* Turns records into the events of a trace. */
 #include "analyzer/recording/reader.h"
 
 /* A value that a later release may add reads as 0, which is "unknown". */
@@ -24,14 +25,25 @@ static uint16_t flags_of(const struct tc_call_record *record, enum tc_role role)
     return (uint16_t)flags;
 }
 
-static struct tc_call_kind kind_of(struct tc_reader *reader, const struct tc_call_record *record)
+static uint32_t remember(struct tc_reader *reader, struct tc_map *map, uint32_t id, uint32_t text)
 {
-    uint32_t kind = tc_map_get(&reader->call_kind_ids, record->call);
+    tc_got(reader->trace, text != TC_NONE && tc_map_put(map, id, text));
+    return text;
+}
 
+static inline uint32_t name_of_call(struct tc_reader *reader, uint16_t id)
+{
+    const struct tc_recording *recording = reader->recording;
+    uint32_t name = tc_map_get(&reader->call_names, id);
+
+    if (name != TC_NONE)
+        return name;
+    uint32_t kind = tc_map_get(&recording->call_kind_ids, id);
     if (kind != TC_NONE)
-        return reader->call_kinds.at[kind];
+        return remember(reader, &reader->call_names, id,
+                        tc_borrow_text(reader, recording->call_kinds.at[kind].name));
     reader->nameless_calls++;
-    return (struct tc_call_kind){tc_trace_intern(reader->trace, "unknown call"), TC_ROLE_UNKNOWN};
+    return tc_trace_intern(reader->trace, "unknown call");
 }
 
 static bool is_preparation(enum tc_role role)
@@ -58,37 +70,78 @@ static void settle_shared_id(struct tc_reader *reader, const struct tc_call *cal
     reader->last_outermost = trace->calls.count;
 }
 
-static uint32_t stack_of(const struct tc_reader *reader, uint32_t id)
+static inline uint32_t stack_of(struct tc_reader *reader, uint32_t id)
 {
-    return id ? tc_map_get(&reader->stack_ids, id) : TC_NONE;
+    if (id == 0)
+        return TC_NONE;
+    uint32_t stack = tc_map_get(&reader->stacks, id);
+    return stack != TC_NONE ? stack : tc_borrow_stack(reader, id);
 }
 
-static void read_call(struct tc_reader *reader, const struct tc_call_record *record)
+/* A driver call that tells nothing new of the runtime call around it is only a span of time. */
+static inline bool is_only_time(const struct tc_reader *reader, const struct tc_call *inner)
 {
-    struct tc_call_kind kind = kind_of(reader, record);
+    const struct tc_trace *trace = reader->trace;
+
+    if (!(inner->flags & TC_CALL_NESTED) || reader->last_outermost >= trace->calls.count)
+        return false;
+    const struct tc_call *outer = &trace->calls.at[reader->last_outermost];
+    return outer->thread == inner->thread && outer->role == inner->role &&
+           outer->correlation == inner->correlation && outer->bytes == inner->bytes &&
+           outer->direction == inner->direction && inner->stack == TC_NONE && outer->start_ns > 0 &&
+           outer->start_ns <= inner->start_ns && inner->start_ns <= inner->end_ns &&
+           inner->end_ns <= outer->end_ns;
+}
+
+static inline void read_call(struct tc_reader *reader, const struct tc_call_record *record)
+{
+    enum tc_role role = reader->recording->roles.of[record->call];
+    struct tc_trace *trace = reader->trace;
     struct tc_call call = {
         .start_ns = tc_recorded_time(record->start_ns),
-        .end_ns = tc_recorded_time(record->end_ns),
-        .name = kind.name,
+        .end_ns = record->end_ns ? tc_recorded_time(record->end_ns) : reader->recording->last_ns,
+        .name = name_of_call(reader, record->call),
         .thread = tc_reader_thread(reader),
         .correlation = record->correlation,
         .stack = stack_of(reader, record->stack),
-        .role = (uint8_t)kind.role,
-        .flags = flags_of(record, kind.role),
+        .role = (uint8_t)role,
+        .flags = flags_of(record, role),
     };
 
     /* Which streams a green context has is not recorded, so the times must tell what it awaited. */
-    if (kind.role == TC_ROLE_DEVICE_SYNC && record->other_context)
+    if (role == TC_ROLE_DEVICE_SYNC && record->other_context)
         call.role = TC_ROLE_STREAM_SYNC;
-    if (tc_role_has(kind.role, TC_SIZED)) {
+    if (tc_role_has(role, TC_SIZED)) {
         call.bytes = record->transfer.bytes;
         call.direction = up_to(record->transfer.direction, TC_HOST_TO_HOST);
     }
-    reader->last_ns = TC_MAX(reader->last_ns, TC_MAX(call.start_ns, call.end_ns));
-    reader->has_unfinished_calls |= record->end_ns == 0;
+    if (is_only_time(reader, &call)) {
+        tc_got(trace, TC_PUSH(trace->spans, (struct tc_span){call.start_ns, call.end_ns, call.name,
+                                                             call.thread, TC_SPAN_INNER_CALL}));
+        return;
+    }
     tc_handles_note_call(&reader->handles, record, &call);
     settle_shared_id(reader, &call);
-    tc_trace_add_call(reader->trace, &call);
+    tc_got(trace, TC_PUSH(trace->calls, call));
+}
+
+/*
+ * A call that is open as the recording is sealed still writes its end. It counts as unfinished, as
+ * it would have then: the work that it waited for ended after the last flush, and has no times.
+ */
+void tc_read_call(struct tc_reader *reader, const struct tc_call_record *record)
+{
+    int64_t sealed_ns = tc_sealed_at(&reader->recording->chunks.header);
+    struct tc_call_record open;
+
+    if (TC_MAX(record->start_ns, record->end_ns) > sealed_ns) {
+        if (record->start_ns > sealed_ns || record->flags & TC_RECORDED_NESTED)
+            return;
+        open = *record;
+        open.end_ns = 0;
+        record = &open;
+    }
+    read_call(reader, record);
 }
 
 static uint32_t name_of_op(struct tc_reader *reader, const struct tc_op_record *record)
@@ -101,16 +154,20 @@ static uint32_t name_of_op(struct tc_reader *reader, const struct tc_op_record *
         [TC_RECORDED_GRAPH] = "Graph",
         [TC_RECORDED_HOST_FUNCTION] = "Host function",
     };
-    uint32_t name = tc_kernel_name(&reader->demangler, tc_reader_text(reader, record->name));
+    const struct tc_recording *recording = reader->recording;
+    uint32_t name = tc_map_get(&reader->kernel_names, record->name);
 
     if (name != TC_NONE)
         return name;
+    name = tc_map_get(&recording->demangler.kernels, tc_shared_text(recording, record->name));
+    if (name != TC_NONE)
+        return remember(reader, &reader->kernel_names, record->name, tc_borrow_text(reader, name));
     return tc_trace_intern(reader->trace, record->kind == TC_RECORDED_MEMCPY
                                               ? copies[up_to(record->direction, TC_HOST_TO_HOST)]
                                               : others[record->kind]);
 }
 
-static void read_op(struct tc_reader *reader, const struct tc_op_record *record)
+void tc_read_op(struct tc_reader *reader, const struct tc_op_record *record)
 {
     if (record->kind > TC_RECORDED_HOST_FUNCTION)
         return;
@@ -126,19 +183,23 @@ static void read_op(struct tc_reader *reader, const struct tc_op_record *record)
         .memory = up_to(record->memory, TC_MEMORY_DEVICE),
     };
 
+    if (record->kind == TC_RECORDED_KERNEL) {
+        op.fill = (uint8_t)tc_fill_of(record->blocks, record->block_threads,
+                                      reader->recording->multiprocessors);
+        op.bytes = 0;
+    }
     if (record->kind != TC_RECORDED_HOST_FUNCTION && record->stream != TC_RECORDED_NO_STREAM)
         op.stream = tc_handles_device_stream(&reader->handles, record->context, record->stream);
     if (op.stream != TC_NONE)
         reader->trace->streams.at[op.stream].device = record->device;
-    reader->last_op_ns = TC_MAX(reader->last_op_ns, op.end_ns);
-
-    struct tc_loose_op loose = {tc_trace_add_op(reader->trace, &op), record->runtime_correlation};
+    struct tc_loose_op loose = {reader->trace->ops.count, record->runtime_correlation};
+    tc_got(reader->trace, TC_PUSH(reader->trace->ops, op));
     if (op.stream == TC_NONE ||
         (loose.runtime_correlation != 0 && loose.runtime_correlation != op.correlation))
-        tc_reader_got(reader, TC_PUSH(reader->loose_ops, loose));
+        tc_got(reader->trace, TC_PUSH(reader->loose_ops, loose));
 }
 
-static void read_span(struct tc_reader *reader, const struct tc_span_record *record)
+void tc_read_span(struct tc_reader *reader, const struct tc_span_record *record)
 {
     static const struct {
         enum tc_span_kind kind;
@@ -163,7 +224,7 @@ static void read_span(struct tc_reader *reader, const struct tc_span_record *rec
     tc_trace_add_span(reader->trace, &span);
 }
 
-static void read_sample(struct tc_reader *reader, const struct tc_sample_record *record)
+void tc_read_sample(struct tc_reader *reader, const struct tc_sample_record *record)
 {
     reader->trace->sample_period_ns = TC_MAX(reader->trace->sample_period_ns, record->period_ns);
     tc_trace_add_sample(reader->trace,
@@ -178,114 +239,21 @@ static void read_sample(struct tc_reader *reader, const struct tc_sample_record 
                         });
 }
 
-static void read_thread(struct tc_reader *reader, const struct tc_thread_record *record)
+void tc_add_range(struct tc_reader *reader, struct tc_span range)
 {
-    uint32_t name = tc_reader_text(reader, record->name);
-    uint32_t thread = tc_trace_thread(reader->trace, record->thread);
-
-    if (thread == TC_NONE || name == TC_NONE ||
-        (!record->by_user && tc_map_get(&reader->named_by_user, thread) != TC_NONE))
-        return;
-    reader->trace->threads.at[thread].name = name;
-    if (record->by_user)
-        tc_reader_got(reader, tc_map_put(&reader->named_by_user, thread, name));
+    if (range.name == TC_NONE)
+        range.name = tc_trace_intern(reader->trace, TC_UNNAMED_RANGE);
+    tc_trace_add_span(reader->trace, &range);
 }
 
-static void read_stream(struct tc_reader *reader, const struct tc_stream_record *record)
+void tc_read_collective(struct tc_reader *reader, const struct tc_collective_record *record)
 {
-    uint32_t stream = tc_handles_device_stream(&reader->handles, record->context, record->stream);
-
-    if (stream != TC_NONE)
-        reader->trace->streams.at[stream].kind = up_to(record->kind, TC_STREAM_NON_BLOCKING);
-}
-
-static void read_device(struct tc_reader *reader, const struct tc_device_record *record)
-{
-    struct tc_trace *trace = reader->trace;
-    const uint32_t most_devices = 1024;
-
-    reader->multiprocessors = TC_MAX(reader->multiprocessors, record->multiprocessors);
-
-    for (uint32_t i = 0; i < trace->devices.count; i++)
-        if (trace->devices.at[i].ordinal == record->device)
-            return;
-    if (trace->devices.count < most_devices)
-        tc_trace_add_device(
-            trace, &(struct tc_device){record->device, tc_reader_text(reader, record->name)});
-}
-
-static void read_collective(struct tc_reader *reader, const struct tc_collective_record *record)
-{
-    tc_reader_got(
-        reader, TC_PUSH(reader->trace->collectives,
-                        (struct tc_collective){tc_recorded_time(record->time_ns),
-                                               record->communicator, record->bytes,
-                                               tc_reader_thread(reader), record->peer, record->rank,
-                                               record->rank_count, .sequence = record->sequence}));
-}
-
-static void read_rarer_record(struct tc_reader *reader, const union tc_record *record)
-{
-    switch (record->type) {
-    case TC_RECORD_SPAN:
-        read_span(reader, &record->span);
-        break;
-    case TC_RECORD_RANGE_PUSH:
-    case TC_RECORD_RANGE_POP:
-    case TC_RECORD_RANGE_START:
-    case TC_RECORD_RANGE_END:
-        tc_read_range(reader, &record->range);
-        break;
-    case TC_RECORD_SAMPLE:
-        read_sample(reader, &record->sample);
-        break;
-    case TC_RECORD_THREAD:
-        read_thread(reader, &record->thread);
-        break;
-    case TC_RECORD_STREAM:
-        read_stream(reader, &record->stream);
-        break;
-    case TC_RECORD_CONTEXT:
-        tc_handles_note_context(&reader->handles, &record->context);
-        break;
-    case TC_RECORD_COLLECTIVE:
-        read_collective(reader, &record->collective);
-        break;
-    case TC_RECORD_DEVICE:
-        read_device(reader, &record->device);
-        break;
-    default:
-        break;
-    }
-}
-
-/*
- * A call that is open as the recording is sealed still writes its end. It counts as unfinished, as
- * it would have then: the work that it waited for ended after the last flush, and has no times.
- */
-static void read_call_as_sealed(struct tc_reader *reader, const struct tc_call_record *record)
-{
-    int64_t sealed_ns = reader->header.alive_ns;
-
-    if (!(reader->header.flags & TC_RECORDING_ENDED) || sealed_ns <= 0 ||
-        TC_MAX(record->start_ns, record->end_ns) <= sealed_ns) {
-        read_call(reader, record);
-    } else if (record->start_ns <= sealed_ns && !(record->flags & TC_RECORDED_NESTED)) {
-        struct tc_call_record open = *record;
-
-        open.end_ns = 0;
-        read_call(reader, &open);
-    }
-}
-
-void tc_read_record(struct tc_reader *reader, const union tc_record *record)
-{
-    if (record->type == TC_RECORD_CALL)
-        read_call_as_sealed(reader, &record->call);
-    else if (record->type == TC_RECORD_OP)
-        read_op(reader, &record->op);
-    else
-        read_rarer_record(reader, record);
+    tc_got(reader->trace,
+           TC_PUSH(reader->trace->collectives,
+                   (struct tc_collective){tc_recorded_time(record->time_ns), record->communicator,
+                                          record->bytes, tc_reader_thread(reader), record->peer,
+                                          record->rank, record->rank_count,
+                                          .sequence = record->sequence}));
 }
 
 /* Maps the correlation id of each loose operation to its call, or to one past the last. */
@@ -311,7 +279,7 @@ void tc_join_loose_ops(struct tc_reader *reader)
 {
     struct tc_trace *trace = reader->trace;
     struct tc_map calls = {0};
-    bool found = reader->loose_ops.count > 0 && tc_reader_got(reader, find_calls(reader, &calls));
+    bool found = reader->loose_ops.count > 0 && tc_got(reader->trace, find_calls(reader, &calls));
 
     for (uint32_t i = 0; found && i < reader->loose_ops.count; i++) {
         struct tc_op *op = &trace->ops.at[reader->loose_ops.at[i].op];
@@ -336,9 +304,12 @@ void tc_settle_last_launches(struct tc_reader *reader)
 {
     struct tc_trace *trace = reader->trace;
     struct tc_map launches = {0};
+    const struct tc_recording_header *header = &reader->recording->chunks.header;
+    bool has_stopped =
+        header->flags & (TC_RECORDING_ENDED | TC_RECORDING_SNAPSHOT | TC_RECORDING_MANUAL);
     bool has_any = false;
 
-    for (uint32_t i = 0; reader->header.flags & TC_RECORDING_ENDED && i < trace->calls.count; i++) {
+    for (uint32_t i = 0; has_stopped && i < trace->calls.count; i++) {
         struct tc_call *call = &trace->calls.at[i];
 
         if (call->role != TC_ROLE_LAUNCH || call->flags & TC_CALL_NESTED ||
@@ -346,7 +317,7 @@ void tc_settle_last_launches(struct tc_reader *reader)
               (trace->to_ns != TC_NO_TIME && call->end_ns > trace->to_ns)))
             continue;
         call->role = TC_ROLE_INERT;
-        has_any |= tc_reader_got(reader, tc_map_put(&launches, call->correlation, i));
+        has_any |= tc_got(reader->trace, tc_map_put(&launches, call->correlation, i));
     }
     for (uint32_t i = 0; has_any && i < trace->ops.count; i++) {
         uint32_t call = tc_map_get(&launches, trace->ops.at[i].correlation);
@@ -355,19 +326,4 @@ void tc_settle_last_launches(struct tc_reader *reader)
             trace->calls.at[call].role = TC_ROLE_LAUNCH;
     }
     tc_map_free(&launches);
-}
-
-/* Until now a kernel's `bytes` held its grid, as the device's record may come after it. */
-void tc_reader_size_kernels(struct tc_reader *reader)
-{
-    for (uint32_t i = 0; i < reader->trace->ops.count; i++) {
-        struct tc_op *op = &reader->trace->ops.at[i];
-        struct tc_op_record grid = {.bytes = op->bytes};
-
-        if (op->kind == TC_OP_KERNEL) {
-            op->fill =
-                (uint8_t)tc_fill_of(grid.blocks, grid.block_threads, reader->multiprocessors);
-            op->bytes = 0;
-        }
-    }
 }

@@ -1,6 +1,6 @@
 /* Resolves each address of the recorded stacks once, and builds the trace's frames from that. */
 #include "analyzer/location/owner.h"
-#include "analyzer/recording/reader.h"
+#include "analyzer/recording/recording.h"
 #include "analyzer/symbols/store.h"
 #include "tracecp/location.h"
 
@@ -18,11 +18,11 @@ static uint64_t offset_of(const struct tc_recorded_frame *frame)
                                              : frame->offset;
 }
 
-static const struct tc_module_blob *find_module(const struct tc_reader *reader, uint32_t id)
+static const struct tc_module_blob *find_module(const struct tc_recording *recording, uint32_t id)
 {
-    uint32_t index = tc_map_get(&reader->module_ids, id);
+    uint32_t index = tc_map_get(&recording->module_ids, id);
 
-    return index != TC_NONE ? &reader->modules.at[index] : NULL;
+    return index != TC_NONE ? &recording->modules.at[index] : NULL;
 }
 
 /* ---- Resolving ---- */
@@ -43,11 +43,11 @@ static void explain(struct tc_trace *trace, enum tc_resolution resolution, const
                         "There are no source lines for %s: %s.", path, causes[resolution]);
 }
 
-static bool resolve_python(struct tc_reader *reader, struct tc_symbols *symbols,
+static bool resolve_python(struct tc_recording *recording, struct tc_symbols *symbols,
                            struct tc_places places)
 {
     for (struct tc_place *place = places.at; place < places.at + places.count; place++) {
-        uint32_t file = tc_reader_text(reader, (uint32_t)(place->offset >> 32));
+        uint32_t file = tc_shared_text(recording, (uint32_t)(place->offset >> 32));
 
         if (place->settled)
             continue;
@@ -60,10 +60,10 @@ static bool resolve_python(struct tc_reader *reader, struct tc_symbols *symbols,
 }
 
 /* Gives whether anything was learned. Modules that could not be read are added to `explained`. */
-static bool resolve_places(struct tc_reader *reader, struct tc_symbols *symbols,
+static bool resolve_places(struct tc_recording *recording, struct tc_symbols *symbols,
                            struct tc_places places, struct tc_map *explained)
 {
-    const struct tc_module_blob *module = find_module(reader, places.at[0].module);
+    const struct tc_module_blob *module = find_module(recording, places.at[0].module);
     uint32_t settled = 0;
 
     while (settled < places.count && places.at[settled].settled)
@@ -71,29 +71,30 @@ static bool resolve_places(struct tc_reader *reader, struct tc_symbols *symbols,
     if (settled == places.count)
         return false;
     if (places.at[0].module == TC_PYTHON_MODULE)
-        return resolve_python(reader, symbols, places);
-    uint32_t path = module ? tc_reader_text(reader, module->path) : TC_NONE;
+        return resolve_python(recording, symbols, places);
+    uint32_t path = module ? tc_shared_text(recording, module->path) : TC_NONE;
     if (path == TC_NONE)
         return false;
 
-    const char *path_text = tc_trace_text(reader->trace, path);
+    const char *path_text = tc_trace_text(recording->shared, path);
     enum tc_resolution resolution = tc_resolve_module(symbols, places, path_text, module);
     if (resolution != TC_RESOLVED && tc_map_get(explained, path) == TC_NONE) {
-        explain(reader->trace, resolution, path_text);
-        tc_reader_got(reader, tc_map_put(explained, path, path));
+        explain(recording->shared, resolution, path_text);
+        tc_got(recording->shared, tc_map_put(explained, path, path));
     }
     return resolution == TC_RESOLVED || resolution == TC_NO_LINE_READER;
 }
 
-static void resolve(struct tc_reader *reader, struct tc_symbols *symbols, struct tc_map *explained)
+static void resolve(struct tc_recording *recording, struct tc_symbols *symbols,
+                    struct tc_map *explained)
 {
     bool learned = false;
 
-    for (uint32_t i = 0; i < reader->frames.count; i++)
-        tc_symbols_add_place(symbols, module_of(&reader->frames.at[i]),
-                             offset_of(&reader->frames.at[i]));
+    for (uint32_t i = 0; i < recording->frames.count; i++)
+        tc_symbols_add_place(symbols, module_of(&recording->frames.at[i]),
+                             offset_of(&recording->frames.at[i]));
     tc_symbols_sort_places(symbols);
-    tc_symbols_load(symbols, reader->path, &reader->header);
+    tc_symbols_load(symbols, recording->path, &recording->chunks.header);
 
     uint32_t first_new = symbols->all.count;
     for (uint32_t first = 0, end = 0; first < symbols->places.count; first = end) {
@@ -101,12 +102,12 @@ static void resolve(struct tc_reader *reader, struct tc_symbols *symbols, struct
 
         while (end < symbols->places.count && places[end].module == places[first].module)
             end++;
-        learned |= resolve_places(reader, symbols, (struct tc_places){places + first, end - first},
-                                  explained);
+        learned |= resolve_places(recording, symbols,
+                                  (struct tc_places){places + first, end - first}, explained);
     }
-    tc_quote_sources(symbols, first_new, reader->header.start_realtime_ns);
-    if (learned && !reader->trace->out_of_memory)
-        tc_symbols_save(symbols, reader->path, &reader->header);
+    tc_quote_sources(symbols, first_new, recording->chunks.header.start_realtime_ns);
+    if (learned && !recording->shared->out_of_memory)
+        tc_symbols_save(symbols, recording->path, &recording->chunks.header);
 }
 
 /* ---- Building ---- */
@@ -118,35 +119,36 @@ static uint32_t push_frame(struct tc_trace *trace, const struct tc_frame *frame,
     return index != TC_NONE ? tc_trace_stack(trace, index, caller) : caller;
 }
 
-static uint32_t push_python(struct tc_reader *reader, const struct tc_recorded_frame *recorded,
+static uint32_t push_python(struct tc_recording *recording,
+                            const struct tc_recorded_frame *recorded,
                             const struct tc_symbol *symbol, uint32_t caller)
 {
     struct tc_frame frame = {
-        .function = tc_reader_text(reader, recorded->python.function),
-        .file = tc_reader_text(reader, recorded->python.file),
+        .function = tc_shared_text(recording, recorded->python.function),
+        .file = tc_shared_text(recording, recorded->python.file),
         .module = TC_NONE,
         .line = recorded->line,
         .source = symbol ? symbol->source : TC_NONE,
         .flags = TC_FRAME_PYTHON,
     };
 
-    return push_frame(reader->trace, &frame, caller);
+    return push_frame(recording->shared, &frame, caller);
 }
 
-static uint32_t push_native(struct tc_reader *reader, const struct tc_symbols *symbols,
+static uint32_t push_native(struct tc_recording *recording, const struct tc_symbols *symbols,
                             const struct tc_place *place, uint32_t caller)
 {
-    const struct tc_module_blob *module = find_module(reader, place->module);
+    const struct tc_module_blob *module = find_module(recording, place->module);
     struct tc_frame frame = {.offset = place->offset,
                              .function = TC_NONE,
                              .file = TC_NONE,
-                             .module = module ? tc_reader_text(reader, module->path) : TC_NONE,
+                             .module = module ? tc_shared_text(recording, module->path) : TC_NONE,
                              .source = TC_NONE};
     const struct tc_symbol *chain[MAX_INLINED];
     size_t depth = 0;
 
     if (place->symbol == TC_NONE)
-        return push_frame(reader->trace, &frame, caller);
+        return push_frame(recording->shared, &frame, caller);
     for (uint32_t i = place->symbol; i != TC_NONE && depth < MAX_INLINED;
          i = symbols->all.at[i].caller)
         chain[depth++] = &symbols->all.at[i];
@@ -154,42 +156,42 @@ static uint32_t push_native(struct tc_reader *reader, const struct tc_symbols *s
         const struct tc_symbol *symbol = chain[--depth];
 
         /* The host function with a kernel's name only launches it: it is the compiler's. */
-        if (tc_map_get(&reader->demangler.kernels, symbol->function) != TC_NONE)
+        if (tc_map_get(&recording->demangler.kernels, symbol->function) != TC_NONE)
             continue;
-        frame.function = tc_function_name(&reader->demangler, symbol->function);
+        frame.function = tc_function_name(&recording->demangler, symbol->function);
         frame.file = symbol->file;
         frame.line = symbol->line;
         frame.source = symbol->source;
-        caller = push_frame(reader->trace, &frame, caller);
+        caller = push_frame(recording->shared, &frame, caller);
     }
     return caller;
 }
 
-static uint32_t build_stack(struct tc_reader *reader, const struct tc_symbols *symbols,
+static uint32_t build_stack(struct tc_recording *recording, const struct tc_symbols *symbols,
                             const struct tc_raw_stack *raw)
 {
     uint32_t stack = TC_NONE;
 
     for (uint32_t i = raw->frame_count; i-- > 0;) {
-        const struct tc_recorded_frame *frame = &reader->frames.at[raw->first_frame + i];
+        const struct tc_recorded_frame *frame = &recording->frames.at[raw->first_frame + i];
         const struct tc_place *place = tc_symbols_find(symbols, module_of(frame), offset_of(frame));
 
         if (!place)
             continue;
         if (frame->kind == TC_RECORDED_PYTHON)
-            stack = push_python(reader, frame,
+            stack = push_python(recording, frame,
                                 place->symbol != TC_NONE ? &symbols->all.at[place->symbol] : NULL,
                                 stack);
         else
-            stack = push_native(reader, symbols, place, stack);
+            stack = push_native(recording, symbols, place, stack);
     }
     return stack;
 }
 
-static void hint_at_debug_information(struct tc_reader *reader, uint32_t stack,
+static void hint_at_debug_information(struct tc_recording *recording, uint32_t stack,
                                       struct tc_map *explained)
 {
-    struct tc_trace *trace = reader->trace;
+    struct tc_trace *trace = recording->shared;
     uint32_t index = tc_locate(trace, stack).user_frame;
 
     if (index == TC_NONE)
@@ -199,7 +201,7 @@ static void hint_at_debug_information(struct tc_reader *reader, uint32_t stack,
     if (frame->file != TC_NONE || !path || tc_map_get(explained, frame->module) != TC_NONE ||
         tc_owner_of(&(struct tc_frame_view){.module = path}) != TC_OWNER_USER)
         return;
-    tc_reader_got(reader, tc_map_put(explained, frame->module, index));
+    tc_got(recording->shared, tc_map_put(explained, frame->module, index));
     if (frame->function != TC_NONE)
         tc_trace_notice(trace, TC_NOTICE_NO_SOURCE_LINES, 1,
                         "%s has no line table: build it with -g to get source lines.", path);
@@ -211,29 +213,17 @@ static void hint_at_debug_information(struct tc_reader *reader, uint32_t stack,
             path);
 }
 
-static void renumber(const struct tc_reader *reader, uint32_t *stack)
+void tc_build_stacks(struct tc_recording *recording)
 {
-    if (*stack != TC_NONE)
-        *stack = reader->stacks.at[*stack].stack;
-}
-
-void tc_build_stacks(struct tc_reader *reader)
-{
-    struct tc_trace *trace = reader->trace;
+    struct tc_trace *trace = recording->shared;
     struct tc_symbols symbols = {.trace = trace};
     struct tc_map explained = {0};
 
-    resolve(reader, &symbols, &explained);
-    for (uint32_t i = 0; i < reader->stacks.count; i++) {
-        reader->stacks.at[i].stack = build_stack(reader, &symbols, &reader->stacks.at[i]);
+    resolve(recording, &symbols, &explained);
+    for (uint32_t i = 0; i < recording->stacks.count; i++) {
+        recording->stacks.at[i].stack = build_stack(recording, &symbols, &recording->stacks.at[i]);
         if (i < STACKS_CHECKED_FOR_LINES)
-            hint_at_debug_information(reader, reader->stacks.at[i].stack, &explained);
-    }
-    for (uint32_t i = 0; i < trace->calls.count; i++)
-        renumber(reader, &trace->calls.at[i].stack);
-    for (uint32_t i = 0; i < trace->samples.count; i++) {
-        renumber(reader, &trace->samples.at[i].stack);
-        renumber(reader, &trace->samples.at[i].holder_stack);
+            hint_at_debug_information(recording, recording->stacks.at[i].stack, &explained);
     }
     tc_map_free(&explained);
     tc_symbols_free(&symbols);

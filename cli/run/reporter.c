@@ -15,7 +15,7 @@
 #include "cli/run/folder.h"
 #include "common/array.h"
 #include "tracecp/exit_report.h"
-#include "tracecp/recording_reader.h"
+#include "tracecp/parts.h"
 #include "tracecp/report_files.h"
 
 #define LOOK_EVERY_MS 200
@@ -53,14 +53,14 @@ static struct tc_report *analyze_beside_program(const struct recording *recordin
 {
     struct tc_input input = {(char *)recording->path, TC_SOURCE_TRACECP, 0};
     struct tc_error error;
-    struct tc_loaded loaded;
 
     if (!tc_may_analyze_beside_program(recording->folder, false)) {
         tc_refuse(TC_ANALYSIS_DEFERRED "%s", recording->folder);
         return NULL;
     }
+    struct tc_events *events = tc_input_open(&input, &error);
     struct tc_report *report =
-        tc_load(&loaded, &input, &(struct tc_options){0}, &error) ? tc_unload(&loaded) : NULL;
+        events ? tc_report_on(events, &(struct tc_options){.threads = 1}, &error) : NULL;
 
     if (!report || !tc_write_report_files(recording->folder, report, &error))
         tc_refuse("%s", error.message);

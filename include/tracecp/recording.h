@@ -5,6 +5,9 @@
  * mappings, and is valid at every moment: whatever makes a piece count (a chunk's magic, a record's
  * or a blob's type) is stored no sooner than the rest of that piece, and unused space is zero.
  *
+ * Records are written to chunks as they are. Since version 2 the tracer's thread then packs them
+ * into segments (recording_segments.h), and the chunks' space is used again.
+ *
  * The format grows without a new version: a reader skips chunks, records and blobs whose type it
  * does not know, steps by the sizes in the file, and ignores flags that it does not know. Only a
  * change that an older reader would misread raises the version.
@@ -18,7 +21,7 @@
 #include <stdint.h>
 
 #define TC_RECORDING_MAGIC "\x89tracecp" /* 8 bytes, without the terminator */
-#define TC_RECORDING_VERSION 1
+#define TC_RECORDING_VERSION 2
 #define TC_RECORDING_PAGE 4096
 
 /* ---- The header ---- */
@@ -33,7 +36,16 @@ enum tc_recording_flag {
     /* A capture range was asked for. If from_ns is 0, it never began. */
     TC_RECORDING_RANGED = 1 << 3,
     /* The process has called exit() or _exit(), and exit_status is valid. */
-    TC_RECORDING_EXITED = 1 << 4
+    TC_RECORDING_EXITED = 1 << 4,
+    /* A copy that `tracecp snapshot` made of a running process's recording. It ends at to_ns. */
+    TC_RECORDING_SNAPSHOT = 1 << 5,
+    /* It records between `tracecp start` and `stop`. from_ns and to_ns are the latest such. */
+    TC_RECORDING_MANUAL = 1 << 6
+};
+
+/* The header's counts of what has no record, as they were at some time. */
+struct tc_omissions {
+    uint64_t dropped_device, dropped_host, folded_queries;
 };
 
 struct tc_recording_header {
@@ -61,6 +73,19 @@ struct tc_recording_header {
     int64_t call_cost_ns; /* of recording a launch, CUPTI aside, as the process measured it; or 0 */
     int32_t exit_status;
     int32_t fatal_signal; /* written by `tracecp run`, which saw the process die of it; or 0 */
+
+    /* Version 1 ends here. */
+    uint64_t chunk_count;                 /* the sequence of the newest chunk */
+    uint64_t first_segment, next_segment; /* those before the first were dropped */
+    uint64_t reuses;      /* rises before space is freed, and again before it is used anew */
+    int64_t keep_ns;      /* TRACECP_KEEP; or 0 */
+    int64_t kept_from_ns; /* if not 0, what came before this time was dropped */
+    struct tc_omissions before_kept;
+
+    /* The command changes the first of each pair, and the process copies it once it has acted. */
+    uint32_t snapshot_asked, snapshot_served;
+    uint32_t capture_asked, capture_served; /* odd for on */
+    int64_t snapshot_ns;                    /* when the process took up the latest snapshot */
 };
 
 /* ---- Chunks ---- */
@@ -69,12 +94,14 @@ struct tc_recording_header {
 
 enum tc_chunk_type {
     TC_CHUNK_RECORDS = 1, /* records of record_size bytes, up to the first of type 0 */
-    TC_CHUNK_BLOBS = 2    /* blobs, up to the first of type 0 */
+    TC_CHUNK_BLOBS = 2,   /* blobs, up to the first of type 0 */
+    TC_CHUNK_SEGMENT = 3, /* tc_segment_header */
+    TC_CHUNK_UNUSED = 4   /* being filled or emptied */
 };
 
 /*
  * Starts at a multiple of TC_RECORDING_PAGE. Where the magic is 0, the chunk was never begun: go on
- * at the next page. One thread's chunks are in the order of time.
+ * at the next page. One thread's chunks are in the order of time, by sequence or else by offset.
  */
 struct tc_chunk {
     uint32_t magic;
@@ -82,7 +109,14 @@ struct tc_chunk {
     uint16_t record_size; /* at least sizeof(union tc_record); 0 for blobs */
     uint32_t size;        /* this header included; a multiple of TC_RECORDING_PAGE */
     uint32_t thread;      /* the system's id of the thread that made the records; 0 for none */
+
+    /* Version 1 ends here. */
+    uint64_t sequence; /* counts chunks of records and of blobs, from 1 */
+    uint32_t packed;   /* at least so many of its records have gone into segments */
+    uint32_t check;    /* ~size */
 };
+
+#define TC_CHUNK_SIZE_IN_VERSION_1 16
 
 /* ---- Records ---- */
 
@@ -301,10 +335,11 @@ enum tc_blob_type {
     TC_BLOB_STRING = 1,          /* any bytes, not terminated. One text may have several ids */
     TC_BLOB_CALL_NAME = 2,       /* likewise; a call's name without suffixes, for tc_role_of() */
     TC_BLOB_WARNING = 3,         /* likewise; a whole sentence. Its id is its code's text, or 0 */
+    TC_BLOB_KERNEL_NAME = 4,     /* only in segments; empty. Its id is a text that names a kernel */
     TC_BLOB_FIRST_OF_STACKS = 16 /* 16 to 63 are defined in recording_stacks.h */
 };
 
-/* The payload follows, then zeros up to a multiple of 8. Blobs are in the order of writing. */
+/* The payload follows, then zeros up to a multiple of 8. */
 struct tc_blob {
     uint32_t type; /* enum tc_blob_type */
     uint32_t id;   /* each type has its own numbering */
@@ -312,8 +347,8 @@ struct tc_blob {
     uint32_t reserved;
 };
 
-_Static_assert(sizeof(struct tc_recording_header) == 432, "the header's layout is fixed");
-_Static_assert(sizeof(struct tc_chunk) == 16, "a chunk's layout is fixed");
+_Static_assert(sizeof(struct tc_recording_header) == 528, "the header's layout is fixed");
+_Static_assert(sizeof(struct tc_chunk) == 32, "a chunk's layout is fixed");
 _Static_assert(sizeof(union tc_record) == 48, "a record's layout is fixed");
 _Static_assert(sizeof(struct tc_blob) == 16, "a blob's layout is fixed");
 

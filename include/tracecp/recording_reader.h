@@ -48,10 +48,11 @@ int64_t tc_recording_time_after(const struct tc_recording *recording, uint64_t e
 
 /*
  * Reads what touches the time from `from_ns` to `to_ns`, with its true times, and beyond that:
- * - the operations of those calls, and all that were queued or running then;
+ * - the operations of the calls that begin in it, and all that were queued or running then;
  * - the calls that launched those, and the event records and stream waits among them.
- * The trace's indexes are its own. Its `from_ns` and `to_ns` are the recording's capture range, so
- * the caller still cuts the window. It does not need the recording to stay open. NULL on error.
+ * Only a part with no bounds has what has no time. The trace's indexes are its own. Its `from_ns`
+ * and `to_ns` are the recording's capture range, so the caller still cuts the window. It does not
+ * need the recording to stay open. NULL on error.
  */
 struct tc_trace *tc_recording_read_part(const struct tc_recording *recording, int64_t from_ns,
                                         int64_t to_ns, struct tc_error *error);

@@ -6,7 +6,9 @@
 
 enum tc_stack_blob_type {
     TC_BLOB_MODULE = TC_BLOB_FIRST_OF_STACKS, /* tc_module_blob */
-    TC_BLOB_STACK                             /* frames, innermost first; calls refer to its id */
+    TC_BLOB_STACK,                            /* frames, innermost first; calls refer to its id */
+    TC_BLOB_PACKED_STACK /* only in segments: the same, as varints that index the segment's frames
+                          */
 };
 
 #include "common/build_id.h"

@@ -6,6 +6,7 @@
 #include "preload/cupti/clock.h"
 #include "preload/cupti/page_faults.h"
 #include "preload/recorder/file.h"
+#include "preload/recorder/packer.h"
 #include "preload/recorder/pending_work.h"
 #include "preload/recorder/recorder.h"
 #include "preload/recorder/thread.h"
@@ -268,6 +269,7 @@ void tc_activity_read(const struct tc_cupti_functions *cupti, uint8_t *buffer, s
             TC_ADD(untimed_count, 1);
         if (!tc_append_side(&converted))
             TC_STORE(was_lost, true);
+        tc_help_packer();
     }
     /* A record that was still being written hides the rest of its buffer, however many that is. */
     if (result != TC_CUPTI_ERROR_MAX_LIMIT_REACHED)

@@ -92,7 +92,7 @@ static void record(enum tc_record_type type, const char *domain, const char *nam
 {
     tc_append_own(&(union tc_record){.range = {.type = (uint8_t)type,
                                                .name = name && *name ? tc_record_text(name) : 0,
-                                               .domain = tc_record_text(domain),
+                                               .domain = tc_record_lasting_text(domain),
                                                .time_ns = time_ns,
                                                .id = id}});
 }

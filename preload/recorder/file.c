@@ -13,12 +13,16 @@
 
 #include "common/array.h"
 #include "preload/recorder/output.h"
+#include "preload/system/containers.h"
 #include "preload/system/settings.h"
 #include "preload/system/system.h"
 
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
 #endif
+
+/* After all earlier stores and before all later ones: for a reader, and against a kill. */
+#define STORE_IN_TURN(place, value) (void)__atomic_exchange_n(&(place), value, __ATOMIC_SEQ_CST)
 
 #define MOST_KEPT_FOR_DEVICE (UINT64_C(32) << 20)
 #define MOST_KEPT_FOR_PROGRAM (UINT64_C(4) << 30)
@@ -34,6 +38,12 @@ static int descriptor = -1;
 static struct stat identity;
 static uint64_t claimed_size;
 static uint64_t free_at_start;
+
+/* The zeroed parts of the file that nothing uses, by offset. No two touch. */
+struct extent {
+    uint64_t offset, size;
+};
+static struct tc_bytes gaps;
 
 static int move_high(int file)
 {
@@ -108,24 +118,27 @@ static bool make_writable(void *start, size_t size)
  * Writing to a mapped hole on a full disk would raise SIGBUS, so the blocks are taken first. It is
  * also twice as fast to write the pages as to fault them in. Returns 0 or the cause.
  */
-static int map_zeros(int file, uint64_t offset, uint32_t size, void **mapped)
+static int allocate(int file, uint64_t offset, uint32_t size)
 {
     if (fallocate(file, FALLOC_FL_KEEP_SIZE, (off_t)offset, size) != 0 &&
         (errno == ENOSPC || errno == EDQUOT))
         return errno;
-    int cause = write_zeros(file, offset, size);
-    if (cause != 0)
-        return cause;
-    size_t slack = slack_of(offset);
-    char *memory =
-        mmap(NULL, slack + size, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)(offset - slack));
+    return write_zeros(file, offset, size);
+}
+
+/* The system's pages may be larger than ours, and then neighbours share one. */
+static int map(int file, struct tc_space *space, uint32_t size)
+{
+    size_t slack = slack_of(space->offset);
+    char *memory = mmap(NULL, slack + size, PROT_READ | PROT_WRITE, MAP_SHARED, file,
+                        (off_t)(space->offset - slack));
     if (memory == MAP_FAILED)
         return errno;
     if (!make_writable(memory + slack, size)) {
         unmap(memory + slack, size);
         return ENOSPC;
     }
-    *mapped = memory + slack;
+    space->chunk = (struct tc_chunk *)(memory + slack);
     return 0;
 }
 
@@ -143,10 +156,15 @@ static uint64_t free_on_disk(int file)
                                                            : UINT64_MAX;
 }
 
-static void stop(const char *reason)
+uint64_t tc_file_limit(void)
+{
+    return TC_MIN(tc_settings()->max_size, system_size_limit());
+}
+
+static void stop(enum tc_purpose purpose, const char *reason)
 {
     static bool is_stopping;
-    if (TC_EXCHANGE(is_stopping, true))
+    if (purpose >= TC_FOR_SEGMENT || tc_settings()->drops_oldest || TC_EXCHANGE(is_stopping, true))
         return;
     snprintf(header->stop_reason, sizeof header->stop_reason,
              "The recording stopped before the program did: %s.", reason);
@@ -154,48 +172,43 @@ static void stop(const char *reason)
 }
 
 /* Calls stop sooner than device records do, so that the work of every recorded call fits. */
-static uint64_t kept_for_device(uint64_t room, bool is_for_thread)
+static uint64_t kept_for_device(uint64_t room, enum tc_purpose purpose)
 {
-    return is_for_thread ? TC_MIN(room / 2, MOST_KEPT_FOR_DEVICE) : 0;
+    if (purpose == TC_FOR_DEVICE || tc_settings()->drops_oldest ||
+        (purpose == TC_FOR_SEGMENT && tc_file_stopped()))
+        return 0;
+    return TC_MIN(room / 2, MOST_KEPT_FOR_DEVICE);
 }
 
-static bool leaves_room_on_disk(int file, uint32_t size, bool is_for_thread)
+static bool leaves_room_on_disk(int file, uint32_t size, enum tc_purpose purpose)
 {
     uint64_t for_program = TC_MIN(free_at_start / 2, MOST_KEPT_FOR_PROGRAM);
     if (free_on_disk(file) >=
-        size + for_program + kept_for_device(free_at_start - for_program, is_for_thread))
+        size + for_program + kept_for_device(free_at_start - for_program, purpose))
         return true;
     char reason[128];
     snprintf(reason, sizeof reason, "it leaves the last %" PRIu64 " KiB of its disk to the program",
              for_program >> 10);
-    stop(reason);
+    stop(purpose, reason);
     return false;
 }
 
-/* Gives the offset of `size` bytes of the file that no other thread gets, or 0. */
-static uint64_t claim(uint32_t size, bool is_for_thread)
+/* Gives the offset of `size` bytes at the file's end that no other thread gets, or 0. */
+static uint64_t claim(uint32_t size, enum tc_purpose purpose)
 {
-    uint64_t limit = TC_MIN(tc_settings()->max_size, system_size_limit());
-    for (uint64_t offset; (offset = TC_LOAD(claimed_size)) + size <=
-                          limit - kept_for_device(limit, is_for_thread);) {
-        if (TC_COMPARE_AND_SWAP(claimed_size, offset, offset + size))
-            return offset;
-    }
+    uint64_t limit = tc_file_limit();
+    tc_lock(&lock);
+    uint64_t offset = claimed_size;
+    bool fits = offset + size <= limit - kept_for_device(limit, purpose);
+    claimed_size += fits ? size : 0;
+    tc_unlock(&lock);
+    if (fits)
+        return offset;
     char reason[128];
     snprintf(reason, sizeof reason, "it came near its size limit of %" PRIu64 " bytes (%s)", limit,
              limit == tc_settings()->max_size ? "TRACECP_MAX_SIZE" : "ulimit -f");
-    stop(reason);
+    stop(purpose, reason);
     return 0;
-}
-
-static void begin_chunk(struct tc_chunk *chunk, enum tc_chunk_type type, uint32_t size,
-                        uint32_t thread)
-{
-    chunk->type = (uint16_t)type;
-    chunk->record_size = type == TC_CHUNK_RECORDS ? sizeof(union tc_record) : 0;
-    chunk->size = size;
-    chunk->thread = thread;
-    TC_STORE(chunk->magic, TC_CHUNK_MAGIC);
 }
 
 static void note_size(uint64_t size)
@@ -204,47 +217,130 @@ static void note_size(uint64_t size)
         TC_COMPARE_AND_SWAP(header->file_size, before, size);
 }
 
+/* The first that fits, or 0. Called with the lock held. */
+static uint64_t take_gap(uint32_t size)
+{
+    for (size_t i = 0; i < TC_ITEM_COUNT(gaps, struct extent); i++) {
+        struct extent *gap = &TC_ITEMS(gaps, struct extent)[i], whole = *gap;
+        if (gap->size < size)
+            continue;
+        *gap = (struct extent){whole.offset + size, whole.size - size};
+        if (gap->size == 0)
+            tc_bytes_remove(&gaps, gap, sizeof *gap);
+        return whole.offset;
+    }
+    return 0;
+}
+
+static void add_gap(struct extent added)
+{
+    tc_lock(&lock);
+    size_t place = 0;
+    while (place < TC_ITEM_COUNT(gaps, struct extent)) {
+        struct extent *gap = &TC_ITEMS(gaps, struct extent)[place];
+        if (gap->offset > added.offset + added.size)
+            break;
+        if (gap->offset + gap->size < added.offset) {
+            place++;
+        } else {
+            added = (struct extent){TC_MIN(gap->offset, added.offset), gap->size + added.size};
+            tc_bytes_remove(&gaps, gap, sizeof *gap);
+        }
+    }
+    if (tc_bytes_reserve(&gaps, sizeof added)) {
+        struct extent *gap = &TC_ITEMS(gaps, struct extent)[place];
+        memmove(gap + 1, gap, gaps.size - place * sizeof added);
+        *gap = added;
+        gaps.size += sizeof added;
+    }
+    tc_unlock(&lock);
+}
+
 /* No lock is held while the disk is written, so a slow one holds up only the thread that writes. */
-static struct tc_chunk *add_chunk(enum tc_chunk_type type, uint32_t size, uint32_t thread)
+static int find_space(struct tc_space *space, uint32_t size, enum tc_purpose purpose)
 {
     tc_lock(&lock);
     int cause = check_descriptor();
     int file = descriptor;
+    if (cause == 0 && space->offset == 0)
+        space->offset = take_gap(size);
     tc_unlock(&lock);
-    void *chunk = NULL;
-    if (cause == 0) {
-        uint64_t offset =
-            leaves_room_on_disk(file, size, thread != 0) ? claim(size, thread != 0) : 0;
-        if (offset == 0)
-            return NULL;
-        cause = map_zeros(file, offset, size, &chunk);
-        if (chunk) {
-            begin_chunk(chunk, type, size, thread);
-            note_size(offset + size);
-        }
+    if (cause == 0 && space->offset == 0) {
+        if (purpose == TC_FOR_MOVING)
+            return 0;
+        uint64_t offset = leaves_room_on_disk(file, size, purpose) ? claim(size, purpose) : 0;
+        if (offset == 0 || (cause = allocate(file, offset, size)) != 0)
+            return cause;
+        note_size(offset + size);
+        space->offset = offset;
     }
+    return cause == 0 ? map(file, space, size) : cause;
+}
+
+struct tc_space tc_file_take(uint32_t size, enum tc_purpose purpose)
+{
+    struct tc_space space = {0};
+    int cause = find_space(&space, size, purpose);
     if (cause != 0 && cause != EMFILE && cause != ENFILE && cause != ENOMEM)
-        stop(strerror(cause));
-    return chunk;
+        stop(purpose, strerror(cause));
+    if (space.chunk) {
+        space.chunk->type = TC_CHUNK_UNUSED;
+        space.chunk->size = size;
+        space.chunk->check = ~size;
+        STORE_IN_TURN(space.chunk->magic, TC_CHUNK_MAGIC);
+    } else if (space.offset != 0) {
+        add_gap((struct extent){space.offset, size});
+    }
+    return space;
 }
 
-struct tc_chunk *tc_file_add_chunk(enum tc_chunk_type type, uint32_t size, uint32_t thread)
+struct tc_space tc_file_map(uint64_t offset, uint32_t size)
 {
-    if (!tc_file_header() || (thread != 0 && tc_file_stopped()))
-        return NULL;
-    int saved_errno = errno;
-    int cancel_state = 0;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    struct tc_chunk *chunk = add_chunk(type, size, thread);
-    pthread_setcancelstate(cancel_state, NULL);
-    errno = saved_errno;
-    return chunk;
+    struct tc_space space = {NULL, offset};
+    find_space(&space, size, TC_FOR_SEGMENT);
+    return space;
 }
 
-void tc_file_release_chunk(struct tc_chunk *chunk)
+void tc_file_unmap(struct tc_space space)
 {
-    if (chunk)
-        unmap(chunk, chunk->size);
+    unmap(space.chunk, space.chunk->size);
+}
+
+void tc_file_empty(struct tc_chunk *chunk)
+{
+    TC_ADD(header->reuses, 1);
+    STORE_IN_TURN(chunk->type, TC_CHUNK_UNUSED);
+    memset(chunk + 1, 0, chunk->size - sizeof *chunk);
+    chunk->packed = 0;
+    TC_ADD(header->reuses, 1);
+}
+
+void tc_file_give_back(struct tc_space space)
+{
+    uint32_t size = space.chunk->size;
+    STORE_IN_TURN(space.chunk->magic, 0);
+    *space.chunk = (struct tc_chunk){0};
+    TC_ADD(header->reuses, 1);
+    unmap(space.chunk, size);
+    add_gap((struct extent){space.offset, size});
+}
+
+uint64_t tc_file_trim(void)
+{
+    tc_lock(&lock);
+    struct extent *last =
+        gaps.size > 0 ? &TC_ITEMS(gaps, struct extent)[TC_ITEM_COUNT(gaps, struct extent) - 1]
+                      : NULL;
+    if (last && last->offset + last->size == claimed_size && check_descriptor() == 0) {
+        TC_STORE(header->file_size, last->offset);
+        TC_ADD(header->reuses, 1);
+        claimed_size = last->offset;
+        gaps.size -= sizeof *last;
+        (void)!ftruncate(descriptor, (off_t)claimed_size);
+    }
+    uint64_t size = claimed_size;
+    tc_unlock(&lock);
+    return size;
 }
 
 /* Written, not stored through the mapping, so that a kill leaves all of it or an empty file. */
@@ -265,6 +361,9 @@ static int write_header(uint64_t file_size)
         .start_ns = tc_now(),
         .start_realtime_ns = tc_read_clock(CLOCK_REALTIME),
         .file_size = TC_RECORDING_PAGE,
+        .first_segment = 1,
+        .next_segment = 1,
+        .keep_ns = tc_settings()->keep_ns,
     };
     first.header.alive_ns = first.header.start_ns;
     memcpy(first.header.magic, TC_RECORDING_MAGIC, sizeof first.header.magic);
@@ -276,16 +375,16 @@ static int write_header(uint64_t file_size)
     return written == sizeof first.page ? 0 : written < 0 ? errno : ENOSPC;
 }
 
-static int start_file(uint32_t blob_size, struct tc_chunk **blobs)
+static int start_file(uint32_t free_size)
 {
-    claimed_size = TC_RECORDING_PAGE + blob_size;
+    claimed_size = TC_RECORDING_PAGE + free_size;
     free_at_start = free_on_disk(descriptor);
     int cause = fstat(descriptor, &identity) == 0 ? write_header(claimed_size) : errno;
     if (cause == 0)
-        cause = map_zeros(descriptor, TC_RECORDING_PAGE, blob_size, (void **)blobs);
+        cause = allocate(descriptor, TC_RECORDING_PAGE, free_size);
     if (cause != 0)
         return cause;
-    begin_chunk(*blobs, TC_CHUNK_BLOBS, blob_size, 0);
+    add_gap((struct extent){TC_RECORDING_PAGE, free_size});
     struct tc_recording_header *mapped =
         mmap(NULL, TC_RECORDING_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     if (mapped == MAP_FAILED)
@@ -296,13 +395,13 @@ static int start_file(uint32_t blob_size, struct tc_chunk **blobs)
     return 0;
 }
 
-bool tc_file_create(uint32_t blob_size, struct tc_chunk **blobs, struct tc_error *error)
+bool tc_file_create(uint32_t free_size, struct tc_error *error)
 {
     int file = tc_output_create(error);
     if (file < 0)
         return false;
     descriptor = move_high(file);
-    int cause = start_file(blob_size, blobs);
+    int cause = start_file(free_size);
     if (cause == 0)
         return true;
     close(descriptor);

@@ -5,20 +5,15 @@
 #include <string.h>
 
 #include "common/array.h"
-#include "preload/recorder/file.h"
+#include "preload/recorder/blobs.h"
 #include "preload/recorder/thread.h"
 #include "preload/system/hash.h"
 
 enum {
-    BLOB_CHUNK_SIZE = 32 << 10,
+    MOST_LASTING_TEXTS = 256,
     REMEMBERED_BLOBS = 1 << 16,
     PLACES_PER_BLOB = 4
 };
-
-static struct tc_lock blob_lock = TC_LOCK_INITIALIZER;
-static struct tc_chunk *blob_chunk;
-static size_t blob_chunk_used;
-static uint64_t blob_chunk_count;
 
 /*
  * Blobs are remembered by their hash alone, in a table of fixed size, so that a program that makes
@@ -27,72 +22,23 @@ static uint64_t blob_chunk_count;
 static struct remembered_blob {
     uint64_t hash, check_and_id;
 } remembered[REMEMBERED_BLOBS];
-static uint32_t last_id;
 
-static size_t round_up(size_t size, size_t unit)
-{
-    return (size + unit - 1) / unit * unit;
-}
-
-static bool has_room(size_t size)
-{
-    return blob_chunk && blob_chunk_used + size <= blob_chunk->size;
-}
-
-/* Called with blob_lock held, which it releases while the file grows. */
-static bool add_blob_chunk(size_t size)
-{
-    size_t needed = round_up(sizeof(struct tc_chunk) + size, TC_RECORDING_PAGE);
-    uint64_t chunks_before = blob_chunk_count;
-    tc_unlock(&blob_lock);
-    struct tc_chunk *chunk =
-        tc_file_add_chunk(TC_CHUNK_BLOBS, (uint32_t)TC_MAX(needed, BLOB_CHUNK_SIZE), 0);
-    tc_lock(&blob_lock);
-    /* Another thread was quicker. Blobs are in the order of writing, so this chunk stays empty. */
-    if (blob_chunk_count != chunks_before) {
-        tc_file_release_chunk(chunk);
-        return true;
-    }
-    if (!chunk)
-        return false;
-    tc_file_release_chunk(blob_chunk);
-    blob_chunk = chunk;
-    blob_chunk_used = sizeof *chunk;
-    blob_chunk_count++;
-    return true;
-}
-
-static struct tc_blob *make_room(size_t size)
-{
-    while (!has_room(size)) {
-        if (!add_blob_chunk(size))
-            return NULL;
-    }
-    blob_chunk_used += size;
-    return (struct tc_blob *)((char *)blob_chunk + blob_chunk_used - size);
-}
+/* Each has the high half of a hash, then the id. */
+static uint64_t lasting_texts[MOST_LASTING_TEXTS];
 
 bool tc_recorder_start(struct tc_error *error)
 {
-    blob_chunk_used = sizeof *blob_chunk;
-    return tc_file_create(BLOB_CHUNK_SIZE, &blob_chunk, error);
+    return tc_file_create(TC_BLOB_CHUNK_SIZE, error);
+}
+
+static bool store(uint32_t type, uint32_t *id, const void *payload, size_t size)
+{
+    return size <= TC_MAX_BLOB_SIZE && tc_file_header() && tc_store_blob(type, id, payload, size);
 }
 
 bool tc_record_blob(uint32_t type, uint32_t id, const void *payload, size_t size)
 {
-    if (size > TC_MAX_BLOB_SIZE || !tc_file_header())
-        return false;
-    tc_lock(&blob_lock);
-    struct tc_blob *blob = make_room(sizeof *blob + round_up(size, 8));
-    if (blob) {
-        blob->id = id;
-        blob->size = (uint32_t)size;
-        if (size)
-            memcpy(blob + 1, payload, size);
-        TC_STORE(blob->type, type);
-    }
-    tc_unlock(&blob_lock);
-    return blob != NULL;
+    return store(type, &id, payload, size);
 }
 
 static struct remembered_blob *places_for(uint64_t hash)
@@ -113,8 +59,8 @@ uint32_t tc_recall_blob(uint64_t hash)
 
 uint32_t tc_intern_blob(uint32_t type, uint64_t hash, const void *payload, size_t size)
 {
-    uint32_t id = TC_ADD(last_id, 1);
-    if (!tc_record_blob(type, id, payload, size))
+    uint32_t id = 0;
+    if (!store(type, &id, payload, size))
         return 0;
     struct remembered_blob *places = places_for(hash), *vacant = &places[id % PLACES_PER_BLOB];
     for (struct remembered_blob *place = places; place < places + PLACES_PER_BLOB; place++) {
@@ -137,6 +83,34 @@ uint32_t tc_record_string(const char *text, size_t length)
 uint32_t tc_record_text(const char *text)
 {
     return text ? tc_record_string(text, strlen(text)) : 0;
+}
+
+uint32_t tc_record_lasting_text(const char *text)
+{
+    uint64_t check = text ? tc_hash_bytes(0, text, strlen(text)) >> 32 : 0;
+    for (size_t i = 0; text && i < MOST_LASTING_TEXTS; i++) {
+        uint32_t id = TC_LOAD(lasting_texts[i]) == 0 ? tc_record_text(text) : 0;
+        if (id != 0)
+            TC_COMPARE_AND_SWAP(lasting_texts[i], 0, check << 32 | id);
+        if (TC_LOAD(lasting_texts[i]) >> 32 == check)
+            return (uint32_t)TC_LOAD(lasting_texts[i]);
+    }
+    return tc_record_text(text);
+}
+
+void tc_review_remembered_blobs(bool (*is_in_use)(uint32_t id), void (*keep)(uint32_t id))
+{
+    for (size_t i = 0; i < MOST_LASTING_TEXTS; i++)
+        keep((uint32_t)TC_LOAD(lasting_texts[i]));
+    for (struct remembered_blob *place = remembered; place < remembered + REMEMBERED_BLOBS;
+         place++) {
+        uint64_t check_and_id = TC_LOAD(place->check_and_id);
+        if (check_and_id == 0)
+            continue;
+        if (!is_in_use((uint32_t)check_and_id))
+            TC_COMPARE_AND_SWAP(place->check_and_id, check_and_id, 0);
+        keep((uint32_t)check_and_id);
+    }
 }
 
 void tc_record_notice(enum tc_notice_code code, const char *format, ...)

@@ -33,6 +33,11 @@ uint32_t tc_intern_blob(uint32_t type, uint64_t hash, const void *payload, size_
 /* The id of a TC_BLOB_STRING, 0 on failure. A text that was seen lately costs no lock. */
 uint32_t tc_record_string(const char *text, size_t length);
 uint32_t tc_record_text(const char *text); /* 0 for NULL */
+/* For the few texts that must always have the same id. */
+uint32_t tc_record_lasting_text(const char *text);
+
+/* Forgets the ids that are not in use. A thread may just have been given any, so all are kept. */
+void tc_review_remembered_blobs(bool (*is_in_use)(uint32_t id), void (*keep)(uint32_t id));
 
 /* A whole sentence, for the report's notices. */
 void tc_record_notice(enum tc_notice_code code, const char *format, ...)

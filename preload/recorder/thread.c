@@ -6,12 +6,11 @@
 #include <sys/prctl.h>
 
 #include "common/array.h"
-#include "preload/recorder/file.h"
+#include "preload/recorder/chunks.h"
 #include "preload/recorder/recorder.h"
 
 /* Chunks start small for short threads, and stay small where there are many. */
 enum {
-    LARGEST_CHUNK = 256 << 10,
     LARGEST_CHUNK_IN_A_CROWD = 16 << 10,
     CROWD = 32
 };
@@ -35,9 +34,9 @@ static void release_thread(void *state)
     if (tc_this_thread)
         tc_orphan_pending_work(&thread->pending);
     tc_this_thread = NULL;
-    tc_file_release_chunk(thread->own.chunk);
-    tc_file_release_chunk(thread->side.chunk);
-    tc_file_release_chunk(thread->chunk_of_open_call);
+    tc_release_chunk(thread->own.chunk);
+    tc_release_chunk(thread->side.chunk);
+    tc_release_chunk(thread->chunk_of_open_call);
     munmap(thread, sizeof *thread);
     TC_ADD(live_threads, -1);
 }
@@ -83,16 +82,24 @@ static void fill(union tc_record *place, const union tc_record *record)
     TC_STORE(place->type, record->type);
 }
 
+static void release_chunk_of_open_call(struct tc_thread_state *thread)
+{
+    tc_release_chunk(thread->chunk_of_open_call);
+    thread->chunk_of_open_call = NULL;
+}
+
 static void leave_chunk(struct tc_thread_state *thread, struct tc_log *log)
 {
+    if (log == &thread->own && thread->depth == 0)
+        release_chunk_of_open_call(thread);
     bool holds_open_call =
         log == &thread->own && log->chunk && thread->depth > 0 &&
         (uintptr_t)thread->calls[0].record - (uintptr_t)log->chunk < log->chunk->size;
     if (holds_open_call) {
-        tc_file_release_chunk(thread->chunk_of_open_call);
+        release_chunk_of_open_call(thread);
         thread->chunk_of_open_call = log->chunk;
     } else {
-        tc_file_release_chunk(log->chunk);
+        tc_release_chunk(log->chunk);
     }
 }
 
@@ -120,9 +127,10 @@ union tc_record *tc_log_extend(struct tc_thread_state *thread, struct tc_log *lo
 {
     int64_t start_ns = tc_now();
     bool is_first = !log->chunk;
-    uint32_t largest = TC_LOAD(live_threads) > CROWD ? LARGEST_CHUNK_IN_A_CROWD : LARGEST_CHUNK;
+    uint32_t largest = TC_MIN(
+        tc_largest_chunk(), TC_LOAD(live_threads) > CROWD ? LARGEST_CHUNK_IN_A_CROWD : UINT32_MAX);
     uint32_t size = is_first ? TC_RECORDING_PAGE : TC_MIN(log->chunk->size * 2, largest);
-    struct tc_chunk *chunk = tc_file_add_chunk(TC_CHUNK_RECORDS, size, log->thread);
+    struct tc_chunk *chunk = tc_add_chunk(TC_CHUNK_RECORDS, size, log->thread);
     if (!chunk) {
         if (tc_file_header() && !tc_file_stopped())
             TC_ADD(tc_file_header()->dropped_host, 1);

@@ -5,6 +5,7 @@
 #include "preload/cupti/client.h"
 #include "preload/recorder/file.h"
 #include "preload/recorder/output.h"
+#include "preload/recorder/packer.h"
 #include "preload/recorder/thread.h"
 #include "preload/sample/sampler.h"
 #include "preload/session/background.h"
@@ -23,6 +24,16 @@
 
 static bool is_exiting;
 static bool is_report_wanted;
+static int64_t latest_work_ns;
+
+/* Whether the program has submitted any since the last time. */
+static bool notice_work(void)
+{
+    bool has_new_work = TC_EXCHANGE(tc_has_new_work, false);
+    if (has_new_work)
+        latest_work_ns = tc_now();
+    return has_new_work;
+}
 
 void tc_ask_to_seal(void)
 {
@@ -43,9 +54,12 @@ void tc_seal(void)
         return;
     /* Before the last flush: the reader takes a call that ends after this time as unfinished. */
     TC_STORE(tc_file_header()->alive_ns, tc_now());
+    notice_work();
     tc_cupti_finish();
     tc_cupti_warn_of_substitution();
     tc_capture_explain_absence();
+    tc_pack_if_due(latest_work_ns);
+    tc_packer_finish();
     tc_file_set_flag(TC_RECORDING_ENDED);
     tc_session_move(TC_SESSION_SEALED);
 }
@@ -73,7 +87,7 @@ static void fetch_records(void)
 {
     static int64_t next_check_ns;
     static bool is_behind;
-    bool is_quiet = !TC_EXCHANGE(tc_has_new_work, false);
+    bool is_quiet = !notice_work();
     if (!next_check_ns)
         next_check_ns = tc_now() + CHECK_EVERY_NS;
     if (tc_now() >= next_check_ns) {
@@ -98,6 +112,8 @@ static void follow_the_recording(void)
         if (tc_session_is_over())
             return;
         tc_background_sleep(wake_ns);
+        if (is_open)
+            tc_pack_if_due(latest_work_ns);
         if (tc_now() >= next_tick_ns && !tc_session_is_over()) {
             TC_STORE(tc_file_header()->alive_ns, tc_now());
             if (is_open)
@@ -133,6 +149,7 @@ static void report_beside_the_program(void)
 void tc_run_upkeep(void)
 {
     tc_in_tracer = true;
+    tc_packer_start(tc_background_wake);
     follow_the_recording();
     tc_sampler_set(0);
     if (!TC_LOAD(is_exiting))

@@ -90,6 +90,23 @@ static void read_output(void)
         refuse("TRACECP_OUTPUT", "short enough for a path");
 }
 
+static void read_capture(void)
+{
+    const char *capture = variable("TRACECP_CAPTURE");
+    settings.by_profiler = capture && strcmp(capture, "profiler") == 0;
+    settings.is_manual = capture && strcmp(capture, "manual") == 0;
+    if (capture && !settings.by_profiler && !settings.is_manual && strcmp(capture, "all") != 0)
+        refuse("TRACECP_CAPTURE", "'profiler', 'manual' or 'all'");
+    settings.has_capture_range = settings.by_profiler || settings.is_manual || settings.range[0] ||
+                                 settings.delay_ns || settings.duration_ns;
+    if ((settings.by_profiler || settings.is_manual) && settings.range[0])
+        refuse("TRACECP_CAPTURE", "possible together with TRACECP_RANGE");
+    if (settings.is_manual && (settings.delay_ns || settings.duration_ns))
+        refuse("TRACECP_CAPTURE", "possible together with TRACECP_DELAY or TRACECP_DURATION");
+    settings.keep_ns = read_seconds("TRACECP_KEEP");
+    settings.drops_oldest = settings.keep_ns || settings.is_manual;
+}
+
 static void read_settings(void)
 {
     settings.loaded_ns = tc_now();
@@ -110,11 +127,7 @@ static void read_settings(void)
     settings.whole_graphs = read_choice("TRACECP_GRAPHS", "nodes", "whole");
     settings.chose_call_records = variable("TRACECP_CUPTI_CALL_RECORDS") != NULL;
     settings.call_records = read_choice("TRACECP_CUPTI_CALL_RECORDS", "0", "1");
-    settings.by_profiler = read_choice("TRACECP_CAPTURE", "all", "profiler");
-    settings.has_capture_range =
-        settings.by_profiler || settings.range[0] || settings.delay_ns || settings.duration_ns;
-    if (settings.by_profiler && settings.range[0])
-        refuse("TRACECP_CAPTURE", "possible together with TRACECP_RANGE");
+    read_capture();
 }
 
 const struct tc_settings *tc_settings(void)

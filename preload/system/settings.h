@@ -19,6 +19,9 @@ struct tc_settings {
     bool has_capture_range; /* any of the next three, or `range` */
     bool by_profiler;
     int64_t delay_ns, duration_ns; /* 0 for none */
+    int64_t keep_ns;               /* likewise */
+    bool is_manual;                /* `tracecp start` and `stop` choose the capture ranges */
+    bool drops_oldest;             /* and so never stops for lack of room */
     uint64_t max_size;
     uint32_t sample_hz; /* 0 for no samples */
     int64_t loaded_ns;

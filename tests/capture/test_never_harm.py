@@ -242,7 +242,7 @@ class Output(TestCase):
 
     def test_size_limit_keeps_room_for_the_device(self):
         variables = {**FAST, "TRACECP_MAX_SIZE": "1M"}
-        recording = self.recording(self.unharmed(AWKWARD, "launches", "20000", env=variables))
+        recording = self.recording(self.unharmed(AWKWARD, "launches", "200000", env=variables))
         self.assert_stopped(recording, "TRACECP_MAX_SIZE")
         self.assertLessEqual(recording.path.stat().st_size, 1 << 20)
         traced = {kernel.correlation for kernel in recording.kernels}
@@ -250,7 +250,7 @@ class Output(TestCase):
 
     def limited(self, blocks):
         limit = f'ulimit -f {blocks}; exec "$@"'
-        return self.unharmed("sh", "-c", limit, "sh", AWKWARD, "launches", "20000", env=FAST)
+        return self.unharmed("sh", "-c", limit, "sh", AWKWARD, "launches", "200000", env=FAST)
 
     def test_file_size_limit(self):
         self.assert_stopped(self.recording(self.limited(1024)), "ulimit -f")
@@ -265,7 +265,7 @@ class Output(TestCase):
         """Runs the script around the traced program, which is "$@", and gives the recording."""
         folder = self.scratch()
         mounts = self.with_mounts("mkdir disk; mount -t tmpfs -o size=2m none disk")
-        traced = ["env", f"LD_PRELOAD={LIBRARY}", SIMULATOR, AWKWARD, "launches", "20000"]
+        traced = ["env", f"LD_PRELOAD={LIBRARY}", SIMULATOR, AWKWARD, "launches", "200000"]
         done = capture(
             [*mounts, "sh", "-ec", f"{script}; cp -r disk out", "sh", *traced],
             env={**os.environ, **FAST, "TRACECP_OUTPUT": "disk"},

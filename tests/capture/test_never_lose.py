@@ -72,7 +72,8 @@ class NeverLose(TestCase):
         variables = {"SIM_FAST": "1", "SIM_LOG": ""}
         run = self.trace(AWKWARD, "resident_memory", "600000", env=variables)
         (path,) = run.output.glob("*/recording.tracecp")
-        self.assertGreater(path.stat().st_size, 64 << 20)
+        self.assertEqual(self.report_of(path)["counts"]["kernels"], 600000)
+        self.assertLess(path.stat().st_size, 24 * 600000)
         self.assertLess(int(run.stdout.split()[0]), 32 << 10)
 
     def test_work_in_progress_at_a_flush_keeps_its_times(self):

@@ -22,7 +22,7 @@ static void begin_chunk(struct recording *recording, struct tc_chunk chunk)
     chunk.size = TC_RECORDING_PAGE;
     recording->next = recording->size;
     recording->header.file_size = recording->size += chunk.size;
-    append(recording, &chunk, sizeof chunk, sizeof chunk);
+    append(recording, &chunk, TC_CHUNK_SIZE_IN_VERSION_1, TC_CHUNK_SIZE_IN_VERSION_1);
 }
 
 void recording_add_blob(struct recording *recording, uint32_t type, uint32_t id,
@@ -44,7 +44,7 @@ void recording_begin(struct recording *recording)
 
     memset(recording, 0, sizeof *recording);
     recording->header = (struct tc_recording_header){
-        .version = TC_RECORDING_VERSION,
+        .version = 1,
         .header_size = TC_RECORDING_PAGE,
         .flags = TC_RECORDING_ENDED | TC_RECORDING_DEVICE | TC_RECORDING_DEVICE_COMPLETE,
         .start_ns = 1,

@@ -1,4 +1,4 @@
-/* Writes a recording by hand. Each chunk is one page. */
+/* Writes a recording of version 1 by hand. Each chunk is one page. */
 #ifndef TRACECP_TESTS_RECORDING_BUILDER_H
 #define TRACECP_TESTS_RECORDING_BUILDER_H
 

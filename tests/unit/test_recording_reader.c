@@ -235,10 +235,10 @@ static void what_a_later_release_adds_is_skipped(void **state)
 static void other_files_are_refused_by_name(void **state)
 {
     (void)state;
-    recording.header.version = 2;
+    recording.header.version = 3;
     read_first(recording.size);
     assert_null(trace);
-    assert_non_null(strstr(error.message, "format version 2"));
+    assert_non_null(strstr(error.message, "format version 3"));
     assert_true(tc_is_recording(recording.bytes, 64));
 
     recording.bytes[1] = 'x';
@@ -277,7 +277,7 @@ static void build_sample(void)
 
 static void cut_at_any_byte_it_is_partial_or_refused(void **state)
 {
-    const size_t first_record = 2 * (size_t)TC_RECORDING_PAGE + sizeof(struct tc_chunk);
+    const size_t first_record = 2 * (size_t)TC_RECORDING_PAGE + TC_CHUNK_SIZE_IN_VERSION_1;
 
     (void)state;
     build_sample();

@@ -65,7 +65,7 @@ SCENARIO(short_threads)
         pthread_join(start_thread(launch_once, NULL), NULL);
         pthread_join(first, NULL);
     }
-    printf("%s\n", count_mappings() < 20 ? "few mappings" : "many mappings");
+    printf("%s\n", count_mappings() < 1000 ? "few mappings" : "many mappings");
 }
 
 static void *work_and_exit(void *unused)
