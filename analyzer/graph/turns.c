@@ -225,20 +225,23 @@ static struct tc_point pace_setter(const struct tc_builder *builder, uint32_t in
     return builder->threads[launcher].last;
 }
 
-/* While a thread waits for a host function, others wake to serve it, as its work gets done. */
+/*
+ * Other threads wake to serve one that waits for a host function, or has just done so. One that
+ * launches for it can start at once. The rest wake as the work gets done, whoever launched it.
+ */
 static struct tc_point request_to(struct tc_builder *builder, uint32_t to, int64_t now)
 {
     uint32_t from = builder->turns->most_recent;
 
     for (int seen = 0; from != TC_NONE && seen < MOST_THREADS_CONSIDERED; seen++) {
         const struct tc_builder_thread *asker = &builder->threads[from];
+        uint32_t call = tc_node_subject(builder->graph, asker->last.node);
 
-        if (asker->call != TC_NONE &&
-            tc_role_waits_for_callback(builder->trace->calls.at[asker->call].role) &&
+        if (from != to && tc_role_waits_for_callback(builder->trace->calls.at[call].role) &&
             builder->threads[to].last.time_ns <= asker->last.time_ns)
-            return asker->wait.earlier_work.time_ns > now
+            return asker->call == TC_NONE || builder->prepared->duties[to] == TC_DUTY_LAUNCHES
                        ? asker->last
-                       : tc_join(builder, asker->last, asker->wait.earlier_work, TC_EDGE_JOIN);
+                       : tc_join(builder, asker->last, tc_latest_end(builder, now), TC_EDGE_JOIN);
         from = asker->next_recent;
     }
     return (struct tc_point){0};

@@ -169,6 +169,28 @@ static void waits_are_told_apart_by_the_launches_between_them(void **state)
                     model_true_gain(loop, 1 << WAITING_LINE));
 }
 
+static void check_kernels_of_a_launcher(void **state, int64_t host_us)
+{
+    const struct tc_report *report = report_on(state, (struct shape){READS, host_us, 5000, true});
+
+    assert_int_equal(finding_at(report, WAITING_LINE)->count, STEPS);
+    /* The first and the last are not between two reads. */
+    assert_in_range(report->by_category[TC_CATEGORY_KERNEL], (STEPS - 1) * 5000 * US,
+                    (STEPS + 1) * 5000 * US);
+    assert_in_range(finding_at(report, WAITING_LINE)->gain_ns, 1,
+                    model_true_gain(loop, 1 << WAITING_LINE));
+}
+
+static void the_path_holds_kernels_launched_during_a_read(void **state)
+{
+    check_kernels_of_a_launcher(state, 100);
+}
+
+static void the_path_holds_kernels_launched_between_reads(void **state)
+{
+    check_kernels_of_a_launcher(state, 4000);
+}
+
 static void a_lock_that_mostly_outlasts_the_work_is_no_wait_for_it(void **state)
 {
     assert_int_equal(
@@ -188,6 +210,8 @@ int main(void)
         MODEL_TEST(a_block_with_no_copy_is_a_sync),
         MODEL_TEST(reads_between_two_samples_are_counted),
         MODEL_TEST(waits_are_told_apart_by_the_launches_between_them),
+        MODEL_TEST(the_path_holds_kernels_launched_during_a_read),
+        MODEL_TEST(the_path_holds_kernels_launched_between_reads),
         MODEL_TEST(a_lock_that_mostly_outlasts_the_work_is_no_wait_for_it),
         MODEL_TEST(a_wait_for_a_launching_thread_is_a_hand_off),
     };
