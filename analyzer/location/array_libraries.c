@@ -7,8 +7,8 @@
 
 #define CYTHON_WRAPPER "__pyx_pw_"
 
-static const char *const folders[] = {"cupy/", "cupy_backends/", "cupyx/",     "numba/cuda/",
-                                      "jax/",  "jaxlib/",        "numba_cuda/"};
+static const char *const folders[] = {"cupy/", "cupy_backends/", "cupyx/",       "numba/cuda/",
+                                      "jax/",  "jaxlib/",        "jax_plugins/", "numba_cuda/"};
 
 static const struct {
     const char *function, *name;

@@ -1,5 +1,6 @@
 #include "analyzer/location/frames.h"
 
+#include "analyzer/location/array_libraries.h"
 #include "analyzer/location/text.h"
 
 const struct tc_stack_facts tc_no_stack_facts = {TC_NONE, TC_NONE, TC_NONE, .range = TC_NONE};
@@ -94,6 +95,14 @@ void tc_study_new_stacks(struct tc_frames *frames)
     }
 }
 
+/* As with PyTorch, what counts in an array library is the line that calls it. */
+static enum tc_owner owner_of(const struct tc_frame_view *frame)
+{
+    enum tc_owner owner = tc_owner_of(frame);
+
+    return owner == TC_OWNER_PACKAGE && tc_is_of_array_library(frame) ? TC_OWNER_PYTORCH : owner;
+}
+
 struct tc_frames *tc_study_frames(const struct tc_trace *trace, struct tc_pool *pool)
 {
     struct tc_frames *frames = TC_NEW(pool, struct tc_frames, 1);
@@ -117,8 +126,8 @@ struct tc_frames *tc_study_frames(const struct tc_trace *trace, struct tc_pool *
         if (tc_map_get(known, key) == TC_NONE)
             tc_pool_put(scratch, known, key, i);
         frames->of_frames[i] = (struct tc_frame_facts){
-            tc_map_get(known, key),
-            (uint8_t)(is_span(frame) ? TC_OWNER_SYSTEM : tc_owner_of(&view)), tc_signs_of(&view)};
+            tc_map_get(known, key), (uint8_t)(is_span(frame) ? TC_OWNER_SYSTEM : owner_of(&view)),
+            tc_signs_of(&view)};
     }
     tc_pool_release(pool, scratch);
     tc_study_new_stacks(frames);

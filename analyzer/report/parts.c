@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyzer/location/array_libraries.h"
 #include "analyzer/location/text.h"
 #include "common/array.h"
 #include "common/sort.h"
@@ -193,8 +194,10 @@ static void print_library(struct tc_page page, int indent, const struct tc_findi
     const struct tc_place *shown = is_python ? finding->author : &finding->library;
     struct tc_place place = *shown;
 
-    /* Cython's lines are those of generated files, which nobody has. */
+    /* Cython's lines are those of generated files, which nobody has. An array library's say
+     * less than its operation's name. */
     if (!tc_is_place(shown) || tc_starts_with(place.function, "__pyx_") ||
+        tc_is_of_array_library(&(struct tc_frame_view){.file = place.file, .is_python = true}) ||
         (place.line == finding->place.line &&
          tc_compare_text(place.file, finding->place.file) == 0 &&
          tc_compare_text(place.function, finding->place.function) == 0))

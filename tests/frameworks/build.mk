@@ -6,7 +6,7 @@ FRAMEWORK_VENVS := .deps/frameworks .deps/cupy
 PACKAGES_frameworks := 'jax[cuda13]' 'numba-cuda[cu13]'
 # The last release that links the shared runtime.
 PACKAGES_cupy := cupy-cuda12x==12.3.0 'numpy<2' \
-	$(patsubst %,nvidia-%-cu12,cuda-nvrtc cuda-runtime cublas cufft curand cusparse)
+	$(patsubst %,nvidia-%-cu12,cuda-nvrtc cuda-runtime cublas cufft curand cusolver cusparse)
 
 $(FRAMEWORK_VENVS:=/installed): .deps/%/installed:
 	@echo Installing $(PACKAGES_$*) "(several GB) in $(@D)."

@@ -34,6 +34,10 @@ class Jax(support.TestCase):
         self.check_waits(report)
         (read,) = self.findings_at(report, "float", "in a JAX array")
         self.assertGreater(read["gain_ns"], 0)
+        (text,) = self.output.glob("*/report.txt")
+        self.assertNotIn("via jax/", text.read_text())
+        for site in report["launch_sites"]:
+            self.assertIsNone(site["library"], site)
 
         loops = self.report_of(self.output, "--from", f"{read['worst_start_ns'] // 1000}us")
         python = f"thread {report['run']['pid']} "

@@ -46,4 +46,5 @@ side = 1024 if "simulated" in jax.devices()[0].device_kind else 32768
 state = step(jnp.ones((side, side)))[0]
 for case in (scalar, download, block):
     state = case(state)
-step(state)[0].block_until_ready()  # final
+state = step(state)[0]
+state.block_until_ready()  # final
