@@ -6,5 +6,6 @@ SANITIZED_ANALYZER_LIB := $(BUILD)/obj/sanitized/libanalyzer.a
 $(ANALYZER_LIB): $(call objects,$(ANALYZER_SOURCES))
 $(SANITIZED_ANALYZER_LIB): $(call sanitized_objects,$(ANALYZER_SOURCES))
 $(ANALYZER_LIB) $(SANITIZED_ANALYZER_LIB):
+	@mkdir -p $(@D)
 	rm -f $@
 	$(AR) qcs $@ $^

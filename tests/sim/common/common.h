@@ -5,7 +5,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 /* The static runtime keeps even its entry points hidden, as NVIDIA's does. */
 #ifdef SIM_STATIC
@@ -43,6 +45,12 @@ static inline struct timespec sim_timespec(uint64_t time)
 static inline uint64_t sim_max(uint64_t a, uint64_t b)
 {
     return a > b ? a : b;
+}
+
+/* glibc 2.28 has no gettid(). */
+static inline pid_t sim_system_thread(void)
+{
+    return (pid_t)syscall(SYS_gettid);
 }
 
 int64_t sim_switch(const char *name, int64_t otherwise);

@@ -75,7 +75,7 @@ uint32_t sim_thread_id(void)
 {
     static _Thread_local uint32_t system_id;
     if (!system_id)
-        system_id = (uint32_t)gettid();
+        system_id = (uint32_t)sim_system_thread();
     return system_thread_ids ? system_id : (uint32_t)pthread_self();
 }
 

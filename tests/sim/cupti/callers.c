@@ -114,7 +114,7 @@ bool sim_called_for_another_client(void)
 __attribute__((no_sanitize("thread", "address"))) static bool has_held_mutex(uintptr_t start,
                                                                              uintptr_t end)
 {
-    pid_t self = gettid();
+    pid_t self = sim_system_thread();
     for (uintptr_t at = (start + 7) & ~7UL; at + sizeof(pthread_mutex_t) <= end; at += 8) {
         const struct __pthread_mutex_s *m = (void *)at; // NOLINT(performance-no-int-to-ptr)
         if (m->__owner == self && (m->__lock == 1 || m->__lock == 2) && m->__nusers - 1 < 16 &&

@@ -186,7 +186,7 @@ void sim_check_flush(bool forced, bool all_complete)
     if (forced) {
         tracer.owes_dropped_count = true;
         tracer.owes_flush = false;
-    } else if (!calls_cuda && gettid() != getpid()) {
+    } else if (!calls_cuda && sim_system_thread() != getpid()) {
         REQUIRE(blocks_all_signals(), "the flushing thread does not block all signals");
         REQUIRE(sim_cupti_settings.version != SIM_CUPTI_13,
                 "a flush can crash the CUPTI of CUDA 13.0: flush only at the end");

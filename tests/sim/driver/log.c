@@ -68,7 +68,7 @@ static int begin_line(char *line, size_t size, const char *type, uint32_t correl
                       uint64_t start, uint64_t end)
 {
     if (!thread)
-        thread = gettid();
+        thread = sim_system_thread();
     return snprintf(line, size,
                     "{\"type\":\"%s\",\"pid\":%d,\"tid\":%d,\"correlation\":%u,"
                     "\"start_ns\":%" PRIu64 ",\"end_ns\":%" PRIu64,
