@@ -80,7 +80,8 @@ static inline int64_t expected_delay(const struct binder *binder, uint32_t node,
 {
     const struct tc_graph *graph = binder->graph;
 
-    if (tc_edge_kind(edge) == TC_EDGE_OUTSIDE || tc_edge_kind(edge) == TC_EDGE_STAGING)
+    if (tc_edge_kind(edge) == TC_EDGE_OUTSIDE || tc_edge_kind(edge) == TC_EDGE_IDLE ||
+        tc_edge_kind(edge) == TC_EDGE_STAGING)
         return tc_edge_delay(edge);
     if (tc_node_kind(graph, node) == TC_NODE_JOIN)
         return 0;

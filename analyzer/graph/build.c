@@ -4,6 +4,7 @@
 
 struct walk {
     struct tc_builder builder;
+    uint32_t next_idle;             /* among the one-offs */
     uint32_t *first_ops, *next_ops; /* lists of those to add right after a call starts, by place */
     TC_ARRAY(uint32_t) open_calls;  /* the one that returns first is last */
     /* The times that the checkpoints are at, and one that never comes. */
@@ -101,6 +102,26 @@ static void await_return(struct walk *walk, uint32_t index)
     walk->open_calls.at[place] = index;
 }
 
+/* A request is answered before the wait for the next begins, so no work can hide in idle time. */
+static struct tc_point work_before_idling(struct walk *walk, int64_t now)
+{
+    const struct tc_stretches *one_offs = &walk->builder.graph->one_offs;
+    int64_t idle_ns = 0;
+
+    for (; walk->next_idle < one_offs->list.count; walk->next_idle++) {
+        const struct tc_stretch *idle = &one_offs->list.at[walk->next_idle];
+
+        if (idle->tag != TC_CATEGORY_IDLE || idle->end_ns > now)
+            break;
+        idle_ns += idle->end_ns - idle->start_ns;
+    }
+    if (idle_ns == 0)
+        return (struct tc_point){0};
+    struct tc_point work = tc_context_work(&walk->builder, TC_NONE);
+    work.time_ns = TC_MAX(work.time_ns, now - idle_ns);
+    return work;
+}
+
 static void add_call(struct walk *walk, uint32_t index)
 {
     struct tc_builder *builder = &walk->builder;
@@ -114,7 +135,10 @@ static void add_call(struct walk *walk, uint32_t index)
         thread->is_past_device_records = true;
         known_work = tc_context_work(builder, TC_NONE);
     }
+    struct tc_point answered = work_before_idling(walk, call->start_ns);
     struct tc_point start = tc_add_arrival(builder, index);
+    if (answered.node != 0)
+        tc_add_edge(builder, answered, TC_EDGE_IDLE | TC_EDGE_NEVER_BINDS);
     if (known_work.node != 0)
         tc_add_edge(builder, known_work, TC_EDGE_JOIN | TC_EDGE_NEVER_BINDS);
     pass_borders(walk, call->start_ns);
@@ -225,8 +249,8 @@ const struct tc_graph *tc_build_graph(const struct tc_prepared *prepared,
 
     *graph = (struct tc_graph){prepared, prepared->trace, marks,
                                .facts = TC_NEW(pool, uint8_t, prepared->trace->calls.count)};
-    add_nodes(graph, pool);
     tc_find_idle_time(graph, pool);
+    add_nodes(graph, pool);
     tc_stretches_seal(&graph->one_offs);
     tc_bind_edges(graph, pool);
     tc_find_path(graph, pool);

@@ -36,6 +36,7 @@ enum tc_edge_kind {
     TC_EDGE_JOIN,
     TC_EDGE_SIGNAL,  /* to a join: a wait for a signal whose source the trace does not show */
     TC_EDGE_OUTSIDE, /* the window's start to the end of a wait on a peer or a data loader */
+    TC_EDGE_IDLE,    /* the work for one request to the first call after waiting for the next */
     TC_EDGE_KIND_COUNT,
 
     TC_EDGE_KIND_MASK = 0x1f,

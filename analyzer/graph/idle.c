@@ -100,7 +100,7 @@ static void find_silences(struct search *search)
     const struct tc_graph *graph = search->graph;
     const struct tc_trace *trace = graph->trace;
     int64_t quiet = 0;
-    uint32_t op = 0;
+    uint32_t op = 0, last_thread = TC_NONE;
 
     for (uint32_t i = 0; i < trace->calls.count; i++) {
         const struct tc_call *call = &trace->calls.at[i];
@@ -111,11 +111,12 @@ static void find_silences(struct search *search)
             quiet = TC_MAX(quiet, trace->ops.at[op].end_ns);
         add_silence(search, quiet, call->start_ns, call->thread);
         quiet = TC_MAX(quiet, call->end_ns);
+        last_thread = call->thread;
     }
     for (; op < trace->ops.count; op++)
         quiet = TC_MAX(quiet, trace->ops.at[op].end_ns);
-    if (graph->last_thread != TC_NONE)
-        add_silence(search, quiet, graph->prepared->window_ns, graph->last_thread);
+    if (last_thread != TC_NONE)
+        add_silence(search, quiet, graph->prepared->window_ns, last_thread);
 }
 
 static bool trains(const struct tc_graph *graph)

@@ -4,7 +4,7 @@
 
 #include "analyzer/graph/graph.h"
 
-/* Adds it to the graph's one-offs, before those are sealed. */
+/* Makes it the graph's first one-offs, in the order of time. */
 void tc_find_idle_time(struct tc_graph *graph, struct tc_pool *pool);
 
 /* By mark, the idle time in the graph's own stretch up to that step's start; then all of it. */

@@ -183,6 +183,7 @@ static void a_server_is_judged_by_its_busy_time(void **state)
     struct tc_report *report = *state = model_report(&model, NULL);
 
     assert_int_equal(report->by_category[TC_CATEGORY_IDLE], 7 * (300000 * US));
+    assert_in_range(report->joint_gain_ns, 0, 8 * 30 * (20 * US));
     assert_int_equal(report->verdict.bound, TC_BOUND_GPU);
     assert_int_equal(report->steps.verdict.bound, TC_BOUND_GPU);
     assert_near(report->steps.mean_step_ns, 2050 * US, 50 * US);
