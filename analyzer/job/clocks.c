@@ -33,7 +33,7 @@ static bool is_loose(const struct tc_joining *joining, uint32_t meeting)
 {
     uint32_t kind = joining->joined->meetings.at[meeting].kind;
 
-    return !tc_holds_all(joining->joined->kinds.at[kind].operation, joining->is_pair[kind]);
+    return !tc_holds_all(joining->joined->kinds.at[kind].operation, joining->traits[kind].is_pair);
 }
 
 static void index_visits(struct placing *placing, struct tc_pool *pool)

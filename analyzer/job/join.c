@@ -205,7 +205,7 @@ static void tell_of_order(const struct tc_joining *joining)
     int64_t count = 0;
 
     for (uint32_t i = 0; i < joining->joined->meetings.count; i++)
-        count += joining->is_by_order[joining->joined->meetings.at[i].kind];
+        count += joining->traits[joining->joined->meetings.at[i].kind].is_by_order;
     tc_job_notice(
         joining->job, TC_NOTICE_COLLECTIVES_MATCHED_BY_ORDER, count,
         tc_pool_format(joining->pool,
@@ -251,6 +251,10 @@ static bool meet(struct tc_joining *joining, bool *is_whole)
 
     tc_match_collectives(joining);
     tc_set_clocks(joining);
+    if (joining->has_pairs) {
+        tc_match_collectives(joining);
+        tc_set_clocks(joining);
+    }
     int64_t members = joined->members.count, disproved = tc_time_meetings(joining);
 
     if (joined->meetings.count == 0 || disproved * 100 > members * TC_MOST_MISFITS_PERCENT) {

@@ -50,14 +50,21 @@ struct tc_job_item {
     bool is_measured;     /* off the path too */
 };
 
+struct tc_kind_traits {
+    bool is_pair; /* its meetings are of a send and a receive */
+    bool is_by_order;
+    bool is_share;    /* as of a call */
+    bool hides_peers; /* a nameless kernel that may send to one rank, or to all */
+};
+
 struct tc_joining {
     struct tc_job *job;
     struct tc_joined *joined;
     struct tc_job_graph *graph;
     struct tc_pool *pool, *scratch;
 
-    bool *is_pair;                /* by kind: its meetings are of a send and a receive */
-    bool *is_by_order, *is_share; /* likewise; the second as of a call */
+    bool has_pairs;
+    struct tc_kind_traits *traits; /* by kind */
     uint32_t *fullest;            /* by kind: its meeting with most members */
     int64_t *early_ns;            /* by member: before the last, counting time in gloo and MPI */
     struct tc_job_gain link_gain, imbalance_gain; /* the second with the links mended */
@@ -68,7 +75,7 @@ struct tc_joining {
     int64_t **on_path_of; /* likewise, in `judged` */
 };
 
-/* Fills in the meetings and their members, in each process's own times. */
+/* Fills in the meetings and their members, in each process's own times. Pairs wait for clocks. */
 void tc_match_collectives(struct tc_joining *joining);
 /* Gives a clock to the largest set of processes that meet, and the job its window. */
 void tc_set_clocks(struct tc_joining *joining);

@@ -285,10 +285,10 @@ static float *allowances(const struct tc_joining *joining)
     for (uint32_t i = 0; i < joined->meetings.count; i++) {
         const struct tc_meeting *meeting = &joined->meetings.at[i];
         bool counts = tc_holds_all(joined->kinds.at[meeting->kind].operation,
-                                   joining->is_pair[meeting->kind]);
+                                   joining->traits[meeting->kind].is_pair);
         int64_t usual = tc_usual_earliness(joining, meeting, values);
 
-        has_pipeline |= joining->is_pair[meeting->kind];
+        has_pipeline |= joining->traits[meeting->kind].is_pair;
         for (uint32_t k = meeting->first_member; k < meeting->first_member + meeting->member_count;
              k++) {
             allowed[k] = counts ? 0 : INFINITY;

@@ -24,11 +24,11 @@ struct matcher {
     TC_ARRAY(struct tc_series) series;
     TC_ARRAY(struct group) groups; /* of the channel in hand */
     uint32_t group_count;
-    struct tc_map *attended;                           /* by group and rank */
+    struct tc_map *attended; /* by group and rank */
     struct tc_map *kinds;                              /* by group and operation */
     TC_ARRAY(const struct tc_rank_call *) first_calls; /* by meeting */
     TC_ARRAY(struct seat) seats;
-    TC_ARRAY(bool) is_pair, is_by_order, is_share;
+    TC_ARRAY(struct tc_kind_traits) traits;
 };
 
 static uint32_t rank_on(const struct tc_joined *joined, uint32_t process, uint32_t device)
@@ -42,8 +42,9 @@ static uint32_t rank_on(const struct tc_joined *joined, uint32_t process, uint32
 
 static void collect_series(struct matcher *matcher, uint32_t process, struct tc_interner *channels)
 {
-    const struct tc_joining *joining = matcher->joining;
+    struct tc_joining *joining = matcher->joining;
     const struct tc_rank_summary *summary = joining->graph->processes[process].summary;
+    const struct tc_clock *clocks = joining->joined->clocks;
     struct tc_pool *pool = tc_pool_within(matcher->scratch);
     struct tc_interner *sides = tc_pool_interner(pool);
     uint32_t first = matcher->series.count;
@@ -51,7 +52,8 @@ static void collect_series(struct matcher *matcher, uint32_t process, struct tc_
     for (uint32_t i = 0; i < summary->calls.count; i++) {
         const struct tc_rank_call *call = &summary->calls.at[i];
 
-        if (call->op == TC_NONE)
+        joining->has_pairs |= call->way != TC_WAY_ALL;
+        if (call->op == TC_NONE || (call->way != TC_WAY_ALL && !clocks))
             continue;
         const struct tc_rank_op *op = &summary->ops.at[call->op];
         struct {
@@ -64,6 +66,7 @@ static void collect_series(struct matcher *matcher, uint32_t process, struct tc_
             TC_APPEND(matcher->scratch, matcher->series,
                       (struct tc_series){
                           summary, .origin_ns = joining->job->catalog.facts[process].first_ns,
+                          .clock = clocks && clocks[process].count ? &clocks[process] : NULL,
                           .rank = rank_on(joining->joined, process, op->device),
                           .channel = tc_pool_intern(matcher->scratch, channels, &side.channel,
                                                     sizeof side.channel)});
@@ -86,9 +89,12 @@ static uint32_t new_meeting(struct matcher *matcher, const struct group *group,
             (struct tc_collective_totals){
                 .operation = call->kind,
                 .rank_count = call->way != TC_WAY_ALL ? 2 : (uint32_t)TC_MAX(call->rank_count, 0)});
-        TC_APPEND(joining->scratch, matcher->is_pair, call->way != TC_WAY_ALL);
-        TC_APPEND(joining->scratch, matcher->is_by_order, group->meetings != NULL);
-        TC_APPEND(joining->scratch, matcher->is_share, call->is_share);
+        TC_APPEND(joining->scratch, matcher->traits,
+                  (struct tc_kind_traits){
+                      .is_pair = call->way != TC_WAY_ALL,
+                      .is_by_order = group->meetings != NULL,
+                      .is_share = call->is_share,
+                      .hides_peers = !call->communicator && call->kind == TC_COLLECTIVE_SEND_RECV});
     }
     TC_APPEND(
         joining->pool, joined->meetings,
@@ -143,26 +149,80 @@ static void join_group(struct matcher *matcher, struct group *group, const struc
     }
 }
 
-static void match_by_order(struct matcher *matcher, const struct tc_series *series)
+/* The group that a series lines up with, which it then attends; else it founds one, and NULL. */
+static struct group *find_group(struct matcher *matcher, const struct tc_series *series,
+                                enum tc_kinship kinship, uint32_t *likes)
 {
-    uint32_t *likes = TC_NEW(matcher->scratch, uint32_t, series->calls.count);
-    bool is_named = tc_call_in(series, 0)->communicator != 0;
-    uint32_t count = matcher->groups.count, found = TC_NONE;
+    uint32_t count = matcher->groups.count;
 
-    for (uint32_t i = count; found == TC_NONE && i > 0 && count - i < MOST_GROUPS_TRIED; i--) {
+    for (uint32_t i = count; i > 0 && count - i < MOST_GROUPS_TRIED; i--) {
         struct group *group = &matcher->groups.at[i - 1];
+        uint64_t seat = tc_pair(group->number, series->rank);
 
-        if (tc_map_get(matcher->attended, tc_pair(group->number, series->rank)) == TC_NONE &&
-            tc_line_up(group->model, series, is_named, likes)) {
-            join_group(matcher, group, series, likes);
-            found = group->number;
+        if (tc_map_get(matcher->attended, seat) == TC_NONE &&
+            tc_line_up(group->model, series, kinship, likes)) {
+            tc_pool_put(matcher->scratch, matcher->attended, seat, 0);
+            return group;
         }
     }
-    if (found == TC_NONE)
-        TC_APPEND(matcher->scratch, matcher->groups,
-                  (struct group){series, tc_pool_indexes(matcher->scratch, series->calls.count),
-                                 found = matcher->group_count++});
-    tc_pool_put(matcher->scratch, matcher->attended, tc_pair(found, series->rank), 0);
+    tc_pool_put(matcher->scratch, matcher->attended, tc_pair(matcher->group_count, series->rank), 0);
+    TC_APPEND(matcher->scratch, matcher->groups,
+              (struct group){series, tc_pool_indexes(matcher->scratch, series->calls.count),
+                             matcher->group_count++});
+    return NULL;
+}
+
+static uint32_t root_of(uint32_t *parents, uint32_t rank)
+{
+    while (parents[rank] != TC_NONE) {
+        uint32_t parent = parents[rank];
+
+        if (parents[parent] != TC_NONE)
+            parents[rank] = parents[parent];
+        rank = parent;
+    }
+    return rank;
+}
+
+/*
+ * Nameless communicators that do the same work keep the same rhythm, and only the time of day tells
+ * them apart. It can be trusted if the collectives that end together by it link all the ranks.
+ */
+static bool hosts_clocks_agree(struct matcher *matcher, const struct tc_series *series,
+                               uint32_t count, uint32_t *likes)
+{
+    uint32_t apart = matcher->joining->joined->ranks.count;
+    uint32_t *parents = tc_pool_indexes(matcher->scratch, apart);
+
+    for (uint32_t i = 0; i < count && apart > 1; i++) {
+        const struct group *group = find_group(matcher, &series[i], TC_SHARE_A_CLOCK, likes);
+        uint32_t own = root_of(parents, series[i].rank);
+
+        if (group && root_of(parents, group->model->rank) != own) {
+            parents[own] = root_of(parents, group->model->rank);
+            apart--;
+        }
+    }
+    return apart == 1;
+}
+
+/* The longest series comes first. */
+static void match_by_order(struct matcher *matcher, const struct tc_series *series, uint32_t count)
+{
+    uint32_t *likes = TC_NEW(matcher->scratch, uint32_t, series->calls.count);
+    enum tc_kinship kinship = TC_SHARE_A_CHANNEL;
+
+    matcher->groups.count = 0;
+    if (tc_call_in(series, 0)->communicator == 0)
+        kinship =
+            hosts_clocks_agree(matcher, series, count, likes) ? TC_SHARE_A_CLOCK : TC_MAY_MEET;
+    matcher->groups.count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        struct group *group = find_group(matcher, &series[i], kinship, likes);
+
+        if (group)
+            join_group(matcher, group, &series[i], likes);
+    }
     tc_pool_release(matcher->scratch, likes);
 }
 
@@ -221,6 +281,7 @@ void tc_match_collectives(struct tc_joining *joining)
                               .kinds = tc_pool_map(pool)};
     struct tc_interner *channels = tc_pool_interner(pool);
 
+    joining->joined->meetings.count = joining->joined->kinds.count = 0;
     for (uint32_t i = 0; i < joining->graph->process_count; i++)
         if (joining->graph->processes[i].summary)
             collect_series(&matcher, i, channels);
@@ -231,15 +292,12 @@ void tc_match_collectives(struct tc_joining *joining)
 
         for (; end < matcher.series.count && all[end].channel == all[first].channel; end++)
             is_numbered = is_numbered && has_sequences(&all[end]);
-        matcher.groups.count = 0;
         if (is_numbered)
             match_by_sequence(&matcher, all + first, end - first);
-        for (uint32_t i = first; !is_numbered && i < end; i++)
-            match_by_order(&matcher, &all[i]);
+        else
+            match_by_order(&matcher, all + first, end - first);
     }
     add_members(&matcher);
-    joining->is_pair = matcher.is_pair.at;
-    joining->is_share = matcher.is_share.at;
-    joining->is_by_order = matcher.is_by_order.at;
+    joining->traits = matcher.traits.at;
     tc_pool_release(joining->scratch, pool);
 }

@@ -21,8 +21,10 @@ static bool put_on_clock(const struct tc_joining *joining, struct tc_meeting *me
     const struct tc_joined *joined = joining->joined;
     struct tc_member *members = &joined->members.at[meeting->first_member];
     int64_t first_end = INT64_MAX;
+    /* Among some of the ranks, twins that send elsewhere in step would pass for peers. */
+    uint32_t fewest = joining->traits[meeting->kind].hides_peers ? joined->ranks.count : 2;
 
-    if (meeting->member_count < 2 ||
+    if (meeting->member_count < fewest ||
         joined->clocks[tc_process_of(joined, meeting->first_member)].count == 0)
         return false;
     meeting->arrival_ns = INT64_MIN;
@@ -36,7 +38,7 @@ static bool put_on_clock(const struct tc_joining *joining, struct tc_meeting *me
     }
     meeting->transfer_ns = shortest_in(members, meeting->member_count);
     bool is_apart =
-        tc_holds_all(joined->kinds.at[meeting->kind].operation, joining->is_pair[meeting->kind]) &&
+        tc_holds_all(joined->kinds.at[meeting->kind].operation, joining->traits[meeting->kind].is_pair) &&
         meeting->arrival_ns - first_end > tc_end_spread_ns(meeting->transfer_ns);
     *disproved += is_apart ? meeting->member_count : 0;
     return !is_apart;
@@ -61,7 +63,7 @@ static void find_who_waits(const struct tc_joining *joining)
             struct tc_attendance *attendance = &joined->graph->attendances[i];
             const struct tc_meeting *meeting = &joined->meetings.at[attendance->meeting];
             const struct tc_member *member = &joined->members.at[i];
-            bool is_pair = joining->is_pair[meeting->kind];
+            bool is_pair = joining->traits[meeting->kind].is_pair;
 
             attendance->waits = tc_holds_all(joined->kinds.at[meeting->kind].operation, is_pair) ||
                                 member->end_ns + TC_CLOCK_SLACK_NS >= meeting->arrival_ns;
@@ -164,7 +166,7 @@ static void count_lateness(struct tc_joining *joining, const struct tc_meeting *
     uint32_t step = tc_job_step_at(joined, meeting->arrival_ns);
     /* A receiver that is there first is not kept waiting by lateness, but by the pipeline. */
     int64_t late =
-        joining->is_pair[meeting->kind] ? 0 : tc_usual_earliness(joining, meeting, values);
+        joining->traits[meeting->kind].is_pair ? 0 : tc_usual_earliness(joining, meeting, values);
 
     if (step != TC_NONE)
         joined->late_ns[(size_t)rank * joined->report->steps.duration_count + step] += late;
@@ -227,7 +229,7 @@ static void finish_totals(const struct tc_joining *joining, struct tc_collective
 
     totals->communicator = tc_name_some_ranks(joining, ranks, fullest->member_count);
     totals->rank_count = TC_MAX(totals->rank_count, fullest->member_count);
-    if (joining->is_share[fullest->kind] && totals->bytes != TC_UNKNOWN)
+    if (joining->traits[fullest->kind].is_share && totals->bytes != TC_UNKNOWN)
         totals->bytes =
             TC_MIN(totals->bytes, TC_TIME_LIMIT / totals->rank_count) * totals->rank_count;
     totals->transfer_ns /= fullest->member_count;

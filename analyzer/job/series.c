@@ -72,8 +72,7 @@ static struct fit try_shift(const struct tc_series *model, const struct tc_serie
     return fit;
 }
 
-/* In a very even loop several shifts fit alike. Then the hosts' clocks decide, or else the order.
- */
+/* In a very even loop several shifts fit alike. Then the hosts' clocks decide, or the order. */
 static struct fit best_fit(const struct tc_series *model, const struct tc_series *other)
 {
     int64_t shorter = TC_MIN(model->calls.count, other->calls.count);
@@ -99,6 +98,75 @@ static struct fit best_fit(const struct tc_series *model, const struct tc_series
             best = fit;
     }
     return best;
+}
+
+/* How many end before a time on their host's clock. */
+static int64_t ended_before(const struct tc_series *series, int64_t time_ns)
+{
+    int64_t low = 0, high = series->calls.count;
+
+    while (low < high) {
+        int64_t middle = low + (high - low) / 2;
+
+        if (series->origin_ns + op_in(series, middle)->end_ns < time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static struct fit fit_on_hosts_clocks(const struct tc_series *model, const struct tc_series *other)
+{
+    struct fit best = {.misfit_ns = TC_UNKNOWN};
+    int64_t both_ns = TC_MAX(model->origin_ns + op_in(model, 0)->end_ns,
+                             other->origin_ns + op_in(other, 0)->end_ns);
+    int64_t k = ended_before(other, both_ns - TC_END_SPREAD_NS), closest = INT64_MAX;
+
+    if (!model->origin_ns || !other->origin_ns || k == other->calls.count)
+        return best;
+    int64_t end = other->origin_ns + op_in(other, k)->end_ns, next = ended_before(model, end);
+
+    for (int64_t i = TC_MAX(next - 1, 0); i <= next && i < model->calls.count; i++) {
+        int64_t apart = llabs(model->origin_ns + op_in(model, i)->end_ns - end);
+
+        if (apart < closest && apart <= tolerance(op_in(model, i), op_in(other, k), 0)) {
+            closest = apart;
+            best = try_shift(model, other, i - k);
+        }
+    }
+    return best;
+}
+
+/*
+ * A buffered send ends long before its receive. But no receive ends before its send starts, and at
+ * some time in a step nothing is in flight. Returns by how many places the sends are ahead.
+ */
+static int64_t sends_ahead(const struct tc_series *sends, const struct tc_series *receives)
+{
+    int64_t least = INT64_MAX, started = 0;
+
+    for (int64_t i = 0, probed = 0; i < receives->calls.count && probed < CALLS_PROBED; i++) {
+        int64_t end = tc_job_time(receives->clock, op_in(receives, i)->end_ns) + TC_END_SPREAD_NS;
+
+        while (started < sends->calls.count &&
+               tc_job_time(sends->clock, op_in(sends, started)->start_ns) <= end)
+            started++;
+        least = TC_MIN(least, started - 1 - i);
+        probed += started > 0;
+        if (started == sends->calls.count)
+            break;
+    }
+    return least;
+}
+
+static struct fit fit_by_cause(const struct tc_series *model, const struct tc_series *other)
+{
+    int64_t shift = tc_call_in(model, 0)->way == TC_WAY_SEND ? sends_ahead(model, other)
+                                                             : -sends_ahead(other, model);
+    bool overlaps = shift < model->calls.count && -shift < other->calls.count;
+
+    return (struct fit){shift, .misfit_ns = overlaps ? 0 : TC_UNKNOWN};
 }
 
 struct walk {
@@ -157,18 +225,27 @@ static bool agree_in_order(const struct tc_series *model, const struct tc_series
     return model->calls.count == other->calls.count;
 }
 
-bool tc_line_up(const struct tc_series *model, const struct tc_series *other, bool is_one_channel,
-                uint32_t *likes)
+static struct fit fit_on_channel(const struct tc_series *model, const struct tc_series *other)
 {
-    bool goes_by_order = is_one_channel && has_loose_ends(model) && agree_in_order(model, other);
+    if (tc_call_in(model, 0)->way != TC_WAY_ALL && model->clock && other->clock)
+        return fit_by_cause(model, other);
     struct fit fit = best_fit(model, other);
 
-    /* A buffered send ends long before its receive, so there the times can only correct the order.
-     */
-    if (goes_by_order && !fit.clocks_agree)
-        fit = (struct fit){0};
+    /* Where ends need not coincide, the times can only correct the order. */
+    return !fit.clocks_agree && has_loose_ends(model) && agree_in_order(model, other)
+               ? (struct fit){0}
+               : fit;
+}
+
+bool tc_line_up(const struct tc_series *model, const struct tc_series *other,
+                enum tc_kinship kinship, uint32_t *likes)
+{
+    struct fit fit = kinship == TC_SHARE_A_CHANNEL ? fit_on_channel(model, other)
+                     : kinship == TC_SHARE_A_CLOCK ? fit_on_hosts_clocks(model, other)
+                                                   : best_fit(model, other);
+
     if (fit.misfit_ns == TC_UNKNOWN ||
-        (!is_one_channel && fit.overlap == 1 && model->calls.count > 1))
+        (kinship == TC_MAY_MEET && fit.overlap == 1 && model->calls.count > 1))
         return false;
     for (uint32_t i = 0; i < other->calls.count; i++)
         likes[i] = TC_NONE;
