@@ -59,8 +59,9 @@ static int64_t usual_figure(const struct tc_comparison *comparison, size_t offse
     return tc_median(values, count);
 }
 
-static void find_usual_items(struct tc_comparison *comparison, uint32_t processes, int64_t *values)
+static void find_usual_items(struct tc_comparison *comparison, int64_t *values)
 {
+    uint32_t processes = comparison->process_count;
     const struct tc_joining *joining = comparison->joining;
     struct tc_pool *pool = tc_pool_within(joining->scratch);
     struct times {
@@ -70,9 +71,14 @@ static void find_usual_items(struct tc_comparison *comparison, uint32_t processe
     for (uint32_t i = 0; i < joining->graph->process_count; i++) {
         const struct tc_rank_summary *summary = joining->graph->processes[i].summary;
 
-        for (uint32_t k = 0; summary && k < summary->items.count; k++)
-            TC_APPEND(pool, times[joining->items_of[i][k]].ns,
-                      scaled(joining, summary, summary->items.at[k].ns));
+        for (uint32_t k = 0; summary && k < summary->items.count; k++) {
+            struct tc_job_item *item = &joining->items.at[joining->items_of[i][k]];
+            int64_t ns = scaled(joining, summary, summary->items.at[k].ns);
+
+            TC_APPEND(pool, times[joining->items_of[i][k]].ns, ns);
+            item->total_ns = TC_MIN(item->total_ns + ns, TC_TIME_LIMIT);
+            item->step_count += summary->items.at[k].step_count;
+        }
     }
     for (uint32_t i = 0; i < joining->items.count; i++) {
         if (times[i].ns.count * 2 <= processes)
@@ -88,15 +94,14 @@ struct tc_comparison tc_compare_ranks(struct tc_joining *joining)
 {
     const struct tc_job_graph *graph = joining->graph;
     struct tc_comparison comparison = {
-        joining, TC_NEW(joining->scratch, struct tc_work, graph->process_count),
+        joining, .work = TC_NEW(joining->scratch, struct tc_work, graph->process_count),
         .usual_ns = TC_NEW(joining->scratch, int64_t, joining->items.count)};
     int64_t *values = TC_NEW(joining->scratch, int64_t, graph->process_count);
-    uint32_t processes = 0;
 
     for (uint32_t i = 0; i < graph->process_count; i++) {
         if (graph->processes[i].summary) {
             comparison.work[i] = work_of(joining, graph->processes[i].summary);
-            processes++;
+            comparison.process_count++;
         }
     }
     for (size_t i = 0; i < TC_SIDE_COUNT; i++)
@@ -106,7 +111,7 @@ struct tc_comparison tc_compare_ranks(struct tc_joining *joining)
         usual_figure(&comparison, offsetof(struct tc_work, launches), values);
     comparison.usual.upload_bytes =
         usual_figure(&comparison, offsetof(struct tc_work, upload_bytes), values);
-    find_usual_items(&comparison, processes, values);
+    find_usual_items(&comparison, values);
     return comparison;
 }
 
@@ -172,6 +177,26 @@ struct tc_excess tc_excess_of(const struct tc_comparison *comparison, uint32_t p
     return conclude(&tally, device);
 }
 
+static bool is_occasional(const struct tc_comparison *comparison, const struct tc_job_item *item)
+{
+    const struct tc_steps *steps = &comparison->joining->joined->report->steps;
+
+    return item->model->site && steps->have_own_verdict &&
+           item->step_count * 100 <
+               (int64_t)comparison->process_count * tc_steady_count(steps) * TC_ALWAYS_PERCENT;
+}
+
+/* What a rank spends on it while the path is on another. A pipeline's path visits every stage. */
+static int64_t off_path_ns(const struct tc_comparison *comparison, uint32_t index)
+{
+    const struct tc_job_item *item = &comparison->joining->items.at[index];
+
+    if (comparison->process_count < 2 ||
+        (comparison->joining->may_be_pipeline && !is_occasional(comparison, item)))
+        return comparison->usual_ns[index];
+    return TC_MAX(item->total_ns - item->judged_on_path_ns, 0) / (comparison->process_count - 1);
+}
+
 struct tc_excess tc_excess_of_path(const struct tc_comparison *comparison)
 {
     const struct tc_joining *joining = comparison->joining;
@@ -184,7 +209,8 @@ struct tc_excess tc_excess_of_path(const struct tc_comparison *comparison)
 
         /* What is left of small items has no like to be compared with. */
         add_item(&tally, joining, i,
-                 joining->items.at[i].is_measured ? on_path - comparison->usual_ns[i] : 0, on_path);
+                 joining->items.at[i].is_measured ? on_path - off_path_ns(comparison, i) : 0,
+                 on_path);
     }
     for (int side = 0; side < TC_SIDE_COUNT; side++)
         device[side] = tally.on_path_ns[side] - comparison->usual.ns[side];
@@ -229,4 +255,25 @@ void tc_remove_excess(const struct tc_comparison *comparison, uint32_t process,
         share_of(own[TC_SIDE_KERNELS] - usual[TC_SIDE_KERNELS], own[TC_SIDE_KERNELS]);
     shares[TC_EDIT_COPIES] =
         share_of(own[TC_SIDE_COPIES] - usual[TC_SIDE_COPIES], own[TC_SIDE_COPIES]);
+}
+
+bool tc_remove_occasional(const struct tc_comparison *comparison, struct tc_excess excess,
+                          struct tc_job_edit edit)
+{
+    const struct tc_job_graph *graph = comparison->joining->graph;
+    const struct tc_job_item *item =
+        excess.item == TC_NONE ? NULL : &comparison->joining->items.at[excess.item];
+
+    if (!item || !is_occasional(comparison, item))
+        return false;
+    for (uint32_t i = 0; i < graph->process_count; i++) {
+        const struct tc_job_process *process = &graph->processes[i];
+        uint32_t own = process->summary ? edit_of(process->summary, item->model->site) : TC_NONE;
+
+        if (own != TC_NONE)
+            edit.shares[process->first_edit + own] =
+                TC_MAX(edit.shares[process->first_edit + own],
+                       share_of(excess.item_ns, item->judged_on_path_ns));
+    }
+    return true;
 }

@@ -212,8 +212,9 @@ void tc_rank_job_fixes(struct tc_job *job, struct tc_pool *scratch)
             TC_APPEND(job->pool, job->fixes,
                       (struct tc_job_fix){TC_FIX_HOST_SITE, i, job->host_sites.at[i].job_gain});
     for (uint32_t i = 0; i < job->joined->lateness.count; i++)
-        TC_APPEND(job->pool, job->fixes,
-                  (struct tc_job_fix){TC_FIX_LATENESS, i, job->joined->lateness.at[i].gain});
+        if (job->joined->lateness.at[i].kind != TC_LATE_START)
+            TC_APPEND(job->pool, job->fixes,
+                      (struct tc_job_fix){TC_FIX_LATENESS, i, job->joined->lateness.at[i].gain});
     tc_sort(job->fixes.at, job->fixes.count, sizeof *job->fixes.at, most_valuable_first,
             job->joined);
 }

@@ -165,13 +165,14 @@ static bool tell_of_unmatched(struct tc_joining *joining)
         if (unmatched_inside > before)
             TC_APPEND(joining->scratch, ranks, process->first_rank);
     }
-    tc_job_notice(joining->job, TC_NOTICE_COLLECTIVES_UNMATCHED, joined->unmatched,
-                  tc_pool_format(joining->pool,
-                                 "Collectives with no like on another rank, which keep their "
-                                 "length in every replay: %s.",
-                                 tc_count(joined->unmatched).text));
-    if (unmatched_inside * 100 <= inside * TC_MOST_UNMATCHED_PERCENT)
+    if (unmatched_inside * 100 <= inside * TC_MOST_UNMATCHED_PERCENT) {
+        tc_job_notice(joining->job, TC_NOTICE_COLLECTIVES_UNMATCHED, joined->unmatched,
+                      tc_pool_format(joining->pool,
+                                     "Collectives with no like on another rank, which keep their "
+                                     "length in every replay: %s.",
+                                     tc_count(joined->unmatched).text));
         return false;
+    }
     tc_job_notice(
         joining->job, TC_NOTICE_RANKS_NOT_JOINED, unmatched_inside,
         tc_pool_format(joining->pool,

@@ -46,8 +46,9 @@ struct tc_job_graph {
 struct tc_job_item {
     const struct tc_rank_item *model;
     int64_t on_path_ns, judged_on_path_ns;
-    int64_t explained_ns; /* of the second, by a rank that is always late */
-    bool is_measured;     /* off the path too */
+    int64_t explained_ns;         /* of the second, by a rank that is always late */
+    int64_t total_ns, step_count; /* of all processes, in the judged part */
+    bool is_measured;             /* off the path too */
 };
 
 struct tc_kind_traits {
@@ -64,11 +65,11 @@ struct tc_joining {
     struct tc_pool *pool, *scratch;
 
     bool has_pairs;
+    bool may_be_pipeline;          /* so that ranks can wait for each other by design */
     struct tc_kind_traits *traits; /* by kind */
-    uint32_t *fullest;            /* by kind: its meeting with most members */
-    int64_t *early_ns;            /* by member: before the last, counting time in gloo and MPI */
-    struct tc_job_gain link_gain, imbalance_gain; /* the second with the links mended */
-    struct tc_interval judged;                    /* the steady steps, or else all */
+    uint32_t *fullest;             /* by kind: its meeting with most members */
+    int64_t *early_ns;             /* by member: before the last, counting time in gloo and MPI */
+    struct tc_interval judged;     /* the steady steps, or else all */
 
     TC_ARRAY(struct tc_job_item) items;
     uint32_t **items_of;  /* by process, then by its own item */
@@ -117,6 +118,7 @@ struct tc_job_edit {
     const float *transfers; /* by kind: the share of its transfers that goes; may be NULL */
     /* By member: it is never later than its peers by more than this. May be NULL. */
     const float *allowed_ns;
+    bool starts_together; /* no time passes before any process's recording */
 };
 
 /* With only what every replay leaves out. */
@@ -135,6 +137,12 @@ struct tc_job_gain tc_replay_job(const struct tc_joined *joined, struct tc_job_e
 int64_t tc_gain_that_counts(const struct tc_joined *joined, struct tc_job_gain gain);
 bool tc_pays_in_steps(const struct tc_joined *joined, struct tc_job_gain gain);
 bool tc_is_worth_it(const struct tc_joined *joined, struct tc_job_gain gain);
+
+/* Whether it is a thing to fix, and one in which ranks differ. */
+static inline bool tc_is_imbalance(const struct tc_lateness *lateness)
+{
+    return lateness->kind == TC_LATE_ALWAYS || lateness->kind == TC_LATE_MOVING;
+}
 
 /* "ranks 0-3, 8". The numbers are in order. */
 const char *tc_name_ranks(struct tc_pool *pool, const int64_t *numbers, size_t count);

@@ -1,8 +1,8 @@
 /*
- * Why ranks wait for each other. Slow links are mended first, then ranks that always do more than
- * the others, and then whoever is still late. Each gain is what that adds to the ones before.
+ * Why ranks wait for each other. Late starts and slow links are mended first, then ranks that
+ * always do more than the others, then whoever is still late. Each gain is what that adds to those
+ * before.
  */
-#include <math.h>
 #include <string.h>
 
 #include "analyzer/job/lateness.h"
@@ -144,24 +144,47 @@ static void mend_links(struct mending *mending)
         add_slow_link(mending, shares, slowest, its_usual, slow_count);
 }
 
-/* Whether the path is on these ranks for so long in most steady steps. */
-static bool is_in_most_steps(const struct tc_joining *joining, const bool *ranks, int64_t least_ns)
+/* Whether most steady steps have half their mean, or more. `values` is by step. */
+static bool is_in_most_steps(const struct tc_steps *steps, const int64_t *values)
 {
-    const struct tc_joined *joined = joining->joined;
-    const struct tc_steps *steps = &joined->report->steps;
-    const struct tc_leg *leg = joined->legs.at, *end = leg + joined->legs.count;
-    int64_t count = 0;
+    int64_t sum = 0, count = 0;
 
-    for (uint32_t i = steps->warmup_count; i < steps->duration_count; i++) {
-        int64_t from = joined->step_starts_ns[i], to = joined->step_starts_ns[i + 1], ns = 0;
+    for (uint32_t i = steps->warmup_count; i < steps->duration_count; i++)
+        sum += values[i];
+    for (uint32_t i = steps->warmup_count; i < steps->duration_count; i++)
+        count += values[i] >= sum / 2 / tc_steady_count(steps);
+    return sum > 0 && count * 100 >= (int64_t)tc_steady_count(steps) * TC_ALWAYS_PERCENT;
+}
 
-        while (leg < end && leg->end_ns <= from)
-            leg++;
-        for (const struct tc_leg *at = leg; at < end && at->start_ns < to; at++)
-            ns += ranks[at->rank] ? TC_MIN(at->end_ns, to) - TC_MAX(at->start_ns, from) : 0;
-        count += ns >= least_ns / tc_steady_count(steps);
+static bool shortens_most_steps(const struct mending *mending, struct tc_job_edit edit)
+{
+    const struct tc_joining *joining = mending->joining;
+    const struct tc_job_process *pacer = &joining->graph->processes[joining->graph->pacer];
+    const struct tc_steps *steps = &joining->joined->report->steps;
+    struct tc_pool *pool = tc_pool_within(joining->scratch);
+    double *advances = TC_NEW(pool, double, joining->graph->turn_count);
+    int64_t *gains = TC_NEW(pool, int64_t, steps->duration_count);
+
+    for (int sign = -1; sign <= 1; sign += 2) {
+        const double *own = advances + pacer->first_joint;
+        const struct tc_rank_mark *marks = pacer->summary->marks.at;
+
+        tc_advance_with(joining->joined, sign < 0 ? mending->edit : edit, advances, pool);
+        for (uint32_t i = 0; i < steps->duration_count; i++)
+            gains[i] += sign * (int64_t)(own[marks[i + 1].joint] - own[marks[i].joint]);
     }
-    return count * 100 >= (int64_t)tc_steady_count(steps) * TC_ALWAYS_PERCENT;
+    bool is_steady = is_in_most_steps(steps, gains);
+    tc_pool_release(joining->scratch, pool);
+    return is_steady;
+}
+
+static struct tc_job_edit copy_of(const struct tc_joining *joining, struct tc_job_edit edit)
+{
+    uint32_t count = joining->graph->edit_count;
+
+    edit.shares =
+        memcpy(TC_NEW(joining->scratch, float, count), edit.shares, count * sizeof(float));
+    return edit;
 }
 
 static void count_arrivals(const struct tc_joining *joining, const bool *ranks,
@@ -209,12 +232,10 @@ static void mend_laden_ranks(struct mending *mending, uint32_t process, struct t
     struct tc_joining *joining = mending->joining;
     const struct tc_job_graph *graph = joining->graph;
     struct tc_lateness lateness = {TC_LATE_ALWAYS, .rank = graph->processes[process].first_rank};
-    struct tc_job_edit edit = mending->edit;
+    struct tc_job_edit edit = copy_of(joining, mending->edit);
     struct tc_excess own = tc_excess_of(&mending->comparison, process, false);
     bool *ranks = TC_NEW(joining->scratch, bool, joining->joined->ranks.count);
 
-    edit.shares = memcpy(TC_NEW(joining->scratch, float, graph->edit_count), edit.shares,
-                         graph->edit_count * sizeof(float));
     for (uint32_t i = 0; i < graph->process_count; i++) {
         if (!graph->processes[i].summary || mending->is_tried[i])
             continue;
@@ -226,8 +247,7 @@ static void mend_laden_ranks(struct mending *mending, uint32_t process, struct t
             tc_remove_excess(&mending->comparison, i, edit);
         }
     }
-    if (!is_in_most_steps(joining, ranks, on_path.ns[on_path.side] / 2) ||
-        !try_edit(mending, edit, &lateness))
+    if (!shortens_most_steps(mending, edit) || !try_edit(mending, edit, &lateness))
         return;
     count_arrivals(joining, ranks, &lateness);
     on_path = own.side == on_path.side && (own.side != TC_SIDE_HOST || own.item == on_path.item)
@@ -239,66 +259,41 @@ static void mend_laden_ranks(struct mending *mending, uint32_t process, struct t
     TC_APPEND(joining->pool, joining->joined->lateness, lateness);
 }
 
-static int by_side_then_lateness(const void *left, const void *right, void *context)
+static void mend_late_starts(struct mending *mending)
 {
-    const struct tc_joining *joining = context;
-    const struct tc_joined *joined = joining->joined;
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    int by_rank = TC_ORDER(joined->members.at[a].rank, joined->members.at[b].rank);
+    struct tc_joining *joining = mending->joining;
+    struct tc_lateness lateness = {TC_LATE_START, TC_CAUSE_UNKNOWN, .excess_ns = TC_UNKNOWN};
+    struct tc_job_edit edit = mending->edit;
+    bool *ranks = TC_NEW(joining->scratch, bool, joining->joined->ranks.count);
+    int64_t lag_ns = 0;
 
-    return by_rank ? by_rank
-                   : TC_ORDER(joined->meetings.at[joining->graph->attendances[a].meeting].kind,
-                              joined->meetings.at[joining->graph->attendances[b].meeting].kind);
+    edit.allowed_ns = tc_allow_all_but_late_starts(joining, &lateness.rank, &lag_ns);
+    if (lateness.rank == TC_NONE || !try_edit(mending, edit, &lateness))
+        return;
+    ranks[lateness.rank] = true;
+    count_arrivals(joining, ranks, &lateness);
+    lateness.title = tc_pool_format(
+        joining->pool, "%s starts %s after most, and is last to %s of %s collectives",
+        joining->joined->ranks.at[lateness.rank].name, tc_duration(lag_ns).text,
+        tc_count(lateness.last_count).text, tc_count(lateness.count).text);
+    lateness.reason = "What held it up came before its recording.";
+    lateness.advice = "Record more steps, to see whether it lasts.";
+    TC_APPEND(joining->pool, joining->joined->lateness, lateness);
 }
 
-/* A pipeline's first stage is last to every all-reduce by design: allow each its usual lateness. */
-static void allow_usual_lateness(const struct tc_joining *joining, float *allowed,
-                                 const int64_t *late_ns)
+/* Collectives do not show all that a line costs: not in a pipeline, nor after the last of them. */
+static bool keep_pace(struct mending *mending, struct tc_excess excess,
+                      struct tc_lateness *lateness)
 {
-    uint32_t count = joining->joined->members.count;
-    uint32_t *order = TC_NEW(joining->scratch, uint32_t, count);
-    int64_t *values = TC_NEW(joining->scratch, int64_t, count);
-
-    for (uint32_t i = 0; i < count; i++)
-        order[i] = i;
-    tc_sort(order, count, sizeof *order, by_side_then_lateness, (void *)joining);
-    for (uint32_t first = 0, end = 0; first < count; first = end) {
-        for (;
-             end < count && by_side_then_lateness(&order[first], &order[end], (void *)joining) == 0;
-             end++)
-            values[end - first] = late_ns[order[end]];
-        int64_t usual = tc_median(values, end - first);
-
-        for (uint32_t i = first; i < end; i++)
-            allowed[order[i]] += (float)usual;
-    }
-}
-
-static float *allowances(const struct tc_joining *joining)
-{
+    struct tc_joining *joining = mending->joining;
+    struct tc_job_edit paced = mending->edit, spared = copy_of(joining, mending->edit);
     const struct tc_joined *joined = joining->joined;
-    float *allowed = TC_NEW(joining->scratch, float, joined->members.count);
-    int64_t *late = TC_NEW(joining->scratch, int64_t, joined->members.count);
-    int64_t *values = TC_NEW(joining->scratch, int64_t, joined->ranks.count);
-    bool has_pipeline = false;
 
-    for (uint32_t i = 0; i < joined->meetings.count; i++) {
-        const struct tc_meeting *meeting = &joined->meetings.at[i];
-        bool counts = tc_holds_all(joined->kinds.at[meeting->kind].operation,
-                                   joining->traits[meeting->kind].is_pair);
-        int64_t usual = tc_usual_earliness(joining, meeting, values);
-
-        has_pipeline |= joining->traits[meeting->kind].is_pair;
-        for (uint32_t k = meeting->first_member; k < meeting->first_member + meeting->member_count;
-             k++) {
-            allowed[k] = counts ? 0 : INFINITY;
-            late[k] = TC_MAX(usual - joining->early_ns[k], 0);
-        }
-    }
-    if (has_pipeline)
-        allow_usual_lateness(joining, allowed, late);
-    tc_pool_release(joining->scratch, late);
-    return allowed;
+    paced.allowed_ns = tc_allow_what_is_by_design(joining);
+    bool is_line_better = tc_remove_occasional(&mending->comparison, excess, spared) &&
+                          tc_replay_job(joined, spared, joining->scratch).run_ns >
+                              tc_replay_job(joined, paced, joining->scratch).run_ns;
+    return try_edit(mending, is_line_better ? spared : paced, lateness);
 }
 
 /* What is left may be one rank's too, for a reason that comparing the ranks did not show. */
@@ -307,13 +302,13 @@ static void mend_the_rest(struct mending *mending)
     struct tc_joining *joining = mending->joining;
     const struct tc_joined *joined = joining->joined;
     struct tc_lateness lateness = {TC_LATE_MOVING, .rank = TC_NONE};
-    struct tc_job_edit edit = mending->edit;
+    const struct tc_steps *steps = &joined->report->steps;
+    struct tc_excess excess = tc_excess_of_path(&mending->comparison);
     bool *ranks = TC_NEW(joining->scratch, bool, joined->ranks.count);
     int64_t *late = TC_NEW(joining->scratch, int64_t, joined->ranks.count), all = 0;
     uint32_t latest = 0;
 
-    edit.allowed_ns = allowances(joining);
-    if (!try_edit(mending, edit, &lateness))
+    if (!keep_pace(mending, excess, &lateness))
         return;
     for (uint32_t i = 0; i < joined->ranks.count; i++)
         late[i] = joined->ranks.at[i].late_ns;
@@ -326,18 +321,17 @@ static void mend_the_rest(struct mending *mending)
     }
     bool is_one = late[latest] > 0 && late[latest] / TC_ALWAYS_PERCENT >= all / 100;
     for (uint32_t i = 0; i < joined->ranks.count; i++)
-        ranks[i] = is_one ? i == latest : joined->ranks.at[i].late_ns > 0;
+        ranks[i] = is_one ? i == latest : (all > 0 ? late[i] : joined->ranks.at[i].on_path_ns) > 0;
     ranks[latest] = true;
     count_arrivals(joining, ranks, &lateness);
     if (is_one &&
-        (joined->report->steps.have_own_verdict
-             ? is_in_most_steps(joining, ranks, tc_gain_that_counts(joined, lateness.gain) / 2)
+        (steps->have_own_verdict
+             ? is_in_most_steps(steps, joined->late_ns + (size_t)latest * steps->duration_count)
              : lateness.last_count * 2 > lateness.count)) {
         lateness.kind = TC_LATE_ALWAYS;
         lateness.rank = latest;
     }
-    tc_describe_lateness(&mending->comparison, TC_NONE, tc_excess_of_path(&mending->comparison),
-                         &lateness);
+    tc_describe_lateness(&mending->comparison, TC_NONE, excess, &lateness);
     TC_APPEND(joining->pool, joining->joined->lateness, lateness);
 }
 
@@ -358,10 +352,13 @@ void tc_explain_lateness(struct tc_joining *joining)
         .is_tried = TC_NEW(joining->scratch, bool, joining->graph->process_count)};
     struct tc_excess excess;
 
+    for (uint32_t i = 0; i < joined->kinds.count; i++)
+        joining->may_be_pipeline |= joining->traits[i].is_pair ||
+                                    (joining->traits[i].hides_peers && joined->ranks.count == 2);
+    if (!joined->report->steps.have_own_verdict)
+        mend_late_starts(&mending);
     mend_links(&mending);
-    joining->link_gain = mending.gain;
-    /* A process's time is not told apart by device, and a single step shows nothing that is steady.
-     */
+    /* A process's time is not told apart by device, and one step shows nothing that is steady. */
     for (uint32_t i = 0; i < joining->graph->process_count; i++)
         mending.is_tried[i] =
             joining->graph->processes[i].rank_count > 1 || !joined->report->steps.have_own_verdict;
@@ -369,7 +366,6 @@ void tc_explain_lateness(struct tc_joining *joining)
          i < MOST_ATTEMPTS && (process = most_laden(&mending, &excess)) != TC_NONE; i++)
         mend_laden_ranks(&mending, process, excess);
     mend_the_rest(&mending);
-    joining->imbalance_gain = beyond(mending.gain, joining->link_gain);
     tc_sort(joined->lateness.at, joined->lateness.count, sizeof *joined->lateness.at,
             most_valuable_first, joined);
 }

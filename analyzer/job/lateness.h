@@ -19,9 +19,10 @@ struct tc_work {
 
 struct tc_comparison {
     struct tc_joining *joining;
-    struct tc_work *work; /* by process */
-    struct tc_work usual; /* the lower median of each figure */
-    int64_t *usual_ns;    /* likewise, by item */
+    uint32_t process_count; /* of those that are joined */
+    struct tc_work *work;   /* by process */
+    struct tc_work usual;   /* the lower median of each figure */
+    int64_t *usual_ns;      /* likewise, by item */
 };
 
 /* What one process, or the path, has more of than the usual rank. */
@@ -40,6 +41,15 @@ struct tc_excess tc_excess_of_path(const struct tc_comparison *comparison);
 /* Edits a process so that it does no more than the usual one. */
 void tc_remove_excess(const struct tc_comparison *comparison, uint32_t process,
                       struct tc_job_edit edit);
+/* Takes the path's excess out of a line that ranks run only now and then. False for others. */
+bool tc_remove_occasional(const struct tc_comparison *comparison, struct tc_excess excess,
+                          struct tc_job_edit edit);
+
+/* By member, for a replay in which ranks keep pace: see struct tc_job_edit. */
+float *tc_allow_what_is_by_design(const struct tc_joining *joining);
+/* Likewise, where they only begin together. `latest` is the rank that gains most by it. */
+float *tc_allow_all_but_late_starts(const struct tc_joining *joining, uint32_t *latest,
+                                    int64_t *lag_ns);
 
 /* Fills in the cause and the texts. `process` is TC_NONE if the excess is the path's. */
 void tc_describe_lateness(const struct tc_comparison *comparison, uint32_t process,

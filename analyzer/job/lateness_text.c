@@ -6,7 +6,7 @@
 
 #define NAME_WIDTH 48
 /* A difference that is a smaller part of the gain does not explain it. */
-#define EXPLAINING_PART 3
+#define EXPLAINING_PART 2
 
 static const struct tc_host_site *site_named(const struct tc_job *job, uint32_t process,
                                              const char *key)
@@ -109,11 +109,11 @@ void tc_describe_lateness(const struct tc_comparison *comparison, uint32_t proce
     const struct tc_joining *joining = comparison->joining;
     const struct tc_steps *steps = &joining->joined->report->steps;
     int64_t ns = excess.side == TC_SIDE_HOST ? excess.item_ns : excess.ns[excess.side];
+    int64_t enough = tc_gain_that_counts(joining->joined, lateness->gain) / EXPLAINING_PART;
 
     lateness->title = title_of(joining, lateness);
     lateness->excess_ns = TC_UNKNOWN;
-    if (excess.item == TC_NONE ||
-        ns < tc_gain_that_counts(joining->joined, lateness->gain) / EXPLAINING_PART) {
+    if (excess.item == TC_NONE || excess.ns[excess.side] < enough) {
         lateness->reason = "No one line or kernel explains it.";
         lateness->advice = steps->have_own_verdict
                                ? "Compare the ranks on the timeline (tracecp report -o job.html)."
@@ -122,8 +122,13 @@ void tc_describe_lateness(const struct tc_comparison *comparison, uint32_t proce
     }
     const struct tc_rank_item *item = joining->items.at[excess.item].model;
 
-    lateness->name = item->name;
-    lateness->site = site_named(joining->job, process, item->site);
+    if (ns < enough) {
+        lateness->cause = TC_CAUSE_SLOWER_HOST;
+        ns = TC_MIN(excess.ns[TC_SIDE_HOST], enough * EXPLAINING_PART);
+    } else {
+        lateness->name = item->name;
+        lateness->site = site_named(joining->job, process, item->site);
+    }
     lateness->excess_ns = steps->have_own_verdict ? ns / tc_steady_count(steps) : ns;
     const char *lead = tc_pool_format(joining->scratch, "%s spends %s%s more than the others",
                                       lateness->ranks.count == 1         ? "It"
@@ -131,7 +136,11 @@ void tc_describe_lateness(const struct tc_comparison *comparison, uint32_t proce
                                                                          : "Each",
                                       tc_duration(lateness->excess_ns).text,
                                       steps->have_own_verdict ? " a step" : "");
-    if (excess.side == TC_SIDE_HOST) {
+    if (lateness->cause == TC_CAUSE_SLOWER_HOST) {
+        lateness->reason = tc_pool_format(joining->pool, "%s on the host, in no one line.", lead);
+        lateness->advice = "Hosts vary when they share cores: give each rank its own (numactl, "
+                           "srun --cpu-bind). The less a step needs the host, the less this costs.";
+    } else if (excess.side == TC_SIDE_HOST) {
         blame_host(joining, lead, lateness);
     } else if (excess.side == TC_SIDE_KERNELS) {
         blame_kernels(comparison, process, lead, lateness);

@@ -24,7 +24,7 @@ struct matcher {
     TC_ARRAY(struct tc_series) series;
     TC_ARRAY(struct group) groups; /* of the channel in hand */
     uint32_t group_count;
-    struct tc_map *attended; /* by group and rank */
+    struct tc_map *attended;                           /* by group and rank */
     struct tc_map *kinds;                              /* by group and operation */
     TC_ARRAY(const struct tc_rank_call *) first_calls; /* by meeting */
     TC_ARRAY(struct seat) seats;
@@ -90,11 +90,11 @@ static uint32_t new_meeting(struct matcher *matcher, const struct group *group,
                 .operation = call->kind,
                 .rank_count = call->way != TC_WAY_ALL ? 2 : (uint32_t)TC_MAX(call->rank_count, 0)});
         TC_APPEND(joining->scratch, matcher->traits,
-                  (struct tc_kind_traits){
-                      .is_pair = call->way != TC_WAY_ALL,
-                      .is_by_order = group->meetings != NULL,
-                      .is_share = call->is_share,
-                      .hides_peers = !call->communicator && call->kind == TC_COLLECTIVE_SEND_RECV});
+                  (struct tc_kind_traits){.is_pair = call->way != TC_WAY_ALL,
+                                          .is_by_order = group->meetings != NULL,
+                                          .is_share = call->is_share,
+                                          .hides_peers = !call->communicator &&
+                                                         call->kind == TC_COLLECTIVE_SEND_RECV});
     }
     TC_APPEND(
         joining->pool, joined->meetings,
@@ -165,7 +165,8 @@ static struct group *find_group(struct matcher *matcher, const struct tc_series 
             return group;
         }
     }
-    tc_pool_put(matcher->scratch, matcher->attended, tc_pair(matcher->group_count, series->rank), 0);
+    tc_pool_put(matcher->scratch, matcher->attended, tc_pair(matcher->group_count, series->rank),
+                0);
     TC_APPEND(matcher->scratch, matcher->groups,
               (struct group){series, tc_pool_indexes(matcher->scratch, series->calls.count),
                              matcher->group_count++});

@@ -37,9 +37,9 @@ static bool put_on_clock(const struct tc_joining *joining, struct tc_meeting *me
         first_end = TC_MIN(first_end, members[i].end_ns);
     }
     meeting->transfer_ns = shortest_in(members, meeting->member_count);
-    bool is_apart =
-        tc_holds_all(joined->kinds.at[meeting->kind].operation, joining->traits[meeting->kind].is_pair) &&
-        meeting->arrival_ns - first_end > tc_end_spread_ns(meeting->transfer_ns);
+    bool is_apart = tc_holds_all(joined->kinds.at[meeting->kind].operation,
+                                 joining->traits[meeting->kind].is_pair) &&
+                    meeting->arrival_ns - first_end > tc_end_spread_ns(meeting->transfer_ns);
     *disproved += is_apart ? meeting->member_count : 0;
     return !is_apart;
 }
@@ -202,8 +202,10 @@ static void count_member(struct tc_joining *joining, const struct tc_meeting *me
     joined->transfer_ns += transfer;
     joined->imbalance_ns += waited;
     joined->overlap_ns += overlap;
-    if (tc_is_judged(joining, meeting))
+    if (tc_is_judged(joining, meeting)) {
+        joined->ranks.at[member->rank].transfer_ns += transfer;
         joined->ranks.at[member->rank].waited_ns += waited;
+    }
 }
 
 static int by_index(const void *a, const void *b, void *context)

@@ -8,15 +8,15 @@
 
 const char *tc_lateness_kind_name(enum tc_lateness_kind kind)
 {
-    static const char *const names[] = {"always", "moving", "slow_link"};
+    static const char *const names[] = {"always", "moving", "slow_link", "late_start"};
 
     return names[kind];
 }
 
 const char *tc_lateness_cause_name(enum tc_lateness_cause cause)
 {
-    static const char *const names[] = {"unknown",        "host_code", "gc",  "more_work",
-                                        "slower_kernels", "copies",    "link"};
+    static const char *const names[] = {"unknown",        "host_code", "gc",   "more_work",
+                                        "slower_kernels", "copies",    "link", "slower_host"};
 
     return names[cause];
 }

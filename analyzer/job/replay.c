@@ -58,8 +58,12 @@ static double advance_of_joint(const struct replay *replay, struct tc_turn turn)
     uint32_t end = TC_END_OF(summary->joints, index, first_term, summary->terms);
     uint32_t release =
         op == TC_NONE ? TC_NONE : tc_release_of(replay->joined, process->first_op + op);
-    double least = index == 0 ? 0 : UNBOUND;
+    double least = UNBOUND;
 
+    if (index == 0)
+        return replay->edit.starts_together
+                   ? (double)tc_job_time(&replay->joined->clocks[turn.process], 0)
+                   : 0;
     if (release != TC_NONE)
         return advance_by_meetings(replay, process->first_op + op, release) -
                replay->credits[turn.process];

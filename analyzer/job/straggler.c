@@ -12,10 +12,10 @@ static int64_t time_with_peers(const struct tc_report *report)
     return ns;
 }
 
-static const struct tc_report *always_late(const struct tc_job *job)
+static const struct tc_report *late_rank(const struct tc_job *job)
 {
     for (uint32_t i = 0; i < job->joined->lateness.count; i++)
-        if (job->joined->lateness.at[i].kind == TC_LATE_ALWAYS)
+        if (job->joined->lateness.at[i].rank != TC_NONE)
             return job->reports[job->joined->ranks.at[job->joined->lateness.at[i].rank].process];
     return NULL;
 }
@@ -41,7 +41,7 @@ void tc_find_straggler(struct tc_job *job, struct tc_pool *scratch)
     job->peers_wait_ns = TC_UNKNOWN;
     if (!shortest || count < 2)
         return;
-    const struct tc_report *late = job->joined ? always_late(job) : shortest;
+    const struct tc_report *late = job->joined ? late_rank(job) : shortest;
 
     job->peers_wait_ns =
         TC_MAX(-tc_median(negated, count) - time_with_peers(late ? late : shortest), 0);

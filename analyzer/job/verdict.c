@@ -5,6 +5,7 @@
 
 struct gains {
     struct tc_job_gain host, device, copies, syncs, host_site;
+    struct tc_job_gain link, imbalance, mendable; /* the last is of the imbalance */
 };
 
 struct scope {
@@ -29,6 +30,7 @@ static struct tc_job_gain gain_with(const struct tc_joining *joining, enum tc_ed
     for (uint32_t i = 0; which == TC_EDIT_DEVICE && i < joined->kinds.count; i++)
         transfers[i] = 1.0F / TC_SPEED_UP_PART;
     edit.transfers = transfers;
+    edit.starts_together = which == TC_EDIT_FLOOR;
     tc_edit_everywhere(joining->graph, edit, which);
     return tc_replay_job(joined, edit, joining->scratch);
 }
@@ -83,7 +85,7 @@ static const char *cause_text(const struct tc_joining *joining, const struct sco
                                                               : "the hosts' time is",
                               share.text);
     const struct tc_lateness *first = joined->lateness.at;
-    while (first->kind == TC_LATE_SLOW_LINK)
+    while (!tc_is_imbalance(first))
         first++;
     return tc_pool_format(
         joining->pool, "imbalance: %s, and if all kept pace %s would be up to %s shorter",
@@ -125,8 +127,8 @@ static void judge(const struct tc_joining *joining, const struct scope *scope,
                    on_path(scope, TC_CATEGORY_COMMUNICATION);
     const struct cause causes[] = {
         {is_gpus ? TC_BOUND_GPU : TC_BOUND_COMMUNICATION, in_scope(scope, gains->device)},
-        {TC_BOUND_COMMUNICATION, in_scope(scope, joining->link_gain)},
-        {TC_BOUND_IMBALANCE, in_scope(scope, joining->imbalance_gain)},
+        {TC_BOUND_COMMUNICATION, in_scope(scope, gains->link)},
+        {TC_BOUND_IMBALANCE, in_scope(scope, gains->mendable)},
         {hosts_bound(joining, scope), in_scope(scope, gains->host)},
         {TC_BOUND_HOST_CODE, in_scope(scope, gains->host_site)},
         {TC_BOUND_SYNCS, in_scope(scope, gains->syncs)},
@@ -139,12 +141,16 @@ static void judge(const struct tc_joining *joining, const struct scope *scope,
     for (size_t i = 0; i < TC_LENGTH(causes); i++)
         second = causes[i].bound != first.bound && causes[i].gain_ns > second.gain_ns ? causes[i]
                                                                                       : second;
+    struct cause evidence = first;
+
+    if (first.bound == TC_BOUND_IMBALANCE)
+        evidence.gain_ns = in_scope(scope, gains->imbalance);
     *verdict = (struct tc_verdict){
         .bound = first.bound,
         second.gain_ns >= first.gain_ns / 100 * TC_CLOSE_PERCENT ? second.bound : TC_BOUND_UNKNOWN,
         in_scope(scope, gains->host),
         in_scope(scope, gains->device),
-        evidence_for(scope, first),
+        TC_MIN(evidence_for(scope, evidence), scope->net_ns),
         .next_step = leaders_verdict(joining)->bound == first.bound
                          ? leaders_verdict(joining)->next_step
                          : ""};
@@ -171,6 +177,29 @@ static struct tc_job_gain best_host_site(const struct tc_joining *joining)
     return (struct tc_job_gain){best.run_ns / 2, TC_MAX(best.step_ns, 0) / 2};
 }
 
+static void add_gain(struct tc_job_gain *sum, struct tc_job_gain gain, int64_t part)
+{
+    sum->run_ns += gain.run_ns / part;
+    sum->step_ns += TC_MAX(gain.step_ns, 0) / part;
+}
+
+/* Every host varies a little, and that too can only be lessened. */
+static void add_lateness(const struct tc_joined *joined, struct gains *gains)
+{
+    for (uint32_t i = 0; i < joined->lateness.count; i++) {
+        const struct tc_lateness *late = &joined->lateness.at[i];
+        bool is_jitter = late->kind == TC_LATE_MOVING &&
+                         (late->cause == TC_CAUSE_UNKNOWN || late->cause == TC_CAUSE_SLOWER_HOST);
+
+        if (late->kind == TC_LATE_SLOW_LINK)
+            add_gain(&gains->link, late->gain, 1);
+        if (!tc_is_imbalance(late))
+            continue;
+        add_gain(&gains->imbalance, late->gain, 1);
+        add_gain(&gains->mendable, late->gain, is_jitter ? TC_SPEED_UP_PART : 1);
+    }
+}
+
 static void find_floors(const struct tc_joining *joining)
 {
     struct tc_report *report = joining->joined->report;
@@ -180,8 +209,11 @@ static void find_floors(const struct tc_joining *joining)
     report->floor_ns = report->window_ns - TC_MAX(gain.run_ns, report->joint_gain_ns);
     if (!steps->have_own_verdict)
         return;
+    /* The floor's replay leaves out the tracer's overhead too, which a mean step is without. */
+    int64_t gross = (steps->steady_to_ns - steps->steady_from_ns) / tc_steady_count(steps);
+
     steps->mean_floor_ns =
-        TC_MAX(steps->mean_step_ns - TC_MAX(gain.step_ns, steps->joint_step_gain_ns), 0);
+        TC_MAX(TC_MIN(gross - gain.step_ns, steps->mean_step_ns - steps->joint_step_gain_ns), 0);
     steps->floor_ns = TC_MIN(steps->mean_floor_ns, steps->step_ns);
 }
 
@@ -204,8 +236,9 @@ void tc_judge_job(struct tc_joining *joining)
                           gain_with(joining, TC_EDIT_DEVICE),
                           gain_with(joining, TC_EDIT_COPIES),
                           {report->joint_gain_ns, steps->joint_step_gain_ns},
-                          best_host_site(joining)};
+                          .host_site = best_host_site(joining)};
 
+    add_lateness(joining->joined, &gains);
     find_floors(joining);
     judge(joining,
           &(struct scope){"the job", false, tc_report_net_ns(report), 1, report->by_category,

@@ -112,7 +112,7 @@ void tc_divide_host_time(const struct tc_reduction *reduction, uint32_t node,
 
 struct tally {
     const struct tc_reduction *reduction;
-    uint32_t thread;
+    uint32_t thread, step;
 };
 
 static void count(const struct tc_reduction *reduction, uint32_t item, int64_t ns)
@@ -128,7 +128,12 @@ static void count_host_time(uint32_t site, int64_t start_ns, int64_t end_ns, voi
     const struct tc_reduction *reduction = tally->reduction;
 
     if (site != TC_NONE) {
-        count(reduction, tc_item_of_host_site(reduction, site), end_ns - start_ns);
+        uint32_t number = tc_item_of_host_site(reduction, site);
+        struct tc_rank_item *item = &reduction->summary->items.at[number];
+
+        count(reduction, number, end_ns - start_ns);
+        item->step_count += item->last_step != tally->step;
+        item->last_step = tally->step;
         return;
     }
     while (start_ns < end_ns) {
@@ -150,7 +155,11 @@ static void count_host_time(uint32_t site, int64_t start_ns, int64_t end_ns, voi
 static void total_host_time(const struct tc_reduction *reduction, struct tc_interval judged)
 {
     const struct tc_graph *graph = reduction->graph;
+    const struct tc_rank_summary *summary = reduction->summary;
+    uint32_t step = summary->marks.count;
 
+    while (step > 0 && summary->marks.at[step - 1].time_ns > judged.start_ns + reduction->shift_ns)
+        step--;
     for (uint32_t node = 1; node < graph->nodes.count; node++) {
         enum tc_node_kind kind = tc_node_kind(graph, node);
 
@@ -163,9 +172,12 @@ static void total_host_time(const struct tc_reduction *reduction, struct tc_inte
 
         if (graph->prepared->duties[call->thread] < TC_DUTY_LAUNCHES)
             continue;
+        while (step < summary->marks.count &&
+               summary->marks.at[step].time_ns <= call->start_ns + reduction->shift_ns)
+            step++;
         if (kind == TC_NODE_CALL_START && tc_edge_is_between_calls(graph, node, edge))
             tc_divide_host_time(reduction, node, gap, count_host_time,
-                                &(struct tally){reduction, call->thread});
+                                &(struct tally){reduction, call->thread, step});
         else if (kind == TC_NODE_CALL_END && call->start_ns >= judged.start_ns &&
                  call->start_ns < judged.end_ns)
             count(reduction,

@@ -73,7 +73,8 @@ struct tc_rank_item {
     const char *name;
     const char *site; /* of a host site; else NULL */
     enum tc_category category;
-    int64_t ns, count; /* in `judged_ns`, on the path or not */
+    int64_t ns, count;              /* in `judged_ns`, on the path or not */
+    uint32_t step_count, last_step; /* of a host site: in how many steps it occurs */
 };
 
 struct tc_piece {

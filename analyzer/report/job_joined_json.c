@@ -113,6 +113,7 @@ static void write_ranks(struct tc_json *json, const struct tc_joined *joined)
         tc_json_integer(json, "rank", rank->number);
         tc_json_integer(json, "process", rank->process);
         tc_json_integer(json, "device", rank->device == TC_NONE ? TC_UNKNOWN : rank->device);
+        tc_json_integer(json, "transfer_ns", rank->transfer_ns);
         tc_json_integer(json, "waited_ns", rank->waited_ns);
         tc_json_integer(json, "late_ns", rank->late_ns);
         tc_json_integer(json, "last_count", rank->last_count);

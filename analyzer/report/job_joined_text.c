@@ -28,7 +28,8 @@ static struct tc_name path_by_rank(const struct tc_joined *joined)
     struct tc_name text = {""};
     const struct tc_rank *rank = next_on_path(joined, NULL);
 
-    for (int i = 0; rank && rank->on_path_ns > 0 && i <= RANKS_NAMED;
+    for (int i = 0;
+         rank && i <= RANKS_NAMED && (i == 0 || rank->on_path_ns > joined->report->window_ns / 100);
          i++, rank = next_on_path(joined, rank)) {
         size_t length = strlen(text.text);
 
@@ -43,12 +44,27 @@ static struct tc_name path_by_rank(const struct tc_joined *joined)
 
 void tc_print_joined_overview(struct tc_page page, const struct tc_joined *joined)
 {
+    const struct tc_steps *steps = &joined->report->steps;
+    int64_t count = steps->have_own_verdict ? tc_steady_count(steps) : 1, transfer = 0, waited = 0;
+
+    for (uint32_t i = 0; i < joined->ranks.count; i++) {
+        transfer += joined->ranks.at[i].transfer_ns / joined->ranks.count;
+        waited = TC_MAX(waited, joined->ranks.at[i].waited_ns);
+    }
     tc_print_verdict(page, joined->report);
     tc_print_bar(page, joined->report);
     tc_paragraph(page, TC_PLAIN, "",
-                 "The path runs on %s. In collectives a rank transfers for %s and waits for %s.",
-                 path_by_rank(joined).text, tc_duration(joined->transfer_ns).text,
-                 tc_duration(joined->imbalance_ns).text);
+                 "The path runs on %s. In %scollectives a rank transfers for %s, and waits for "
+                 "others for up to %s.",
+                 path_by_rank(joined).text, steps->have_own_verdict ? "a step's " : "",
+                 tc_duration(transfer / count).text, tc_duration(waited / count).text);
+    for (uint32_t i = 0; i < joined->lateness.count; i++) {
+        const struct tc_lateness *late = &joined->lateness.at[i];
+
+        if (late->kind == TC_LATE_START)
+            tc_paragraph(page, TC_YELLOW, "! ", "%s, which costs the job %s. %s %s", late->title,
+                         tc_duration(late->gain.run_ns).text, late->reason, late->advice);
+    }
 }
 
 static void print_gain(struct tc_page page, const struct tc_joined *joined, const char *condition,

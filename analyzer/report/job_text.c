@@ -68,6 +68,8 @@ static void print_overview(struct tc_page page, const struct tc_job *job)
     const struct tc_report *leader = job->reports[tc_job_leader(job)];
 
     print_title(page, job);
+    if (job->joined && job->catalog.run_count > 1)
+        tc_line(page, TC_PLAIN, "The job's path and gains are those of the newest run.");
     if (tc_job_has_gains(job)) {
         tc_print_joined_overview(page, job->joined);
         return;
@@ -81,6 +83,9 @@ static void print_overview(struct tc_page page, const struct tc_job *job)
                 tc_duration(leader->window_ns).text);
     tc_print_verdict(page, leader);
     tc_print_bar(page, leader);
+    for (uint32_t i = 0; job->joined && i < job->joined->lateness.count; i++)
+        tc_paragraph(page, TC_PLAIN, "", "Among those joined, %s. %s",
+                     job->joined->lateness.at[i].title, job->joined->lateness.at[i].reason);
 }
 
 static void print_finding(struct tc_page page, const struct tc_job *job, size_t index,
@@ -156,11 +161,15 @@ static void print_fixes(struct tc_page page, const struct tc_job *job, size_t mo
     size_t waits = 0, shown = tc_job_has_gains(job)
                                   ? tc_print_job_fixes(page, job, most, in_full, &waits)
                                   : print_own_gains(page, job, most, in_full, &waits);
+    bool has_stall = leader->stalls.count > 0 && leader->stalls.at[0].worth_fixing;
+    bool has_region = leader->graph_region.worth_fixing && (shown < most || in_full);
     bool has_accepted = false;
 
-    if (leader->stalls.count > 0 && leader->stalls.at[0].worth_fixing)
+    if (tc_job_has_gains(job) && (has_stall || has_region))
+        tc_line(page, TC_FAINT, "By %s's own replay, not the job's:", name_of(leader).text);
+    if (has_stall)
         tc_print_stall(page, " * ", leader, &leader->stalls.at[0]);
-    if (leader->graph_region.worth_fixing && (shown < most || in_full))
+    if (has_region)
         tc_print_region(page, " * ", leader);
     for (size_t i = 0; i < job->finding_count; i++)
         has_accepted |= job->findings[i].finding->accepted;
@@ -173,7 +182,8 @@ static void print_fixes(struct tc_page page, const struct tc_job *job, size_t mo
         tc_line(page, TC_PLAIN, "No wait is worth fixing in any process%s.",
                 has_accepted ? ", apart from accepted findings" : "");
     if (shown == 0 && tc_job_has_gains(job))
-        tc_paragraph(page, TC_PLAIN, "", "No rank is late. %s",
+        tc_paragraph(page, TC_PLAIN, "", "%s%s",
+                     job->joined->lateness.count ? "" : "No rank is late. ",
                      tc_main_verdict(job->joined->report)->next_step);
 }
 

@@ -35,6 +35,7 @@ struct tc_rank {
     uint32_t process, device;
     int64_t on_path_ns;
     /* These are of the steady steps, or of all the run if it has none. */
+    int64_t transfer_ns;
     int64_t waited_ns;  /* in collectives, for the last member */
     int64_t late_ns;    /* by which it came last, after the median of the others */
     int64_t last_count; /* collectives at which it did */
@@ -93,9 +94,10 @@ struct tc_job_segment {
 };
 
 enum tc_lateness_kind {
-    TC_LATE_ALWAYS,   /* one rank */
-    TC_LATE_MOVING,   /* now one, now another */
-    TC_LATE_SLOW_LINK /* one communicator's transfers take longer than its like's */
+    TC_LATE_ALWAYS,    /* one rank */
+    TC_LATE_MOVING,    /* now one, now another */
+    TC_LATE_SLOW_LINK, /* one communicator's transfers take longer than its like's */
+    TC_LATE_START      /* a rank's recording begins when the others already wait: nothing to fix */
 };
 
 enum tc_lateness_cause {
@@ -105,7 +107,8 @@ enum tc_lateness_cause {
     TC_CAUSE_MORE_WORK,
     TC_CAUSE_SLOWER_KERNELS,
     TC_CAUSE_COPIES,
-    TC_CAUSE_LINK
+    TC_CAUSE_LINK,
+    TC_CAUSE_SLOWER_HOST
 };
 
 const char *tc_lateness_kind_name(enum tc_lateness_kind kind);
@@ -114,7 +117,7 @@ const char *tc_lateness_cause_name(enum tc_lateness_cause cause);
 struct tc_lateness {
     enum tc_lateness_kind kind;
     enum tc_lateness_cause cause;
-    uint32_t rank;                   /* of TC_LATE_ALWAYS; else TC_NONE */
+    uint32_t rank;                   /* of TC_LATE_ALWAYS and TC_LATE_START; else TC_NONE */
     TC_ARRAY(uint32_t) ranks;        /* all that it is about */
     int64_t last_count, count;       /* collectives at which they came last, of so many */
     const char *name;                /* of the kernel, range or call that took longer, if any */
