@@ -97,6 +97,43 @@ static struct tc_clock fit_clock(struct tc_knot *samples, uint32_t count, struct
     return clock;
 }
 
+/* How sure it is that a meeting's members end together. */
+enum bond {
+    LOOSE,
+    AFTER_A_WAIT,
+    FIRM
+};
+
+/* A buffered send takes as long as its receive, however much earlier. One that waits takes longer. */
+static enum bond bond_of(const struct tc_joining *joining, uint32_t index)
+{
+    const struct tc_meeting *meeting = &joining->joined->meetings.at[index];
+    const struct tc_member *pair = &joining->joined->members.at[meeting->first_member];
+
+    if (!is_loose(joining, index))
+        return FIRM;
+    if (meeting->member_count != 2)
+        return LOOSE;
+    int64_t one = pair[0].end_ns - pair[0].start_ns, other = pair[1].end_ns - pair[1].start_ns;
+    return llabs(one - other) > tc_end_spread_ns(TC_MIN(one, other)) ? AFTER_A_WAIT : LOOSE;
+}
+
+static void collect_samples(struct placing *placing, const uint32_t *first, const uint32_t *end,
+                            enum bond bond, struct tc_pool *pool)
+{
+    const struct tc_joined *joined = placing->joining->joined;
+
+    placing->samples.count = 0;
+    for (const uint32_t *member = first; member < end; member++) {
+        uint32_t meeting = joined->graph->attendances[*member].meeting;
+        int64_t own = joined->members.at[*member].end_ns;
+
+        if (placing->ends_ns[meeting] != TC_UNKNOWN && bond_of(placing->joining, meeting) == bond)
+            TC_APPEND(pool, placing->samples,
+                      (struct tc_knot){own, placing->ends_ns[meeting] - own});
+    }
+}
+
 static void place(struct placing *placing, uint32_t process, bool by_loose_ends,
                   struct tc_pool *pool)
 {
@@ -106,15 +143,9 @@ static void place(struct placing *placing, uint32_t process, bool by_loose_ends,
     const uint32_t *end = placing->visits + placing->first_visit[process + 1];
     struct tc_clock *clock = &joined->clocks[process];
 
-    placing->samples.count = 0;
-    for (const uint32_t *member = first; member < end; member++) {
-        uint32_t meeting = joined->graph->attendances[*member].meeting;
-        int64_t own = joined->members.at[*member].end_ns;
-
-        if (placing->ends_ns[meeting] != TC_UNKNOWN && is_loose(joining, meeting) == by_loose_ends)
-            TC_APPEND(pool, placing->samples,
-                      (struct tc_knot){own, placing->ends_ns[meeting] - own});
-    }
+    collect_samples(placing, first, end, by_loose_ends ? AFTER_A_WAIT : FIRM, pool);
+    if (by_loose_ends && placing->samples.count == 0)
+        collect_samples(placing, first, end, LOOSE, pool);
     *clock = placing->samples.count ? fit_clock(placing->samples.at, placing->samples.count, pool)
                                     : (struct tc_clock){.count = 1};
     TC_APPEND(pool, placing->placed, process);

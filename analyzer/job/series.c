@@ -72,6 +72,17 @@ static struct fit try_shift(const struct tc_series *model, const struct tc_serie
     return fit;
 }
 
+/* Within three standard errors of the closest, for errors that spread as widely as their mean. */
+static bool fits_as_well(struct fit fit, int64_t closest_ns)
+{
+    double beyond = (double)(fit.misfit_ns - closest_ns);
+    double error = (double)TC_MAX(closest_ns, TC_ROUNDING_NS);
+
+    return fit.misfit_ns != TC_UNKNOWN &&
+           beyond * beyond * (double)TC_MIN(fit.overlap, CALLS_PROBED) <=
+               9 * error * error;
+}
+
 /* In a very even loop several shifts fit alike. Then the hosts' clocks decide, or the order. */
 static struct fit best_fit(const struct tc_series *model, const struct tc_series *other)
 {
@@ -89,7 +100,7 @@ static struct fit best_fit(const struct tc_series *model, const struct tc_series
     for (int64_t shift = from; closest != INT64_MAX && shift <= to; shift++) {
         struct fit fit = try_shift(model, other, shift);
 
-        if (fit.misfit_ns == TC_UNKNOWN || fit.misfit_ns > 2 * closest + TC_ROUNDING_NS)
+        if (!fits_as_well(fit, closest))
             continue;
         if (best.misfit_ns == TC_UNKNOWN || fit.clocks_agree > best.clocks_agree ||
             (fit.clocks_agree == best.clocks_agree &&

@@ -101,8 +101,10 @@ void tc_choose_steps(struct tc_joining *joining)
     for (uint32_t i = 0; i <= steps->duration_count; i++)
         starts[i] = TC_MAX(tc_job_time(&joined->clocks[graph->pacer], marks[i].time_ns),
                            i ? starts[i - 1] : 0);
-    /* Steps from before some rank began recording are not the whole job's. */
-    for (int64_t all_record = latest_start(joining) - steps->step_ns / 2;
+    /* Until a step after the last rank began recording, a replay shows the others catching up. */
+    int64_t latest = latest_start(joining), half = steps->step_ns / 2;
+
+    for (int64_t all_record = latest > half ? latest + half : 0;
          starts[steps->warmup_count] < all_record && tc_steady_count(steps) > TC_FEWEST_STEPS;
          steps->warmup_count++)
         steps->warmup_ns += starts[steps->warmup_count + 1] - starts[steps->warmup_count];
