@@ -1,6 +1,7 @@
 """The jobs, and their true answers: each gain is found by running the job again with the fix."""
 
 import math
+import random
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
@@ -20,9 +21,14 @@ class Case:
     eager_size: int = 0
     seed: int = 0
 
-    def run(self, *fixed):
-        """Fixes start once every rank records: what came before cannot be known."""
-        fixed_from = math.ceil(max(self.recording.begins.values(), default=0))
+    def __str__(self):
+        recording = self.recording
+        return (
+            f"{self.program.__name__} on {self.size} ranks, fault {self.fault.kind} "
+            f"{self.fault.rank}, labels {recording.labels}, begins {recording.begins}"
+        )
+
+    def run(self, *fixed, fixed_from=0):
         program = partial(self.program, fault=self.fault)
         return Job(program, self.size, self.steps, self.seed, fixed, fixed_from, self.eager_size)
 
@@ -34,7 +40,22 @@ class Case:
         traces.write(self.job, self.recording, folder)
 
     def gain_ns(self, *fixed):
-        return round(1000 * (self.job.end - self.run(*fixed).end))
+        """The least and the most. They differ only where ranks begin to record at different steps:
+        no trace says what a fix would have done to a rank before its recording."""
+        firsts = math.ceil(max(self.recording.begins.values(), default=0)), 0
+        ends = {first: self.run(*fixed, fixed_from=first).end for first in set(firsts)}
+        return sorted(round(1000 * (self.job.end - ends[first])) for first in firsts)
+
+    def step_gain_ns(self, *fixed):
+        """In a mean step of the second half, which all ranks record."""
+
+        def mean_step(job):
+            events = job.ranks[0].events
+            starts = [event.start.time for event in events if event.name == "optimizer_kernel"]
+            starts = starts[self.steps // 2 - 1 :]
+            return 1000 * (starts[-1] - starts[0]) / (len(starts) - 1)
+
+        return round(mean_step(self.job) - mean_step(self.run(*fixed)))
 
     @cached_property
     def truth(self):
@@ -80,7 +101,6 @@ CASES = {
     "longer-batch": Case(programs.data_parallel, 4, Fault("longer_batch", 3), skewed()),
     "slower-kernels": Case(programs.data_parallel, 4, Fault("kernels", 1), skewed()),
     "moving": Case(programs.data_parallel, 4, Fault("moving"), skewed(), steps=24),
-    "slow-link": Case(programs.data_parallel, 4, Fault("link", 2), skewed()),
     "two-waits": Case(programs.one_bucket, 3, host(1), bare()),
     "sharded": Case(programs.sharded, 4, host(3), skewed()),
     "sharded-bare": Case(programs.sharded, 4, Fault("kernels", 0), bare()),
@@ -116,4 +136,37 @@ DOUBTFUL = {
     "missing-late-rank": Case(programs.data_parallel, 4, host(1), skewed(missing=(1,))),
 }
 
+# With one communicator, a slow link has no like to be compared with.
+ONLY_LINK = Case(programs.data_parallel, 4, Fault("link", 2), skewed())
 HANG = Case(programs.data_parallel, 4, Fault("hang", 2), skewed())
+
+SIZES = {
+    programs.data_parallel: (2, 3, 5, 8, 16),
+    programs.one_bucket: (2, 4, 7),
+    programs.sharded: (2, 4, 8),
+    programs.serving: (2, 4, 8),
+    programs.tensor_and_data: (4, 6, 8, 16),
+    programs.pipeline: (2, 3, 4, 8),
+    programs.bare_pipeline: (2, 4),
+    programs.three_axes: (8, 12, 16),
+    programs.ring: (3, 4, 6),
+}
+
+
+def random_case(seed):
+    chance = random.Random(seed)
+    program = chance.choice(list(SIZES))
+    size = chance.choice(SIZES[program])
+    kind = chance.choice([None, "host", "host", "longer_batch", "kernels", "moving"])
+    late_starters = chance.sample(range(size), chance.choice([0, 0, size // 2]))
+    recording = Recording(
+        labels=chance.choice(["none", "groups", "sequences"]),
+        stacks=chance.random() < 0.5,
+        sync_records=chance.random() < 0.5,
+        skew_us=chance.choice([0, 3000, 5e6]),
+        drift_ppm=chance.choice([0, 200]),
+        begins={rank: chance.randint(1, 2) for rank in late_starters},
+    )
+    fault = Fault(kind, None if kind in (None, "moving") else chance.randrange(size))
+    steps = 24 if kind == "moving" else 12
+    return Case(program, size, fault, recording, steps, chance.choice([0, 0, 4 * MB]), seed)

@@ -37,6 +37,7 @@ class Fault:
             rank.host("write_log", 3000)
         if (
             self.kind == "moving"
+            and rank.step < rank.job.steps - 1  # no collective would follow, to be late to
             and random.Random(rank.step).randrange(rank.job.size) == rank.number
         ):
             rank.host("collect_garbage", 3000)

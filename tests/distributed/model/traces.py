@@ -7,6 +7,7 @@ import zlib
 from dataclasses import dataclass, field
 
 BASE_US = 4_000_000_000
+PATIENCE_US = 5_000_000  # after which the profiler of a job that hangs is stopped
 CATEGORIES = {
     "step": "user_annotation",
     "operator": "cpu_op",
@@ -78,8 +79,8 @@ def events_of(rank, recording):
         if not begin <= start < math.inf or (is_on_device and end == math.inf):
             continue
         row = {"ph": "B", "name": event.name, "pid": process, "tid": process, "ts": clock(start)}
-        if end < math.inf:
-            row.update(ph="X", dur=round(clock(end) - clock(start), 3))
+        if end < math.inf or event.kind != "call":
+            row.update(ph="X", dur=round(clock(min(end, PATIENCE_US)) - clock(start), 3))
         arguments = {"correlation": event.correlation} if event.correlation else {}
         place = {"device": device, "context": 1, "stream": event.stream or -1}
         if event.kind != "call":
