@@ -5,6 +5,7 @@
 
 #include "analyzer/analysis.h"
 #include "analyzer/host/host.h"
+#include "analyzer/rank/leg.h"
 
 struct visitor {
     const struct tc_analysis *analysis;
@@ -95,6 +96,18 @@ void tc_visit_path_pieces(const struct tc_analysis *analysis,
     struct visitor visitor = {analysis, visit, context, find_sites(analysis)};
 
     tc_walk_path(analysis->graph, visit_segment, &visitor);
+    free((void *)visitor.sites);
+}
+
+void tc_visit_leg_pieces(const struct tc_analysis *analysis,
+                         bool (*next_leg)(struct tc_leg *leg, void *context),
+                         void (*visit)(const struct tc_path_piece *piece, void *context),
+                         void *context)
+{
+    struct visitor visitor = {analysis, visit, context, find_sites(analysis)};
+
+    for (struct tc_leg leg; next_leg(&leg, context);)
+        tc_walk_leg(analysis->graph, &leg, visit_segment, &visitor);
     free((void *)visitor.sites);
 }
 

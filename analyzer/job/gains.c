@@ -21,25 +21,41 @@ static struct tc_job_gain gain_of(const struct tc_joined *joined, const char *co
     return gain;
 }
 
-static bool try_gain_of(const struct tc_joined *joined, const char *const *sites, size_t count,
-                        struct tc_pool *pool, struct tc_job_gain *gain)
+static struct tc_job_gain gain_with(const struct tc_joined *joined, struct tc_site_savings savings,
+                                    struct tc_pool *scratch)
+{
+    const struct tc_job_graph *graph = joined->graph;
+    struct tc_job_edit edit = tc_new_job_edit(graph, scratch);
+
+    for (uint32_t i = 0; i < graph->process_count; i++) {
+        const struct tc_job_process *process = &graph->processes[i];
+
+        for (uint32_t k = 0; process->summary && k < process->summary->sites->items.count; k++)
+            edit.shares[process->first_edit + TC_EDIT_FIRST_SITE + k] = (float)savings.share(
+                process->summary->sites->items.at[k].bytes, i, savings.context);
+    }
+    return tc_replay_job(joined, edit, scratch);
+}
+
+static struct tc_job_gain gain_while_memory_lasts(const struct tc_joined *joined,
+                                                  struct tc_site_savings savings,
+                                                  struct tc_pool *pool)
 {
     jmp_buf on_failure;
 
     if (setjmp(on_failure) != 0)
-        return false;
+        return TC_NO_JOB_GAIN;
     pool->on_failure = &on_failure;
-    *gain = gain_of(joined, sites, count, pool);
-    return true;
+    return gain_with(joined, savings, pool);
 }
 
-struct tc_job_gain tc_job_gain_of(const struct tc_job *job, const char *const *sites, size_t count)
+struct tc_job_gain tc_job_gain_of(const struct tc_job *job, struct tc_site_savings savings)
 {
-    struct tc_job_gain gain = TC_NO_JOB_GAIN;
     struct tc_pool pool = {0};
+    struct tc_job_gain gain = tc_job_has_gains(job)
+                                  ? gain_while_memory_lasts(job->joined, savings, &pool)
+                                  : TC_NO_JOB_GAIN;
 
-    if (tc_job_has_gains(job))
-        try_gain_of(job->joined, sites, count, &pool, &gain);
     tc_pool_clear(&pool);
     return gain;
 }

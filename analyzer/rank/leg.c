@@ -3,9 +3,6 @@
 
 #include <stdlib.h>
 
-#include "analyzer/analysis.h"
-#include "tracecp/job.h"
-
 static uint32_t op_at_departure(const struct tc_trace *trace, const struct tc_leg *leg)
 {
     uint32_t low = 0, high = trace->ops.count;
@@ -75,22 +72,4 @@ void tc_walk_leg(const struct tc_graph *graph, const struct tc_leg *leg, tc_segm
     }
     tc_walk_path(&along, visit, context);
     free(along.path.at);
-}
-
-struct visitor {
-    void (*visit)(const struct tc_segment *segment, void *context);
-    void *context;
-};
-
-static void pass_on(const struct tc_path_segment *part, void *context)
-{
-    const struct visitor *visitor = context;
-
-    visitor->visit(&part->segment, visitor->context);
-}
-
-void tc_visit_leg(const struct tc_analysis *analysis, const struct tc_leg *leg,
-                  void (*visit)(const struct tc_segment *segment, void *context), void *context)
-{
-    tc_walk_leg(analysis->graph, leg, pass_on, &(struct visitor){visit, context});
 }

@@ -125,8 +125,10 @@ static void write_steady_steps(struct tc_json *json, const struct tc_steps *step
     tc_json_integer(json, "from_ns", steps->steady_from_ns);
     tc_json_integer(json, "to_ns", steps->steady_to_ns);
     tc_json_integer(json, "mean_ns", steps->mean_step_ns);
-
-    tc_json_integer(json, "busy_ns", steps->device_busy_ns / tc_steady_count(steps));
+    tc_json_integer(json, "busy_ns",
+                    steps->device_busy_ns == TC_UNKNOWN
+                        ? TC_UNKNOWN
+                        : steps->device_busy_ns / tc_steady_count(steps));
     tc_json_integer(json, "joint_gain_ns", steps->joint_step_gain_ns);
     write_categories(json, steps->by_category);
     tc_json_close_object(json);

@@ -340,6 +340,21 @@ static void add_work(struct builder *builder)
     }
 }
 
+/* A span that the last part cut is one event. */
+static bool continues_span(struct builder *builder, uint32_t span, struct tc_interval time)
+{
+    struct tc_row *row = &builder->layout->rows.at[builder->spans.rows[span]];
+    struct tc_item *last = row->items.count ? &row->items.at[row->items.count - 1] : NULL;
+
+    if (tc_part_owns(builder->part, builder->trace->spans.at[span].start_ns) || !last ||
+        last->end_ns != time.start_ns)
+        return false;
+    last->end_ns = time.end_ns;
+    last->busy_ns += time.end_ns - time.start_ns;
+    builder->layout->events--;
+    return true;
+}
+
 static void add_host_time(struct builder *builder)
 {
     const struct tc_trace *trace = builder->trace;
@@ -357,7 +372,8 @@ static void add_host_time(struct builder *builder)
     for (uint32_t i = 0; i < trace->spans.count; i++) {
         const struct tc_span *span = &trace->spans.at[i];
 
-        if (builder->spans.rows[i] == NO_ROW || !shows_span(builder, span, &time))
+        if (builder->spans.rows[i] == NO_ROW || !shows_span(builder, span, &time) ||
+            continues_span(builder, i, time))
             continue;
         struct tc_label label = label_of(builder, tc_trace_text(trace, span->name),
                                          span->kind == TC_SPAN_OVERHEAD     ? TC_CATEGORY_OVERHEAD

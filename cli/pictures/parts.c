@@ -102,7 +102,8 @@ int64_t tc_time_on_jobs_path(const struct tc_job *job, size_t process)
 int64_t tc_shown_time(const struct tc_shown_part *part, int64_t time_ns)
 {
     time_ns += part->origin_ns;
-
+    if (part->is_of_job)
+        time_ns = tc_job_time(&part->job->joined->clocks[part->process], time_ns);
     return TC_MAX(time_ns, 0);
 }
 
@@ -122,7 +123,9 @@ struct walk {
     /* For the job's path. */
     const struct tc_joined *joined;
     size_t process;
+    struct tc_interval shown; /* the stretch of the job's time to visit */
     const struct tc_leg *leg; /* in hand */
+    uint32_t stream;          /* of its transfer, in the part's trace */
     int64_t reached_ns;
 };
 
@@ -143,7 +146,7 @@ static void visit_own_piece(const struct tc_path_piece *piece, void *context)
 static void advance(struct walk *walk, struct tc_path_piece piece, int64_t end_ns)
 {
     piece.segment.start_ns = walk->reached_ns;
-    piece.segment.end_ns = TC_MIN(end_ns, walk->leg->end_ns);
+    piece.segment.end_ns = TC_MIN(TC_MIN(end_ns, walk->leg->end_ns), walk->shown.end_ns);
     if (piece.segment.end_ns > walk->reached_ns) {
         walk->reached_ns = piece.segment.end_ns;
         walk->visit(&piece, walk->context);
@@ -165,44 +168,74 @@ static void finish_leg(struct walk *walk)
     bool is_last = leg->meeting == TC_NONE;
 
     advance(walk, plain_piece(TC_UNREAD_LEG, TC_CATEGORY_HOST, TC_NONE),
-            is_last ? leg->end_ns : leg->departure_ns);
+            is_last ? leg->end_ns : tc_job_time(&joined->clocks[walk->process], leg->departure_ns));
     if (is_last)
         return;
     struct tc_path_piece transfer = plain_piece(
         tc_collective_kind_name(joined->kinds.at[joined->meetings.at[leg->meeting].kind].operation),
-        TC_CATEGORY_COMMUNICATION, walk->part ? leg->stream : TC_NONE);
+        TC_CATEGORY_COMMUNICATION, walk->stream);
+    if (walk->stream != TC_NONE)
+        transfer.segment.resource = tc_stream_label(walk->part->analysis, walk->stream);
     transfer.segment.edge = "last_rank";
     advance(walk, transfer, leg->end_ns);
 }
 
-/* Goes on to the process's next leg; NULL after its last. */
-static const struct tc_leg *next_leg(void *context)
+/* Goes on to the process's next leg in the shown time; false after the last. */
+static bool enter_next_leg(struct walk *walk)
 {
-    struct walk *walk = context;
     const struct tc_joined *joined = walk->joined;
     const struct tc_leg *leg = walk->leg ? walk->leg + 1 : joined->legs.at;
+    const struct tc_leg *end = joined->legs.at + joined->legs.count;
 
     if (walk->leg)
         finish_leg(walk);
-    while (leg < joined->legs.at + joined->legs.count &&
-           joined->ranks.at[leg->rank].process != walk->process)
+    while (leg < end && (joined->ranks.at[leg->rank].process != walk->process ||
+                         leg->end_ns <= walk->shown.start_ns))
         leg++;
-    if (leg == joined->legs.at + joined->legs.count)
-        return NULL;
+    if (leg == end || (leg != joined->legs.at && leg->start_ns >= walk->shown.end_ns))
+        return false;
     walk->leg = leg;
-    walk->reached_ns = leg == joined->legs.at ? 0 : leg->start_ns;
+    walk->stream = TC_NONE;
+    walk->reached_ns = TC_MAX(leg == joined->legs.at ? 0 : leg->start_ns, walk->shown.start_ns);
     advance(walk, plain_piece("before this rank's recording", TC_CATEGORY_STARTUP, TC_NONE),
             leg->start_ns);
-    return leg;
+    return true;
+}
+
+/* A leg that departs in a later part is followed back from the end of this one. */
+static bool next_leg_in_part(struct tc_leg *own, void *context)
+{
+    struct walk *walk = context;
+    const struct tc_shown_part *part = walk->part;
+
+    if (!enter_next_leg(walk))
+        return false;
+    *own = *walk->leg;
+    own->own_start_ns = TC_MAX(own->own_start_ns - part->origin_ns, 0);
+    own->departure_ns = TC_MAX(own->departure_ns - part->origin_ns, own->own_start_ns);
+    if (own->departure_ns > tc_analysis_report(part->analysis)->window_ns ||
+        own->stream >= part->trace->streams.count)
+        own->stream = TC_NONE;
+    walk->stream = own->stream;
+    return true;
+}
+
+static void visit_leg_piece(const struct tc_path_piece *piece, void *context)
+{
+    struct walk *walk = context;
+    bool is_end = walk->leg->meeting == TC_NONE &&
+                  piece->segment.end_ns + walk->part->origin_ns >= walk->leg->departure_ns;
+
+    advance(walk, *piece,
+            is_end ? walk->leg->end_ns : tc_shown_time(walk->part, piece->segment.end_ns));
 }
 
 void tc_visit_legs_in_outline(const struct tc_job *job, size_t process, tc_piece_visitor *visit,
                               void *context)
 {
-    struct walk walk = {
-        .visit = visit, .context = context, .joined = job->joined, .process = process};
+    struct walk walk = {NULL, visit, context, job->joined, process, .shown = {0, INT64_MAX}};
 
-    while (next_leg(&walk))
+    while (enter_next_leg(&walk))
         continue;
 }
 
@@ -210,11 +243,14 @@ void tc_visit_shown_path(const struct tc_shown_part *part, tc_piece_visitor *vis
 {
     struct walk walk = {part, visit, context, part->job->joined, .process = part->process};
 
-    if (!part->is_of_job)
+    if (!part->is_of_job) {
         tc_visit_path_pieces(part->analysis, visit_own_piece, &walk);
-
-    else if (part->is_last)
-        tc_visit_legs_in_outline(part->job, part->process, visit, context);
+        return;
+    }
+    walk.shown = (struct tc_interval){
+        part->origin_ns + part->own.start_ns > 0 ? tc_shown_time(part, part->own.start_ns) : 0,
+        part->is_last ? INT64_MAX : tc_shown_time(part, part->own.end_ns)};
+    tc_visit_leg_pieces(part->analysis, next_leg_in_part, visit_leg_piece, &walk);
 }
 
 struct tc_number tc_process_name(const struct tc_job *job, size_t process)

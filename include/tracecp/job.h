@@ -132,12 +132,13 @@ static inline bool tc_job_has_gains(const struct tc_job *job)
     return job->joined && tc_report_has_gains(job->joined->report);
 }
 
-/* With these sites of waits and of host time all fixed, on every rank. */
-struct tc_job_gain tc_job_gain_of(const struct tc_job *job, const char *const *sites, size_t count);
+/* The share of a site's time that goes in a process. A wait goes whole if that is above 0. */
+struct tc_site_savings {
+    double (*share)(const char *site, size_t process, const void *context);
+    const void *context;
+};
 
-/* For timelines: a leg's segments up to its departure, in the times of its process's analysis. */
-void tc_visit_leg(const struct tc_analysis *analysis, const struct tc_leg *leg,
-                  void (*visit)(const struct tc_segment *segment, void *context), void *context);
+struct tc_job_gain tc_job_gain_of(const struct tc_job *job, struct tc_site_savings savings);
 
 static inline bool tc_job_has_own_report(const struct tc_job *job)
 {

@@ -21,6 +21,14 @@ void tc_visit_path_pieces(const struct tc_analysis *analysis,
                           void (*visit)(const struct tc_path_piece *piece, void *context),
                           void *context);
 
+struct tc_leg;
+
+/* Likewise for legs of a job's path, each up to its departure, for as long as there is a next. */
+void tc_visit_leg_pieces(const struct tc_analysis *analysis,
+                         bool (*next_leg)(struct tc_leg *leg, void *context),
+                         void (*visit)(const struct tc_path_piece *piece, void *context),
+                         void *context);
+
 /* All host time between calls that has a stack or a cause, on the path or not, in no order. */
 void tc_visit_host_pieces(const struct tc_analysis *analysis,
                           void (*visit)(const struct tc_path_piece *piece, void *context),

@@ -5,6 +5,7 @@ import unittest
 from collections import Counter
 from decimal import Decimal
 
+from tests.distributed.model.cases import CASES
 from tests.export import perfetto
 from tests.export.test_export import extent, overlapping
 from tests.html import traces
@@ -37,7 +38,12 @@ class Perfetto(TestCase):
         self.assertEqual(troubles, [])
         written = Counter((*extent(e), e["name"]) for e in events if e["ph"] == "X")
         self.assertEqual((Counter(slices) - written, written - Counter(slices)), ({}, {}))
-        self.assertCountEqual(paths, [(p["window_ns"],) for p in report.get("processes", [report])])
+        if job := report.get("job"):
+            by_rank = [rank["on_path_ns"] for rank in job["critical_path"]["by_rank"]]
+            lengths = [job["window_ns"], *filter(None, by_rank)]
+        else:
+            lengths = [process["window_ns"] for process in report.get("processes", [report])]
+        self.assertCountEqual(paths, [(length,) for length in lengths])
         self.assertEqual(sum(n for *_, n in flows), sum(e["ph"] == "s" for e in events))
         return {(cause, effect): count for cause, effect, count in flows}
 
@@ -54,6 +60,11 @@ class Perfetto(TestCase):
         self.assertEqual(
             flows, {("api", "kernel"): 9, ("api", "memcpy"): 7, ("memcpy", "release"): 7}
         )
+
+    def test_joined_job(self):
+        folder = self.scratch()
+        CASES["tensor-data-groups"].write(folder)
+        self.assertGreater(self.load(folder)["critical_path", "critical_path"], 1)
 
     @unittest.skipUnless(REAL.exists(), "the real recordings are not here")
     def test_real_recording(self):

@@ -3,7 +3,11 @@
 import json
 import re
 import unittest
+from collections import Counter
 
+from tests.distributed.model import programs
+from tests.distributed.model.cases import CASES, Case
+from tests.distributed.model.programs import Fault
 from tests.gate.support import Program, after_set_up
 from tests.html import traces
 from tests.html.browser import CHROMIUM, CONTROL, Browser
@@ -257,13 +261,81 @@ class Page(TestCase):
         self.assertEqual(self.browser.texts("img"), [])
         self.assertNotRegex(self.browser.text("main"), "[\x1b\u202e\ufffd]")
 
-    def test_job(self):
+    def open_job(self, name, *arguments):
+        folder = self.scratch()
+        CASES[name].write(folder)
+        return self.open(folder, *arguments)["job"]
+
+    def path_by_process(self):
+        """Checks that the path tiles the window."""
+        starts, ends, processes = self.browser.evaluate("""{
+            const {path, labels, trackById} = tracecp.timeline.model;
+            [[...path.start], [...path.end],
+             [...path.label].map(label => trackById.get(labels[label].track)?.process ?? null)];
+        }""")
+        self.assertEqual([*starts, self.browser.evaluate("tracecp.process.window_ns")], [0, *ends])
+        times = Counter()
+        for start, end, process in zip(starts, ends, processes, strict=True):
+            times[process] += end - start
+        return times
+
+    def test_a_joined_job_has_one_path_that_crosses_ranks(self):
+        job = self.open_job("tensor-data")
+        drawn = self.path_by_process()
+        before_its_recording = drawn.pop(None, 0)
+        self.assertGreater(len(drawn), 2)
+        for rank in job["critical_path"]["by_rank"]:
+            self.assertIn(rank["on_path_ns"] - drawn[rank["rank"]], (0, before_its_recording))
+        self.assertEqual(self.browser.evaluate("tracecp.timeline.model.tracks[0].process"), 5)
+        self.assertNotRegex(self.browser.text("#figures"), r"-\d|NaN")
+        self.assertEqual(len(self.browser.texts("#collectives tbody tr")), 6)
+
+    def test_skewed_clocks_become_one(self):
+        self.open_job("late-groups")
+        ends = self.browser.evaluate("""{
+            const {rows, labels} = tracecp.timeline.model;
+            rows.filter(row => row.count && labels[row.label[0]].name.startsWith("ncclDev"))
+                .map(row => [...row.end]);
+        }""")
+        self.assertEqual([len(of_rank) for of_rank in ends], [36] * 4)
+        self.assertLess(max(max(each) - min(each) for each in zip(*ends, strict=True)), 10_000)
+
+    def test_the_map_of_lateness_leads_to_the_late_ranks_step(self):
+        job, browser = self.open_job("late-16"), self.browser
+        shades = browser.evaluate("""[...document.querySelectorAll("#lateness > div")].map(row =>
+            parseInt(row.children[7].style.getPropertyValue("--late")))""")
+        self.assertEqual([shade > 50 for shade in shades], [rank == 11 for rank in range(16)])
+        browser.click("#lateness > div:nth-child(12) > div", 6)
+        step, (start, end) = job["steps"]["step_ns"], self.view()
+        self.assertAlmostEqual((start + end) / 2, 6.5 * step, delta=step)
+        self.assertLess(end - start, 4 * step)
+        self.assertRegex(browser.text("#findings"), "(?i)rank 11 is late")
+        browser.click("#processes .link", 3)
+        self.assertIn("In rank 3", browser.text("#process-name"))
+        browser.click("#process-name .link")
+        self.assertTrue(self.is_shown("#collectives"))
+
+    def test_a_job_that_is_read_in_parts_has_the_same_path(self):
+        window = self.open_job("tensor-data")["window_ns"]
+        whole = self.path_by_process()
+        self.open_job("tensor-data", "--part-size", "200")
+        self.assertLess((whole - self.path_by_process()).total(), window / 50)
+
+    def test_of_many_ranks_the_path_is_whole(self):
+        folder = self.scratch()
+        Case(programs.one_bucket, 20, Fault("moving"), steps=60).write(folder)
+        self.open(folder)
+        self.assertIn(None, self.path_by_process())
+        self.assertEqual(len(self.browser.texts("#lateness > div")), 20)
+
+    def test_a_job_that_is_not_joined(self):
         folder, browser = self.scratch(), self.browser
         for rank in range(18):
-            traces.rank_of_job(rank, 100 if rank == 5 else 400 + rank).write(
+            traces.rank_of_job(rank, 100 if rank == 5 else 400 + rank, 1000 * (1 + rank)).write(
                 folder / f"{rank}.json"
             )
         job = self.open(folder)
+        self.assertIsNone(job["job"])
         self.assertIn("The others wait for rank 5", browser.text("#job-verdict"))
         self.assertEqual(browser.text("#process-name"), "In rank 5")
         self.assertRegex(browser.text("#job-findings .merged"), r"72 times.* to .*, in 18 of 18")
@@ -298,7 +370,7 @@ class Page(TestCase):
 
     def flame_widths(self):
         return self.browser.evaluate("""Object.fromEntries([...document.querySelectorAll(
-            "#flame button")].map(box => [box.title.split(": ")[0], parseFloat(box.style.width)]))""")
+            "#flame button")].map(e => [e.title.split(": ")[0], parseFloat(e.style.width)]))""")
 
     def test_a_host_site_leads_the_list_and_is_named_on_the_timeline(self):
         report, browser = self.open_trace(traces.loader_and_hidden_work()), self.browser
@@ -403,8 +475,4 @@ class Page(TestCase):
         self.browser.click("#findings .wait")
         name, start, end = self.selected()
         self.assertEqual((name, end - start), ("cudaMemcpy", 265_000))
-        self.browser.press("0", "r")
-        self.expect_replay(
-            self.browser.evaluate("""tracecp.process.window_ns -
-            tracecp.process.findings[0].gain_ns""")
-        )
+        self.assertFalse(self.is_shown("#replay"))

@@ -57,11 +57,11 @@ def loader_and_hidden_work(steps=6, sleep=2000, hidden=500, lines_on=0):
     return trace
 
 
-def rank_of_job(rank, collective):
+def rank_of_job(rank, collective, step=1000):
     """A step that reads a value back, and whose collective lasts this many microseconds."""
     trace = Kineto(distributedInfo={"rank": rank})
-    for at in range(1000, 5000, 1000):
-        trace.function("train.py(10): step", at, at + 999)
+    for at in range(step, 5 * step, step):
+        trace.function("train.py(10): step", at, at + step - 1)
         trace.launch("ncclKernel_AllReduce_RING_LL_Sum_float", at + 4, (at + 12, at + collective))
         trace.item(at + 20, (at + collective + 1, at + collective + 3), at + collective + 10)
     return trace

@@ -140,9 +140,14 @@ export class Model {
       if (track.rows[0].band === "device") return track.onPath.count ? 1 : 2;
       return track.onPath.count || submitters.has(track.id) ? 0 : 3;
     };
-    // A job has too many bystanders to show.
+    const held = new Map();
+    for (const { process, onPath } of this.trackById.values()) {
+      held.set(process, (held.get(process) || 0) + onPath.busy.at(-1));
+    }
+    // A job has too many bystanders to show. The ranks that hold its path come first.
     this.tracks = [...this.trackById.values()].filter((track) => !this.process.isJob || group(track) < 3).sort((a, b) =>
-      a.process - b.process || group(a) - group(b) || a.name.localeCompare(b.name, "en", { numeric: true }));
+      held.get(b.process) - held.get(a.process) || a.process - b.process || group(a) - group(b) ||
+      a.name.localeCompare(b.name, "en", { numeric: true }));
   }
 
   rowOfItem(item) {
