@@ -10,9 +10,24 @@ enum tc_limit_kind {
     TC_LIMIT_SYNCS,
     TC_LIMIT_GAIN_PERCENT,
     TC_LIMIT_GAIN_NS,
+    TC_LIMIT_HOST_GAIN_PERCENT,
+    TC_LIMIT_HOST_GAIN_NS,
+    TC_LIMIT_LATE_GAIN_PERCENT,
+    TC_LIMIT_LATE_GAIN_NS,
     TC_LIMIT_WORTH_FIXING, /* the default */
     TC_LIMIT_KINDS
 };
+
+static inline bool tc_limit_is_percent(enum tc_limit_kind kind)
+{
+    return kind == TC_LIMIT_GAIN_PERCENT || kind == TC_LIMIT_HOST_GAIN_PERCENT ||
+           kind == TC_LIMIT_LATE_GAIN_PERCENT;
+}
+
+static inline bool tc_limit_is_on_waits(enum tc_limit_kind kind)
+{
+    return kind <= TC_LIMIT_GAIN_NS || kind == TC_LIMIT_WORTH_FIXING;
+}
 
 /* The worst of several is the largest. */
 enum tc_result {
@@ -21,7 +36,7 @@ enum tc_result {
     TC_FAIL
 };
 
-/* Each process is judged alone, and the worst one stands for the job. */
+/* A joined job's gains are its own. Else each process is judged, and the worst stands for all. */
 struct tc_limit {
     bool is_set;
     double most;
@@ -49,6 +64,9 @@ struct tc_check {
 
     struct tc_job job;
     struct tc_site *sites;
+    /* What is over the limits on host sites and on lateness. */
+    TC_ARRAY(struct tc_site) costly_host_sites;
+    TC_ARRAY(const struct tc_lateness *) costly_lateness;
     TC_ARRAY(struct tc_allowance) allowances; /* sorted by site */
     bool baseline_accepts_any;
     enum tc_result result;
@@ -69,6 +87,11 @@ size_t tc_baseline_write(const struct tc_check *check, FILE *out);
 /* Sets the doubt or the warnings that an incomplete or host-only recording calls for. */
 void tc_check_evidence(struct tc_check *check);
 void tc_check_judge(struct tc_check *check);
+/* Its parts for the limits that are not on waits. Each judges those of its two that are set. */
+void tc_judge_host_sites(struct tc_check *check);
+void tc_judge_lateness(struct tc_check *check);
+/* Two decimals, or more where those would make it look like the limit. */
+struct tc_number tc_rounded_beside(double value, double limit);
 /* Whether the site counts towards a limit that failed. */
 bool tc_is_to_blame(const struct tc_check *check, const struct tc_site *site);
 /* Those are shown, and so is any other site that is worth fixing. */

@@ -24,6 +24,8 @@ enum {
     OPTION_SYNCS_PER_STEP = TC_OPTION_OWN,
     OPTION_SYNCS,
     OPTION_GAIN,
+    OPTION_HOST_GAIN,
+    OPTION_LATE_GAIN,
     OPTION_BASELINE,
     OPTION_WRITE_BASELINE,
     OPTION_ALLOW_INCOMPLETE,
@@ -41,6 +43,8 @@ static const char help[] =
     "                        at most N waits in the mean step; N may be a fraction\n"
     "  --max-syncs N         at most N waits in all\n"
     "  --max-gain GAIN       at most this much to gain from all waits: 5% or 20ms\n"
+    "  --max-host-gain GAIN  at most this much of a step to gain from one host site\n"
+    "  --max-late-gain GAIN  likewise from a late rank or a slow link, in a job\n"
     "  --baseline FILE       accept the sites in this file, as often as they ran then\n"
     "  --write-baseline FILE write that file from INPUT, and judge nothing\n" TC_SUPPRESS_HELP
     "  --allow-incomplete    let an incomplete or host-only recording pass\n"
@@ -64,28 +68,48 @@ static bool parse_number(const char *text, const char *unit, double *number)
            *number <= LARGEST_LIMIT;
 }
 
-static int take_limit(struct tc_check *check, int option, const char *text)
+static int set_limit(struct tc_check *check, enum tc_limit_kind kind, double most)
 {
-    enum tc_limit_kind kind = option == OPTION_SYNCS ? TC_LIMIT_SYNCS : TC_LIMIT_SYNCS_PER_STEP;
-    double most;
-    int64_t ns;
-
-    if (option == OPTION_GAIN && parse_number(text, "%", &most) && most <= 100) {
-        kind = TC_LIMIT_GAIN_PERCENT;
-    } else if (option == OPTION_GAIN && tc_parse_time(text, &ns)) {
-        kind = TC_LIMIT_GAIN_NS;
-        most = (double)ns;
-    } else if (option == OPTION_GAIN) {
-        return tc_refuse("--max-gain '%s': give a percentage or a time, such as 5%% or 20ms", text);
-    } else if (option == OPTION_SYNCS &&
-               (!parse_number(text, "", &most) || text[strspn(text, "0123456789")])) {
-        return tc_refuse("--max-syncs '%s': give a whole number, 0 or more", text);
-    } else if (!parse_number(text, "", &most)) {
-        return tc_refuse("--max-syncs-per-step '%s': give a number such as 0, 2 or 0.1", text);
-    }
     check->limits[kind] = (struct tc_limit){.is_set = true, .most = most};
     check->limits[TC_LIMIT_WORTH_FIXING].is_set = false;
     return TC_EXIT_DONE;
+}
+
+static int take_gain(struct tc_check *check, const char *option, const char *text,
+                     enum tc_limit_kind as_share, enum tc_limit_kind as_time)
+{
+    double most;
+    int64_t ns;
+
+    if (parse_number(text, "%", &most) && most <= 100)
+        return set_limit(check, as_share, most);
+    if (tc_parse_time(text, &ns))
+        return set_limit(check, as_time, (double)ns);
+    return tc_refuse("%s '%s': give a percentage or a time, such as 5%% or 20ms", option, text);
+}
+
+static int take_limit(struct tc_check *check, int option, const char *text)
+{
+    double most;
+
+    switch (option) {
+    case OPTION_GAIN:
+        return take_gain(check, "--max-gain", text, TC_LIMIT_GAIN_PERCENT, TC_LIMIT_GAIN_NS);
+    case OPTION_HOST_GAIN:
+        return take_gain(check, "--max-host-gain", text, TC_LIMIT_HOST_GAIN_PERCENT,
+                         TC_LIMIT_HOST_GAIN_NS);
+    case OPTION_LATE_GAIN:
+        return take_gain(check, "--max-late-gain", text, TC_LIMIT_LATE_GAIN_PERCENT,
+                         TC_LIMIT_LATE_GAIN_NS);
+    case OPTION_SYNCS:
+        if (!parse_number(text, "", &most) || text[strspn(text, "0123456789")])
+            return tc_refuse("--max-syncs '%s': give a whole number, 0 or more", text);
+        return set_limit(check, TC_LIMIT_SYNCS, most);
+    default:
+        if (!parse_number(text, "", &most))
+            return tc_refuse("--max-syncs-per-step '%s': give a number such as 0, 2 or 0.1", text);
+        return set_limit(check, TC_LIMIT_SYNCS_PER_STEP, most);
+    }
 }
 
 static int take_option(void *context, int option, char *value)
@@ -115,6 +139,8 @@ static const struct option table[] = {
     {"max-syncs-per-step", required_argument, NULL, OPTION_SYNCS_PER_STEP},
     {"max-syncs", required_argument, NULL, OPTION_SYNCS},
     {"max-gain", required_argument, NULL, OPTION_GAIN},
+    {"max-host-gain", required_argument, NULL, OPTION_HOST_GAIN},
+    {"max-late-gain", required_argument, NULL, OPTION_LATE_GAIN},
     {"baseline", required_argument, NULL, OPTION_BASELINE},
     {"write-baseline", required_argument, NULL, OPTION_WRITE_BASELINE},
     {"allow-incomplete", no_argument, NULL, OPTION_ALLOW_INCOMPLETE},

@@ -18,10 +18,17 @@ static int64_t count_syncs(const struct tc_report *report, bool in_steps)
     return syncs;
 }
 
-static int64_t count_worth_fixing(const struct tc_report *report)
+static bool is_jobs(const struct tc_job *job, const struct tc_report *report)
+{
+    return job->joined && report == job->joined->report;
+}
+
+static int64_t count_worth_fixing(const struct tc_job *job, const struct tc_report *report)
 {
     int64_t fixes = 0;
 
+    for (uint32_t i = 0; is_jobs(job, report) && i < job->fixes.count; i++)
+        fixes += job->fixes.at[i].kind == TC_FIX_WAIT;
     for (uint32_t i = 0; i < report->fixes.count; i++)
         fixes += report->fixes.at[i].worth_fixing;
     return fixes;
@@ -30,7 +37,8 @@ static int64_t count_worth_fixing(const struct tc_report *report)
 static double measure(const struct tc_check *check, enum tc_limit_kind kind,
                       const struct tc_report *report)
 {
-    int64_t gain = report->findings.count > 0 ? report->joint_gain_ns : 0;
+    int64_t gain =
+        report->findings.count > 0 || is_jobs(&check->job, report) ? report->joint_gain_ns : 0;
 
     if (kind == TC_LIMIT_SYNCS)
         return (double)count_syncs(report, false);
@@ -42,11 +50,10 @@ static double measure(const struct tc_check *check, enum tc_limit_kind kind,
         return UNKNOWN;
     if (kind == TC_LIMIT_GAIN_PERCENT)
         return 100.0 * (double)gain / (double)TC_MAX(tc_report_net_ns(report), 1);
-    return (double)(kind == TC_LIMIT_GAIN_NS ? gain : count_worth_fixing(report));
+    return (double)(kind == TC_LIMIT_GAIN_NS ? gain : count_worth_fixing(&check->job, report));
 }
 
-/* Two decimals, or more where those would make it look like the limit. */
-static struct tc_number rounded(double value, double limit)
+struct tc_number tc_rounded_beside(double value, double limit)
 {
     double hundredths = (double)(int64_t)(TC_MIN(value, 1e12) * 100 + 0.5) / 100;
 
@@ -62,14 +69,14 @@ static const char *describe_value(struct tc_pool *pool, enum tc_limit_kind kind,
     case TC_LIMIT_SYNCS_PER_STEP:
         return tc_pool_format(
             pool, "syncs per step: %s over %s %s; the limit is %s",
-            rounded(limit->value, limit->most).text, tc_count(report->steps.count).text,
+            tc_rounded_beside(limit->value, limit->most).text, tc_count(report->steps.count).text,
             tc_plural(report->steps.count, "step", "steps"), tc_decimal(limit->most).text);
     case TC_LIMIT_SYNCS:
         return tc_pool_format(pool, "syncs: %s; the limit is %s", tc_count(whole).text,
                               tc_count((int64_t)limit->most).text);
     case TC_LIMIT_GAIN_PERCENT:
         return tc_pool_format(pool, "gain left: %s%% (%s); the limit is %s%%",
-                              rounded(limit->value, limit->most).text,
+                              tc_rounded_beside(limit->value, limit->most).text,
                               tc_duration(TC_MAX(report->joint_gain_ns, 0)).text,
                               tc_decimal(limit->most).text);
     case TC_LIMIT_GAIN_NS:
@@ -104,24 +111,33 @@ static const char *name_process(const struct tc_check *check, size_t index)
 static void judge_limit(const struct tc_check *check, enum tc_limit_kind kind,
                         struct tc_limit *limit)
 {
-    size_t worst = 0;
+    const struct tc_job *job = &check->job;
+    bool is_of_job = kind >= TC_LIMIT_GAIN_PERCENT && tc_job_has_gains(job);
+    const struct tc_report *worst = NULL;
+    size_t worst_index = 0;
 
-    for (size_t i = 0; i < check->job.count; i++) {
-        double value = measure(check, kind, check->job.reports[i]);
+    for (size_t i = 0; i < job->count; i++) {
+        const struct tc_report *report =
+            is_of_job && job->joined->clocks[i].count > 0 ? job->joined->report : job->reports[i];
+        double value = measure(check, kind, report);
         enum tc_result result = value < 0 ? TC_UNDECIDED : value > limit->most ? TC_FAIL : TC_PASS;
 
-        if (i == 0 || result > limit->result || (result == limit->result && value > limit->value)) {
+        if (!worst || result > limit->result || (result == limit->result && value > limit->value)) {
             limit->result = result;
             limit->value = value;
-            worst = i;
+            worst = report;
+            worst_index = i;
         }
     }
-    limit->text = limit->result == TC_UNDECIDED
+    limit->text = limit->result == TC_UNDECIDED || !worst
                       ? describe_unknown(kind)
-                      : describe_value(check->pool, kind, limit, check->job.reports[worst]);
-    if (check->job.count > 1)
+                      : describe_value(check->pool, kind, limit, worst);
+    if (is_jobs(job, worst))
+        limit->text = tc_pool_format(check->pool, "%s (the job of %" PRIu32 " ranks)", limit->text,
+                                     job->joined->ranks.count);
+    else if (job->count > 1)
         limit->text = tc_pool_format(check->pool, "%s (%s, the worst of %zu processes)",
-                                     limit->text, name_process(check, worst), check->job.count);
+                                     limit->text, name_process(check, worst_index), job->count);
 }
 
 static void warn_of_early_end(struct tc_check *check, size_t index)
@@ -173,12 +189,15 @@ void tc_check_evidence(struct tc_check *check)
 
 void tc_check_judge(struct tc_check *check)
 {
+    tc_judge_host_sites(check);
+    tc_judge_lateness(check);
     for (enum tc_limit_kind kind = 0; kind < TC_LIMIT_KINDS; kind++) {
         struct tc_limit *limit = &check->limits[kind];
 
         if (!limit->is_set)
             continue;
-        judge_limit(check, kind, limit);
+        if (tc_limit_is_on_waits(kind))
+            judge_limit(check, kind, limit);
         check->result = TC_MAX(check->result, limit->result);
         /* This goes before a doubt about the recording, since no option lifts it. */
         if (limit->result == TC_UNDECIDED)
@@ -225,7 +244,15 @@ const char *tc_check_describe(const struct tc_check *check, const struct tc_site
     const struct tc_fix *fix = &report->fixes.at[site->finding->fix];
     struct tc_spread gains = site->merged->fix_gain_ns;
     char spread[100] = "";
+    const char *subject =
+        fix->count > 1
+            ? tc_pool_format(check->pool, "Fixing its group of %" PRIu32 " sites", fix->count)
+            : "Fixing it";
 
+    if (site->merged->job_fix_gain.run_ns != TC_UNKNOWN)
+        return tc_pool_format(check->pool, "%s on every rank gives the job %s.%s", subject,
+                              tc_job_gain_text(&check->job, site->merged->job_fix_gain).text,
+                              describe_standing(check, site));
     if (gains.most != TC_UNKNOWN && gains.least != gains.most)
         snprintf(spread, sizeof spread, " in the median process, and up to %s in one",
                  tc_duration(gains.most).text);
@@ -233,10 +260,7 @@ const char *tc_check_describe(const struct tc_check *check, const struct tc_site
         return tc_pool_format(check->pool, "It blocked for %s.%s",
                               tc_duration(site->finding->blocked_ns).text,
                               describe_standing(check, site));
-    return tc_pool_format(
-        check->pool, "%s gives back %s%s.%s",
-        fix->count > 1
-            ? tc_pool_format(check->pool, "Fixing its group of %" PRIu32 " sites", fix->count)
-            : "Fixing it",
-        tc_fix_gain_text(report, fix).text, spread, describe_standing(check, site));
+    return tc_pool_format(check->pool, "%s gives back %s%s.%s", subject,
+                          tc_fix_gain_text(report, fix).text, spread,
+                          describe_standing(check, site));
 }

@@ -13,9 +13,11 @@
     "sarif-schema-2.1.0.json"
 #define ROOT_ID "SRCROOT"
 
+#define HOST_SITE_RULE TC_FINDING_KIND_COUNT
+
 static const struct {
     const char *summary, *help;
-} rules[TC_FINDING_KIND_COUNT] = {
+} rules[] = {
     [TC_SCALAR_READBACK] = {"The host waits to read a small value from the GPU",
                             "Keep the value on the device, read it less often, or read it late."},
     [TC_BLOCKING_COPY] = {"The host waits for a copy",
@@ -28,13 +30,21 @@ static const struct {
                           "Move the call out of the loop, or use its stream-ordered form."},
     [TC_POLLING] = {"A loop of queries waits for the GPU",
                     "Submit the next work before polling, or order it on the device."},
+    [HOST_SITE_RULE] = {"The GPU waits for this host code",
+                        "Make it faster, run it less often, or move it off the launching thread."},
 };
+
+static const char *rule_name(enum tc_finding_kind kind)
+{
+    return kind == HOST_SITE_RULE ? "host_site" : tc_finding_kind_name(kind);
+}
 
 struct writer {
     struct tc_json json;
     const struct tc_check *check;
-    uint64_t *identities; /* by site */
-    uint32_t *numbers;    /* by site: its place among those of its identity, from 1 */
+    const struct tc_site *sites; /* the waits, or else the host sites */
+    uint64_t *identities;        /* by site */
+    uint32_t *numbers;           /* by site: its place among those of its identity, from 1 */
 };
 
 /* In a SARIF message, brackets make links and braces make placeholders. */
@@ -100,7 +110,7 @@ static void write_location(struct writer *writer, const struct tc_place *place)
 static uint64_t identity_of(const struct tc_check *check, const struct tc_finding *finding)
 {
     const struct tc_place *place = &finding->place;
-    const char *parts[] = {tc_finding_kind_name(finding->kind),
+    const char *parts[] = {rule_name(finding->kind),
                            tc_direction_name(finding->direction),
                            tc_operation_of(finding),
                            place->file ? tc_portable_path(check->pool, check->root, place)
@@ -123,8 +133,7 @@ static int by_identity(const void *left, const void *right, void *context)
 {
     const struct writer *writer = context;
     uint32_t i = *(const uint32_t *)left, k = *(const uint32_t *)right;
-    const struct tc_finding *a = writer->check->sites[i].finding,
-                            *b = writer->check->sites[k].finding;
+    const struct tc_finding *a = writer->sites[i].finding, *b = writer->sites[k].finding;
     int64_t at_a = tc_position_of(&a->place), at_b = tc_position_of(&b->place);
 
     if (writer->identities[i] != writer->identities[k])
@@ -133,16 +142,16 @@ static int by_identity(const void *left, const void *right, void *context)
 }
 
 /* A fingerprint holds no line number, so sites that look alike are numbered in their order. */
-static void identify_sites(struct writer *writer)
+static void identify_sites(struct writer *writer, const struct tc_site *sites, uint32_t count)
 {
     const struct tc_check *check = writer->check;
-    uint32_t count = (uint32_t)check->job.finding_count;
     uint32_t *order = TC_NEW(check->pool, uint32_t, count);
 
+    writer->sites = sites;
     writer->identities = TC_NEW(check->pool, uint64_t, count);
     writer->numbers = TC_NEW(check->pool, uint32_t, count);
     for (uint32_t i = 0; i < count; i++) {
-        writer->identities[i] = identity_of(check, check->sites[i].finding);
+        writer->identities[i] = identity_of(check, sites[i].finding);
         order[i] = i;
     }
     tc_sort(order, count, sizeof *order, by_identity, writer);
@@ -198,6 +207,29 @@ static void write_result(struct writer *writer, size_t index)
     tc_json_close_object(json);
 }
 
+static void write_host_result(struct writer *writer, size_t index)
+{
+    const struct tc_site *site = &writer->sites[index];
+    const struct tc_host_site *host = site->host->site;
+    struct tc_json *json = &writer->json;
+
+    tc_json_open_object(json, NULL);
+    tc_json_string(json, "ruleId", rule_name(HOST_SITE_RULE));
+    tc_json_integer(json, "ruleIndex", HOST_SITE_RULE);
+    tc_json_string(json, "level", "error");
+    write_message(writer, "message",
+                  tc_pool_format(writer->check->pool, "%s: %s (%s). It costs %s. %s",
+                                 tc_host_where(host, 120).text, tc_host_what(host),
+                                 tc_evidence_label(site->host->report),
+                                 tc_host_site_gain_text(&writer->check->job, site).text,
+                                 host->advice));
+    tc_json_open_array(json, "locations");
+    write_location(writer, &host->place);
+    tc_json_close_array(json);
+    write_fingerprint(writer, index);
+    tc_json_close_object(json);
+}
+
 static void write_tool(struct writer *writer)
 {
     struct tc_json *json = &writer->json;
@@ -207,9 +239,9 @@ static void write_tool(struct writer *writer)
     tc_json_string(json, "name", "tracecp");
     tc_json_string(json, "version", TC_VERSION);
     tc_json_open_array(json, "rules");
-    for (enum tc_finding_kind kind = 0; kind < TC_FINDING_KIND_COUNT; kind++) {
+    for (enum tc_finding_kind kind = 0; kind < TC_LENGTH(rules); kind++) {
         tc_json_open_object(json, NULL);
-        tc_json_string(json, "id", tc_finding_kind_name(kind));
+        tc_json_string(json, "id", rule_name(kind));
         write_message(writer, "shortDescription", rules[kind].summary);
         write_message(writer, "fullDescription", rules[kind].summary);
         write_message(writer, "help", rules[kind].help);
@@ -242,6 +274,11 @@ static void write_invocation(struct writer *writer)
             write_notification(writer,
                                check->limits[kind].result == TC_UNDECIDED ? "warning" : "note",
                                check->limits[kind].text);
+    for (uint32_t i = 0; i < check->costly_lateness.count; i++)
+        write_notification(writer, "note",
+                           tc_pool_format(check->pool, "%s. %s",
+                                          check->costly_lateness.at[i]->title,
+                                          check->costly_lateness.at[i]->reason));
     for (uint32_t i = 0; i < check->warnings.count; i++)
         write_notification(writer, "warning", check->warnings.at[i]);
     tc_json_close_array(json);
@@ -263,9 +300,13 @@ static void write_run(struct writer *writer)
     tc_json_close_object(json);
     tc_json_close_object(json);
     tc_json_open_array(json, "results");
+    identify_sites(writer, check->sites, (uint32_t)check->job.finding_count);
     for (size_t i = 0; i < check->job.finding_count; i++)
         if (tc_is_shown(check, &check->sites[i]))
             write_result(writer, i);
+    identify_sites(writer, check->costly_host_sites.at, check->costly_host_sites.count);
+    for (uint32_t i = 0; i < check->costly_host_sites.count; i++)
+        write_host_result(writer, i);
     tc_json_close_array(json);
     tc_json_close_object(json);
 }
@@ -274,7 +315,6 @@ void tc_check_write_sarif(const struct tc_check *check, FILE *out)
 {
     struct writer writer = {{.out = out, .indent_depth = 6}, .check = check};
 
-    identify_sites(&writer);
     tc_json_open_object(&writer.json, NULL);
     tc_json_string(&writer.json, "$schema", SCHEMA);
     tc_json_string(&writer.json, "version", "2.1.0");

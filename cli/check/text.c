@@ -63,6 +63,28 @@ static void print_sites(struct tc_page page, const struct tc_check *check, bool 
         tc_line(page, TC_PLAIN, "- %s more, with --format json", tc_count(shown - MOST_SITES).text);
 }
 
+static void print_other_culprits(struct tc_page page, const struct tc_check *check)
+{
+    if (check->costly_lateness.count > 0)
+        tc_heading(page, "Lateness over the limit");
+    for (uint32_t i = 0; i < check->costly_lateness.count; i++) {
+        const struct tc_lateness *late = check->costly_lateness.at[i];
+
+        tc_paragraph(page, TC_BOLD, "- ", "%s", late->title);
+        tc_paragraph(page, TC_PLAIN, "  ", "%s It costs the job %s. %s", late->reason,
+                     tc_job_gain_text(&check->job, late->gain).text, late->advice);
+    }
+    if (check->costly_host_sites.count > 0)
+        tc_heading(page, "Host sites over the limit");
+    for (uint32_t i = 0; i < check->costly_host_sites.count; i++) {
+        const struct tc_site *site = &check->costly_host_sites.at[i];
+
+        tc_print_host_site(page, "- ", site->host->site);
+        tc_paragraph(page, TC_PLAIN, "  ", "It costs %s. %s",
+                     tc_host_site_gain_text(&check->job, site).text, site->host->site->advice);
+    }
+}
+
 static void print_uncounted(struct tc_page page, const struct tc_check *check)
 {
     int64_t accepted = 0, finals = 0;
@@ -91,6 +113,7 @@ void tc_check_write_text(const struct tc_check *check, FILE *out, bool colour)
 
     print_limits(page, check);
     print_sites(page, check, true);
+    print_other_culprits(page, check);
     print_sites(page, check, false);
     print_uncounted(page, check);
 }

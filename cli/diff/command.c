@@ -16,8 +16,8 @@ static const char help[] =
     "Usage: tracecp diff BEFORE AFTER [options]\n"
     "\n"
     "Shows whether a fix worked: the time of both runs, the predicted gain beside the\n"
-    "one achieved, and the findings that are gone, new or changed. Each input is\n"
-    "anything that 'tracecp report' reads.\n"
+    "one achieved, and the waits, host sites and late ranks that are gone, new or\n"
+    "changed. Each input is anything that 'tracecp report' reads.\n"
     "\n"
     "  --format FORMAT       text (the default) or json\n"
     "  -o, --output FILE     write there; .json also sets the format\n" TC_SUPPRESS_HELP

@@ -34,9 +34,13 @@ static void add_process(struct tc_pool *pool, struct tc_side *side, const struct
 static void measure(struct tc_pool *pool, struct tc_side *side)
 {
     side->sites = tc_sites_of(pool, &side->job);
+    side->host_sites = tc_host_sites_of(pool, &side->job);
     side->step_ns = side->mean_step_ns = side->step_floor_ns = side->joint_gain_ns = TC_UNKNOWN;
-    for (size_t i = 0; i < side->job.count; i++)
-        add_process(pool, side, side->job.reports[i]);
+    if (tc_job_has_gains(&side->job))
+        add_process(pool, side, side->job.joined->report);
+    else
+        for (size_t i = 0; i < side->job.count; i++)
+            add_process(pool, side, side->job.reports[i]);
     side->steps = side->step_ns == TC_UNKNOWN ? 0 : tc_job_steps(&side->job);
     for (size_t i = 0; i < side->job.finding_count; i++)
         side->waits += side->sites[i].finding->accepted ? 0 : side->sites[i].waits;
@@ -50,8 +54,7 @@ int64_t tc_diff_notable_ns(const struct tc_diff *diff)
                          : before->run_ns / NOTABLE_SHARE;
 }
 
-/* A figure of AFTER, had it made the steps of BEFORE. */
-static double scaled(const struct tc_diff *diff, double value)
+double tc_diff_scaled(const struct tc_diff *diff, double value)
 {
     return diff->by_step ? value * (double)diff->before.steps / (double)diff->after.steps : value;
 }
@@ -60,7 +63,7 @@ double tc_diff_call_ratio(const struct tc_diff *diff, const struct tc_change *ch
 {
     double before = (double)change->before->merged->count / (double)diff->before.job.count;
     double after = (double)change->after->merged->count / (double)diff->after.job.count;
-    double by_run = after / before, by_step = scaled(diff, by_run);
+    double by_run = after / before, by_step = tc_diff_scaled(diff, by_run);
 
     if (before >= (double)diff->before.steps - 1 || after >= (double)diff->after.steps - 1)
         return by_step;
@@ -70,13 +73,19 @@ double tc_diff_call_ratio(const struct tc_diff *diff, const struct tc_change *ch
     return by_run < 1 && by_step < 1 ? TC_MAX(by_run, by_step) : 1;
 }
 
+static int64_t gain_of(const struct tc_side *side, const struct tc_merged_finding *merged)
+{
+    return tc_job_has_gains(&side->job) ? merged->job_gain.run_ns : merged->gain_ns.median;
+}
+
 static enum tc_fate fate_by_cost(const struct tc_diff *diff, const struct tc_change *change)
 {
     const struct tc_merged_finding *before = change->before->merged, *after = change->after->merged;
+    int64_t old_gain = gain_of(&diff->before, before), new_gain = gain_of(&diff->after, after);
 
-    if (before->gain_ns.median == TC_UNKNOWN || after->gain_ns.median == TC_UNKNOWN)
+    if (old_gain == TC_UNKNOWN || new_gain == TC_UNKNOWN)
         return TC_UNCHANGED;
-    double was = (double)before->gain_ns.median, is = scaled(diff, (double)after->gain_ns.median);
+    double was = (double)old_gain, is = tc_diff_scaled(diff, (double)new_gain);
     double notable = (double)tc_diff_notable_ns(diff);
 
     if (before->worth_fixing && is < was / 2 && was - is > notable)
@@ -109,9 +118,14 @@ static int by_fate(const void *left, const void *right, void *context)
     return a->fate <= TC_CHEAPER ? TC_ORDER(a->before, b->before) : TC_ORDER(a->after, b->after);
 }
 
+void tc_order_changes(tc_changes changes)
+{
+    tc_sort(changes.at, changes.count, sizeof *changes.at, by_fate, NULL);
+}
+
 static double blocked_growth(const struct tc_diff *diff, const struct tc_change *change)
 {
-    return (change->after ? scaled(diff, (double)change->after->blocked_ns) : 0) -
+    return (change->after ? tc_diff_scaled(diff, (double)change->after->blocked_ns) : 0) -
            (change->before ? (double)change->before->blocked_ns : 0);
 }
 
@@ -212,11 +226,14 @@ void tc_diff_compare(struct tc_diff *diff)
 {
     measure(diff->pool, &diff->before);
     measure(diff->pool, &diff->after);
-    tc_diff_match(diff);
+    diff->changes = tc_match_sites(diff->pool, diff->before.sites, diff->before.job.finding_count,
+                                   diff->after.sites, diff->after.job.finding_count);
     diff->by_step = is_by_step(diff);
     for (uint32_t i = 0; i < diff->changes.count; i++)
         diff->changes.at[i].fate = fate_of(diff, &diff->changes.at[i]);
-    tc_sort(diff->changes.at, diff->changes.count, sizeof *diff->changes.at, by_fate, NULL);
+    tc_order_changes(diff->changes);
     follow_moved_waits(diff);
+    tc_diff_compare_host_time(diff);
+    tc_diff_compare_lateness(diff);
     judge_outcome(diff);
 }

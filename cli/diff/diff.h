@@ -19,11 +19,11 @@ struct tc_margins {
 struct tc_noise tc_noise_of(struct tc_pool *pool, const struct tc_steps *steps);
 struct tc_margins tc_margins_of(const struct tc_noise *a, const struct tc_noise *b);
 
-/* A job is as slow as its slowest process. Unknown is TC_UNKNOWN. */
+/* A job that is not joined is as slow as its slowest process. Unknown is TC_UNKNOWN. */
 struct tc_side {
     char *path;
     struct tc_job job;
-    struct tc_site *sites;
+    struct tc_site *sites, *host_sites;
     int64_t run_ns; /* start-up and overhead aside */
     int64_t steps;  /* 0 if none were found */
     int64_t step_ns, mean_step_ns;
@@ -53,6 +53,13 @@ struct tc_change {
     const struct tc_change *moved_to; /* the site that now does this one's waiting */
 };
 
+typedef TC_ARRAY(struct tc_change) tc_changes;
+
+/* One may be NULL. */
+struct tc_late_change {
+    const struct tc_lateness *before, *after;
+};
+
 enum tc_outcome {
     TC_SAME,
     TC_FASTER,
@@ -62,7 +69,9 @@ enum tc_outcome {
 struct tc_diff {
     struct tc_pool *pool;
     struct tc_side before, after;
-    TC_ARRAY(struct tc_change) changes;
+    tc_changes changes;
+    tc_changes host_changes; /* of the sites that are worth fixing in either run */
+    TC_ARRAY(struct tc_late_change) late_changes;
     /* The step counts differ, or set-up drowns the steps: AFTER is scaled to those of BEFORE. */
     bool by_step;
     bool is_comparable; /* both are complete, from the same kind of device */
@@ -71,15 +80,20 @@ struct tc_diff {
     int64_t noise_ns;     /* how much of that the spread of the steps could explain */
     bool is_within_noise; /* neither the total nor the median step differs by more than chance */
     bool is_mixed;        /* the total and the median step moved in opposite ways */
-    int64_t predicted_ns, predicted_low_ns; /* from BEFORE, for the waits that were taken out */
+    int64_t predicted_ns, predicted_low_ns; /* from BEFORE, for what was taken out */
+    bool predicts_waits, predicts_host_time, predicts_lateness;
     int64_t batched_ns; /* what batching saves besides: the operations around those waits */
     TC_ARRAY(const char *) warnings;
 };
 
 /* One change for each site, with no fate yet. */
-void tc_diff_match(struct tc_diff *diff);
+tc_changes tc_match_sites(struct tc_pool *pool, const struct tc_site *before, size_t before_count,
+                          const struct tc_site *after, size_t after_count);
 /* From two analyzed jobs: all but the prediction, the warnings and is_comparable. */
 void tc_diff_compare(struct tc_diff *diff);
+/* Its last parts, once `by_step` is known. */
+void tc_diff_compare_host_time(struct tc_diff *diff);
+void tc_diff_compare_lateness(struct tc_diff *diff);
 /* May analyze BEFORE again, with these options. */
 bool tc_diff_predict(struct tc_diff *diff, const struct tc_options *options,
                      struct tc_error *error);
@@ -87,6 +101,10 @@ void tc_diff_warn(struct tc_diff *diff);
 
 /* A smaller difference between single runs means little. */
 int64_t tc_diff_notable_ns(const struct tc_diff *diff);
+/* A figure of AFTER, had it made the steps of BEFORE. */
+double tc_diff_scaled(const struct tc_diff *diff, double value);
+/* False if one run names the host's time better than the other: its sites would all seem gone. */
+bool tc_diff_sees_host_alike(const struct tc_diff *diff);
 /* A site's calls in AFTER over those in BEFORE, for as many processes and steps. */
 double tc_diff_call_ratio(const struct tc_diff *diff, const struct tc_change *change);
 
@@ -97,6 +115,8 @@ static inline int64_t tc_step_spread_ns(const struct tc_side *side)
 {
     return side->noise.count > 0 ? (int64_t)(side->noise.spread_ns + 0.5) : TC_UNKNOWN;
 }
+
+void tc_order_changes(tc_changes changes);
 
 static inline const struct tc_site *tc_latest_site(const struct tc_change *change)
 {

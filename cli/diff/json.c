@@ -18,6 +18,7 @@ static void write_side(struct tc_json *json, const char *key, const struct tc_si
                    tc_evidence_name(tc_job_weakest_evidence(&side->job)->evidence));
     tc_json_bool(json, "complete", tc_job_is_complete(&side->job));
     tc_json_integer(json, "processes", (int64_t)side->job.count);
+    tc_json_bool(json, "joined", tc_job_has_gains(&side->job));
     tc_json_integer(json, "run_ns", side->run_ns);
     tc_json_integer(json, "steps", side->steps > 0 ? side->steps : TC_UNKNOWN);
     tc_json_integer(json, "step_ns", side->step_ns);
@@ -54,6 +55,28 @@ static void write_change(struct tc_json *json, const struct tc_diff *diff,
     tc_json_close_object(json);
 }
 
+static void write_lateness(struct tc_json *json, const char *key, const struct tc_side *side,
+                           const struct tc_lateness *lateness)
+{
+    if (!lateness) {
+        tc_json_raw(json, key, "null");
+        return;
+    }
+    tc_json_open_object(json, key);
+    tc_json_lateness(json, &side->job, lateness);
+    tc_json_close_object(json);
+}
+
+static void write_late_change(struct tc_json *json, const struct tc_diff *diff,
+                              const struct tc_late_change *change)
+{
+    tc_json_open_object(json, NULL);
+    tc_json_string(json, "status", !change->after ? "gone" : change->before ? "unchanged" : "new");
+    write_lateness(json, "before", &diff->before, change->before);
+    write_lateness(json, "after", &diff->after, change->after);
+    tc_json_close_object(json);
+}
+
 void tc_diff_write_json(const struct tc_diff *diff, FILE *out)
 {
     static const char *const outcomes[] = {"same", "faster", "slower"};
@@ -75,6 +98,14 @@ void tc_diff_write_json(const struct tc_diff *diff, FILE *out)
     tc_json_open_array(&json, "findings");
     for (uint32_t i = 0; i < diff->changes.count; i++)
         write_change(&json, diff, &diff->changes.at[i]);
+    tc_json_close_array(&json);
+    tc_json_open_array(&json, "host_sites");
+    for (uint32_t i = 0; i < diff->host_changes.count; i++)
+        write_change(&json, diff, &diff->host_changes.at[i]);
+    tc_json_close_array(&json);
+    tc_json_open_array(&json, "lateness");
+    for (uint32_t i = 0; i < diff->late_changes.count; i++)
+        write_late_change(&json, diff, &diff->late_changes.at[i]);
     tc_json_close_array(&json);
     tc_json_open_array(&json, "warnings");
     for (uint32_t i = 0; i < diff->warnings.count; i++)

@@ -31,7 +31,7 @@ static const unsigned rounds[] = {
 };
 
 struct round {
-    const struct tc_diff *diff;
+    const struct tc_site *before, *after;
     unsigned traits;
 };
 
@@ -86,8 +86,8 @@ static uint32_t bucket_of(struct tc_labels labels, unsigned traits,
 static bool fits(uint32_t before, uint32_t after, const void *context)
 {
     const struct round *round = context;
-    const struct tc_finding *a = round->diff->before.sites[before].finding;
-    const struct tc_finding *b = round->diff->after.sites[after].finding;
+    const struct tc_finding *a = round->before[before].finding;
+    const struct tc_finding *b = round->after[after].finding;
 
     if (round->traits & LIKE_SOURCE && !is_like(a->place.source, b->place.source))
         return false;
@@ -95,11 +95,11 @@ static bool fits(uint32_t before, uint32_t after, const void *context)
            strcmp(a->library.source, b->library.source) == 0;
 }
 
-static void label_side(struct tc_labels labels, unsigned traits, const struct tc_side *side,
-                       struct tc_pairable *all)
+static void label_side(struct tc_labels labels, unsigned traits, const struct tc_site *sites,
+                       struct tc_pairable *all, uint32_t count)
 {
-    for (size_t i = 0; i < side->job.finding_count; i++) {
-        const struct tc_finding *finding = side->sites[i].finding;
+    for (uint32_t i = 0; i < count; i++) {
+        const struct tc_finding *finding = sites[i].finding;
 
         if (all[i].partner != TC_NONE)
             continue;
@@ -113,32 +113,33 @@ static void play(const struct tc_pairing *pairing, const struct round *round)
 {
     struct tc_labels labels = tc_labels_in(tc_pool_within(pairing->pool));
 
-    label_side(labels, round->traits, &round->diff->before, pairing->earlier);
-    label_side(labels, round->traits, &round->diff->after, pairing->later);
+    label_side(labels, round->traits, round->before, pairing->earlier, pairing->earlier_count);
+    label_side(labels, round->traits, round->after, pairing->later, pairing->later_count);
     tc_pool_release(pairing->pool, labels.pool);
     if (round->traits & LIKE_SOURCE)
         tc_split_crowded_buckets(pairing);
     tc_pair_sites(pairing, fits, round);
 }
 
-void tc_diff_match(struct tc_diff *diff)
+tc_changes tc_match_sites(struct tc_pool *pool, const struct tc_site *before, size_t before_count,
+                          const struct tc_site *after, size_t after_count)
 {
-    struct tc_pairing pairing = {
-        diff->pool, tc_pairables_of(diff->pool, diff->before.sites, diff->before.job.finding_count),
-        tc_pairables_of(diff->pool, diff->after.sites, diff->after.job.finding_count),
-        (uint32_t)diff->before.job.finding_count, (uint32_t)diff->after.job.finding_count};
+    struct tc_pairing pairing = {pool, tc_pairables_of(pool, before, before_count),
+                                 tc_pairables_of(pool, after, after_count), (uint32_t)before_count,
+                                 (uint32_t)after_count};
+    tc_changes changes = {0};
 
     for (size_t i = 0; i < TC_LENGTH(rounds); i++)
-        play(&pairing, &(struct round){diff, rounds[i]});
+        play(&pairing, &(struct round){before, after, rounds[i]});
     for (uint32_t i = 0; i < pairing.earlier_count; i++) {
         uint32_t partner = pairing.earlier[i].partner;
-        TC_APPEND(
-            diff->pool, diff->changes,
-            (struct tc_change){.before = &diff->before.sites[i],
-                               .after = partner == TC_NONE ? NULL : &diff->after.sites[partner]});
+
+        TC_APPEND(pool, changes,
+                  (struct tc_change){.before = &before[i],
+                                     .after = partner == TC_NONE ? NULL : &after[partner]});
     }
     for (uint32_t i = 0; i < pairing.later_count; i++)
         if (pairing.later[i].partner == TC_NONE)
-            TC_APPEND(diff->pool, diff->changes,
-                      (struct tc_change){.after = &diff->after.sites[i]});
+            TC_APPEND(pool, changes, (struct tc_change){.after = &after[i]});
+    return changes;
 }

@@ -60,7 +60,7 @@ static int64_t median_deviation(struct tc_pool *pool, const int64_t *steps, uint
 
 struct tc_noise tc_noise_of(struct tc_pool *pool, const struct tc_steps *steps)
 {
-    uint32_t count = steps->duration_count - steps->warmup_count;
+    uint32_t count = steps->listed_count - TC_MIN(steps->warmup_count, steps->listed_count);
 
     if (count < 2)
         return (struct tc_noise){0};

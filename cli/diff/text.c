@@ -6,19 +6,21 @@
 #include "common/sort.h"
 #include "tracecp/report_parts.h"
 
-#define MOST_OF_A_SECTION 10
+#define MOST_WAITS_OF_A_SECTION 10
+#define MOST_HOST_SITES_OF_A_SECTION 3
 #define INDENT "  "
 
 static void print_side(struct tc_page page, const char *lead, const struct tc_side *side)
 {
     size_t length = strlen(side->path), room = 68;
     const char *tail = side->path + (length > room ? length - room + 3 : 0);
-    char processes[40] = "";
+    char processes[48] = "";
 
     while (tail > side->path && (*tail & 0xc0) == 0x80)
         tail++;
     if (side->job.count > 1)
-        snprintf(processes, sizeof processes, ", %zu processes", side->job.count);
+        snprintf(processes, sizeof processes, ", %zu processes%s", side->job.count,
+                 tc_job_has_gains(&side->job) ? ", joined" : "");
     tc_paragraph(page, TC_FAINT, lead, "%s%s (%s%s)", tail > side->path ? "..." : "", tail,
                  tc_cut(tc_evidence_label(tc_job_weakest_evidence(&side->job)), 40).text,
                  processes);
@@ -123,6 +125,15 @@ static bool any_wait_moved(const struct tc_diff *diff)
     return false;
 }
 
+static bool any_host_site_grew(const struct tc_diff *diff)
+{
+    for (uint32_t i = 0; i < diff->host_changes.count; i++)
+        if (diff->host_changes.at[i].fate == TC_COSTLIER ||
+            diff->host_changes.at[i].fate == TC_NEW_SITE)
+            return true;
+    return false;
+}
+
 static void explain_difference(struct tc_page page, const struct tc_diff *diff)
 {
     int64_t margin = TC_MAX(diff->predicted_ns / 4, tc_diff_notable_ns(diff));
@@ -138,16 +149,31 @@ static void explain_difference(struct tc_page page, const struct tc_diff *diff)
                      "runs, and if that holds, look at what replaced the waits, or keep them.");
     else if (diff->is_within_noise && diff->noise_ns > margin)
         tc_paragraph(page, TC_PLAIN, "", "The steps vary too much to test the prediction.");
-    else if (is_more && diff->batched_ns > diff->predicted_ns)
+    else if (is_more && !diff->predicts_host_time && diff->batched_ns > diff->predicted_ns)
         tc_paragraph(page, TC_PLAIN, "",
                      "A prediction removes only the waiting. The operations around these waits "
                      "took %s, and batching saves that too.",
                      tc_duration(shown_ns(diff, diff->batched_ns)).text);
     else if (is_more)
         tc_paragraph(page, TC_PLAIN, "",
-                     "A prediction removes only the waiting, so the rest has another cause.");
+                     "A prediction removes only %s, so the rest has another cause.",
+                     diff->predicts_host_time || diff->predicts_lateness ? "that" : "the waiting");
     else if (any_wait_moved(diff) && diff->achieved_ns < diff->before.joint_gain_ns / 2)
         tc_paragraph(page, TC_YELLOW, "", "The wait has only moved: see where, below.");
+    else if (any_host_site_grew(diff) &&
+             diff->achieved_ns < diff->predicted_low_ns - diff->predicted_low_ns / 10)
+        tc_paragraph(page, TC_PLAIN, "",
+                     "New or slower host code takes some of it back: see below.");
+}
+
+static const char *subject_of_prediction(const struct tc_diff *diff)
+{
+    if (diff->predicts_lateness)
+        return "the lateness that is gone";
+    if (!diff->predicts_host_time)
+        return "the waits that were taken out";
+    return diff->predicts_waits ? "the waits and the host time that were taken out"
+                                : "the host time that was taken out";
 }
 
 static void print_prediction(struct tc_page page, const struct tc_diff *diff)
@@ -166,11 +192,11 @@ static void print_prediction(struct tc_page page, const struct tc_diff *diff)
                          : "");
         return;
     }
-    tc_paragraph(page, TC_PLAIN, "Predicted gain  ", "%s%s, for the waits that were taken out",
+    tc_paragraph(page, TC_PLAIN, "Predicted gain  ", "%s%s, for %s",
                  tc_gain_text(shown_ns(diff, diff->predicted_ns),
                               shown_ns(diff, diff->predicted_low_ns), whole_ns(diff))
                      .text,
-                 unit);
+                 unit, subject_of_prediction(diff));
     tc_paragraph(page, TC_PLAIN, "Achieved gain   ", "%s (%s)%s", tc_duration(achieved).text,
                  tc_percent(achieved, whole_ns(diff)).text, unit);
     if (diff->is_comparable)
@@ -200,22 +226,46 @@ static struct tc_name frequency(const struct tc_side *side, const struct tc_site
 }
 
 /* To follow "which". */
-static struct tc_name cost(const struct tc_site *site)
+static struct tc_name cost(const struct tc_side *side, const struct tc_site *site)
 {
     const struct tc_merged_finding *merged = site->merged;
     const struct tc_fix *fix = &merged->report->fixes.at[site->finding->fix];
+    bool is_jobs = tc_job_has_gains(&side->job);
+    int64_t gain_ns = is_jobs ? merged->job_fix_gain.run_ns : merged->fix_gain_ns.most;
     struct tc_name text;
 
-    if (fix->gain_ns == TC_UNKNOWN || site->finding->accepted)
+    if (fix->gain_ns == TC_UNKNOWN || gain_ns == TC_UNKNOWN || site->finding->accepted)
         snprintf(text.text, sizeof text.text, "blocks for %s",
                  tc_duration(merged->blocked_ns.median).text);
-    else if (merged->fix_gain_ns.most == 0)
+    else if (gain_ns == 0)
         snprintf(text.text, sizeof text.text, "costs nothing");
     else
         snprintf(text.text, sizeof text.text, "costs %s%.160s%s",
-                 merged->worth_fixing ? "" : "little: ", tc_fix_gain_text(merged->report, fix).text,
+                 merged->worth_fixing ? "" : "little: ",
+                 (is_jobs ? tc_job_gain_text(&side->job, merged->job_fix_gain)
+                          : tc_fix_gain_text(merged->report, fix))
+                     .text,
                  fix->count > 1 ? ", with others" : "");
     return text;
+}
+
+static void print_host_state(struct tc_page page, const char *lead, const struct tc_side *side,
+                             const struct tc_site *site)
+{
+    const struct tc_merged_host_site *host = site->host;
+    struct tc_name gain = tc_host_site_gain_text(&side->job, site);
+    char among[96] = "";
+
+    if (side->job.count > 1)
+        snprintf(among, sizeof among, ", in %s of %zu processes",
+                 tc_count(host->process_count).text, side->job.count);
+    tc_paragraph(page, TC_PLAIN, lead, "takes %s%s%s%s%s",
+                 host->total_ns.least < host->total_ns.most ? "up to " : "",
+                 tc_duration(host->total_ns.most).text, among,
+                 !*gain.text          ? ""
+                 : host->worth_fixing ? "; costs "
+                                      : "; costs little: ",
+                 gain.text);
 }
 
 static void print_state(struct tc_page page, const char *lead, const struct tc_side *side,
@@ -223,12 +273,14 @@ static void print_state(struct tc_page page, const char *lead, const struct tc_s
 {
     bool adds_to_count = side->steps > 0 || (change->before && change->after);
 
-    if (site->waits == 0)
+    if (site->host)
+        print_host_state(page, lead, side, site);
+    else if (site->waits == 0)
         tc_paragraph(page, TC_PLAIN, lead, "only a final wait, which costs nothing");
     else
         tc_paragraph(page, TC_PLAIN, lead, "%s%s%s",
                      adds_to_count ? frequency(side, site).text : "", adds_to_count ? "; " : "",
-                     cost(site).text);
+                     cost(side, site).text);
 }
 
 static void print_change(struct tc_page page, const struct tc_diff *diff, const char *lead,
@@ -236,7 +288,10 @@ static void print_change(struct tc_page page, const struct tc_diff *diff, const 
 {
     const struct tc_site *site = tc_latest_site(change);
 
-    tc_print_site(page, lead, site->finding, site->merged->count);
+    if (site->host)
+        tc_print_host_site(page, lead, site->host->site);
+    else
+        tc_print_site(page, lead, site->finding, site->merged->count);
     if (change->before && change->after) {
         struct tc_name was_at = tc_where(change->before->finding, 36);
         if (strcmp(was_at.text, tc_where(site->finding, 36).text) != 0)
@@ -250,7 +305,7 @@ static void print_change(struct tc_page page, const struct tc_diff *diff, const 
         const struct tc_site *heir = change->moved_to->after;
         tc_paragraph(page, heir->merged->worth_fixing ? TC_YELLOW : TC_PLAIN, INDENT,
                      "The wait moved to %s, %s, which %s.", tc_where(heir->finding, 36).text,
-                     tc_what(heir->finding).text, cost(heir).text);
+                     tc_what(heir->finding).text, cost(&diff->after, heir).text);
     }
 }
 
@@ -258,37 +313,84 @@ static bool is_listed(const struct tc_change *change)
 {
     const struct tc_site *site = tc_latest_site(change);
 
-    return !site->finding->accepted && (change->fate != TC_UNCHANGED || site->merged->worth_fixing);
+    return !site->finding->accepted &&
+           (change->fate != TC_UNCHANGED ||
+            (site->host ? site->host->worth_fixing : site->merged->worth_fixing));
+}
+
+struct section {
+    const char *title, *lead;
+    enum tc_fate first, last;
+    bool has_begun;
+};
+
+static void begin_section(struct tc_page page, struct section *section)
+{
+    if (!section->has_begun)
+        tc_heading(page, section->title);
+    section->has_begun = true;
+}
+
+/* Returns how many of the section's are not worth showing. */
+static uint32_t print_sites(struct tc_page page, const struct tc_diff *diff, tc_changes changes,
+                            struct section *section, int64_t most)
+{
+    uint32_t unlisted = 0;
+    int64_t listed = 0;
+
+    for (const struct tc_change *change = changes.at; change < changes.at + changes.count;
+         change++) {
+        if (change->fate < section->first || change->fate > section->last)
+            continue;
+        unlisted += !is_listed(change);
+        if (is_listed(change) && listed++ < most) {
+            begin_section(page, section);
+            print_change(page, diff, section->lead, change);
+        }
+    }
+    if (listed > most)
+        tc_line(page, TC_PLAIN, "%s%s more, with --format json", section->lead,
+                tc_count(listed - most).text);
+    return unlisted;
+}
+
+static void print_lateness(struct tc_page page, const struct tc_diff *diff, struct section *section)
+{
+    for (uint32_t i = 0; i < diff->late_changes.count; i++) {
+        const struct tc_late_change *change = &diff->late_changes.at[i];
+        const struct tc_lateness *latest = change->after ? change->after : change->before;
+
+        if (section->last != (!change->after   ? TC_GONE
+                              : change->before ? TC_UNCHANGED
+                                               : TC_NEW_SITE))
+            continue;
+        begin_section(page, section);
+        tc_paragraph(page, TC_BOLD, section->lead, "%s", latest->title);
+        tc_paragraph(page, TC_PLAIN, INDENT, "%s", latest->reason);
+        if (change->before)
+            tc_paragraph(page, TC_PLAIN, INDENT "before  ", "costs %s",
+                         tc_job_gain_text(&diff->before.job, change->before->gain).text);
+        if (change->after)
+            tc_paragraph(page, TC_PLAIN, INDENT "after   ", "costs %s",
+                         tc_job_gain_text(&diff->after.job, change->after->gain).text);
+    }
 }
 
 static void print_changes(struct tc_page page, const struct tc_diff *diff)
 {
-    static const struct {
-        const char *title, *lead;
-        enum tc_fate last;
-    } sections[] = {{"Gone", "- ", TC_GONE},
-                    {"Changed for the better", "~ ", TC_CHEAPER},
-                    {"Changed for the worse", "~ ", TC_COSTLIER},
-                    {"New", "+ ", TC_NEW_SITE},
-                    {"Unchanged, and still worth fixing", "= ", TC_UNCHANGED}};
-    uint32_t at = 0, unlisted = 0;
+    struct section sections[] = {
+        {"Gone", "- ", TC_GONE, .last = TC_GONE},
+        {"Changed for the better", "~ ", TC_FINAL_ONLY, .last = TC_CHEAPER},
+        {"Changed for the worse", "~ ", TC_MORE, .last = TC_COSTLIER},
+        {"New", "+ ", TC_NEW_SITE, .last = TC_NEW_SITE},
+        {"Unchanged, and still worth fixing", "= ", TC_UNCHANGED, .last = TC_UNCHANGED}};
+    uint32_t unlisted = 0;
 
-    for (size_t i = 0; i < TC_LENGTH(sections); i++) {
-        int64_t listed = 0;
-
-        for (; at < diff->changes.count && diff->changes.at[at].fate <= sections[i].last; at++) {
-            if (!is_listed(&diff->changes.at[at])) {
-                unlisted++;
-                continue;
-            }
-            if (listed++ == 0)
-                tc_heading(page, sections[i].title);
-            if (listed <= MOST_OF_A_SECTION)
-                print_change(page, diff, sections[i].lead, &diff->changes.at[at]);
-        }
-        if (listed > MOST_OF_A_SECTION)
-            tc_line(page, TC_PLAIN, "%s%s more, with --format json", sections[i].lead,
-                    tc_count(listed - MOST_OF_A_SECTION).text);
+    for (struct section *section = sections; section < sections + TC_LENGTH(sections); section++) {
+        print_lateness(page, diff, section);
+        unlisted += print_sites(page, diff, diff->changes, section, MOST_WAITS_OF_A_SECTION);
+        unlisted +=
+            print_sites(page, diff, diff->host_changes, section, MOST_HOST_SITES_OF_A_SECTION);
     }
     if (unlisted > 0) {
         tc_end_line(page);

@@ -38,6 +38,10 @@ static void warn_of_origin(struct tc_diff *diff)
     if (diff->before.job.count != diff->after.job.count)
         WARN(diff, "The number of processes differs (%zu, then %zu).", diff->before.job.count,
              diff->after.job.count);
+    else if (tc_job_has_gains(&diff->before.job) != tc_job_has_gains(&diff->after.job))
+        WARN(diff,
+             "Only the ranks of %s are joined; the other's figures are its slowest process's.",
+             tc_job_has_gains(&diff->before.job) ? "BEFORE" : "AFTER");
 }
 
 static const struct tc_steps *steps_of(const struct tc_job *job)
@@ -86,6 +90,18 @@ static void warn_of_work(struct tc_diff *diff)
              tc_count((int64_t)(after + 0.5)).text);
 }
 
+static bool has_costly_host_site(const struct tc_side *side)
+{
+    return side->job.host_sites.count > 0 && side->job.host_sites.at[0].worth_fixing;
+}
+
+static void warn_of_host_time(struct tc_diff *diff)
+{
+    if (!tc_diff_sees_host_alike(diff) &&
+        (has_costly_host_site(&diff->before) || has_costly_host_site(&diff->after)))
+        WARN(diff, "Only one run has stacks for the host's time, so host sites are not compared.");
+}
+
 void tc_diff_warn(struct tc_diff *diff)
 {
     warn_of_side(diff, &diff->before, "BEFORE");
@@ -93,4 +109,5 @@ void tc_diff_warn(struct tc_diff *diff)
     warn_of_origin(diff);
     warn_of_steps(diff);
     warn_of_work(diff);
+    warn_of_host_time(diff);
 }

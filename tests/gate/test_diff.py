@@ -240,14 +240,18 @@ class RealRecordings(TestCase):
             self.skipTest("the recordings from real GPUs are not here")
         return self.json_of("diff", *(RECORDINGS / f"{name}.json.gz" for name in names))
 
-    def test_batching_gives_more_than_the_waits(self):
+    def test_batching_saves_the_waits_and_their_operators(self):
         diff = self.diff("sum-readback-loop", "sum-one-copy")
         self.assertEqual([entry["status"] for entry in diff["findings"]], ["gone", "new"])
-        self.assertGreater(diff["achieved_gain_ns"], 2 * diff["predicted_gain_ns"])
+        gone, new = diff["host_sites"]
+        self.assertEqual((gone["status"], new["status"]), ("gone", "new"))
+        predicted = diff["predicted_gain_ns"] - new["after"]["gain_ns"]
+        self.assertAlmostEqual(predicted / diff["achieved_gain_ns"], 1, delta=0.15)
 
     def test_a_graph_reaches_the_floor(self):
         diff = self.diff("train-eager", "train-cuda-graph")
-        self.assertEqual((diff["outcome"], diff["predicted_gain_ns"]), ("faster", None))
+        self.assertEqual(diff["outcome"], "faster")
+        self.assertAlmostEqual(diff["predicted_gain_ns"] / diff["achieved_gain_ns"], 1, delta=0.25)
         self.assertAlmostEqual(
             diff["after"]["step_ns"] / diff["before"]["step_floor_ns"], 1, delta=0.1
         )
