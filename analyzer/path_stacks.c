@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "analyzer/analysis.h"
+#include "analyzer/graph/leg.h"
 #include "analyzer/host/host.h"
-#include "analyzer/rank/leg.h"
 
 struct visitor {
     const struct tc_analysis *analysis;

@@ -63,7 +63,7 @@ class Perfetto(TestCase):
 
     def test_joined_job(self):
         folder = self.scratch()
-        CASES["tensor-data-groups"].write(folder)
+        CASES["moving"].write(folder)
         self.assertGreater(self.load(folder)["critical_path", "critical_path"], 1)
 
     @unittest.skipUnless(REAL.exists(), "the real recordings are not here")

@@ -1,5 +1,5 @@
 /* Finds a leg of the job's path again in the graph of its process. */
-#include "analyzer/rank/leg.h"
+#include "analyzer/graph/leg.h"
 
 #include <stdlib.h>
 

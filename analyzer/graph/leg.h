@@ -1,5 +1,5 @@
-#ifndef TRACECP_RANK_LEG_H
-#define TRACECP_RANK_LEG_H
+#ifndef TRACECP_GRAPH_LEG_H
+#define TRACECP_GRAPH_LEG_H
 
 #include "analyzer/graph/graph.h"
 #include "tracecp/joined.h"
