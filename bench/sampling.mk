@@ -1,1 +1,2 @@
-BENCH_BUILDS += $(SAMPLING_CAUSES) $(SAMPLING)/confine $(addprefix $(STACKS)/,dump_stacks site-packages/device.so)
+BENCH_BUILDS += $(SAMPLING_CAUSES) $(addprefix $(SAMPLING)/,confine site-packages/slow_to_load.so) \
+	$(addprefix $(STACKS)/,dump_stacks site-packages/device.so)

@@ -27,6 +27,7 @@ make test-gpu      the known-answer suite on a GPU; DEVICE=sim rehearses it
 make test-torch    real PyTorch on the simulator
 make test-frameworks  Numba, JAX, Triton, Lightning, cuDNN and CuPy on the simulator
 make test-pythons  Python stacks on each CPython version, from conda-forge
+make test-sampling the tests that look for harm, with ten times as many host samples
 make test-install  install in each way, and trace with the result
 make fuzz          fuzz the readers; FUZZ=NAME picks one, FUZZ_SECONDS limits it
 make bench         the benchmarks; BENCH=NAME picks one

@@ -132,6 +132,8 @@ def main():
     for name in list(os.environ):
         if name.startswith("TRACECP_") and not name.startswith(("TRACECP_TEST_", "TRACECP_CUPTI")):
             del os.environ[name]
+    if rate := os.environ.get("TRACECP_TEST_SAMPLE_HZ"):
+        os.environ["TRACECP_SAMPLE_HZ"] = rate
     sources = [s for s in discover(options.selection) if s.parent.name not in options.without]
     outcomes = {}
     with ThreadPoolExecutor(options.jobs) as pool:

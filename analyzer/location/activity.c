@@ -18,6 +18,8 @@ static const struct {
     struct tc_frame_signs signs;
 } rules[] = {
     {"<frozen importlib._bootstrap", .signs = IS(IMPORTING)},
+    {NULL, "dlopen", "/libc", IS(IMPORTING)},
+    {NULL, "dlopen", "/libdl", IS(IMPORTING)},
 
     {"torch/_dynamo/convert_frame.py", .signs = IS(COMPILING)},
     {"torch/_inductor/compile_fx.py", .signs = IS(COMPILING)},

@@ -35,6 +35,7 @@ enum {
 static struct tc_recording_header *header;
 static struct tc_lock lock = TC_LOCK_INITIALIZER;
 static int descriptor = -1;
+static TC_THREAD_LOCAL int own_descriptor = -1;
 static struct stat identity;
 static uint64_t claimed_size;
 static uint64_t free_at_start;
@@ -63,11 +64,9 @@ static bool is_recording(int file)
            status.st_ino == identity.st_ino;
 }
 
-/* The program may have closed our descriptor, and may have reused its number. */
-static int check_descriptor(void)
+/* Returns 0 or the cause. */
+static int open_again(int *place)
 {
-    if (is_recording(descriptor))
-        return 0;
     int file = open(tc_output_recording(), O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (file < 0)
         return errno;
@@ -75,8 +74,19 @@ static int check_descriptor(void)
         close(file);
         return ESTALE;
     }
-    descriptor = move_high(file);
+    *place = move_high(file);
     return 0;
+}
+
+/* The program may have closed our descriptor, and may have reused its number. */
+static int check_descriptor(void)
+{
+    return own_descriptor >= 0 || is_recording(descriptor) ? 0 : open_again(&descriptor);
+}
+
+bool tc_file_open_for_own_table(void)
+{
+    return open_again(&own_descriptor) == 0;
 }
 
 /* Returns 0 or the cause. */
@@ -261,7 +271,7 @@ static int find_space(struct tc_space *space, uint32_t size, enum tc_purpose pur
 {
     tc_lock(&lock);
     int cause = check_descriptor();
-    int file = descriptor;
+    int file = own_descriptor >= 0 ? own_descriptor : descriptor;
     if (cause == 0 && space->offset == 0)
         space->offset = take_gap(size);
     tc_unlock(&lock);

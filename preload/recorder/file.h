@@ -51,4 +51,7 @@ bool tc_file_stopped(void);
 /* In a forked child, where the file is the parent's. */
 void tc_file_disown(void);
 
+/* For a thread with a table of descriptors to itself, before it records anything. */
+bool tc_file_open_for_own_table(void);
+
 #endif

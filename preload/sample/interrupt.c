@@ -185,6 +185,11 @@ void tc_close_interrupter(const struct tc_interrupter *interrupter)
     tc_close_own(interrupter->file);
 }
 
+bool tc_interrupter_lacks_privilege(void)
+{
+    return is_unprivileged;
+}
+
 int tc_interrupter_fault(void)
 {
     return fault;

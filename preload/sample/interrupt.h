@@ -29,6 +29,9 @@ bool tc_take_interruption(struct tc_interrupter *interrupter, struct tc_interrup
 
 void tc_close_interrupter(const struct tc_interrupter *interrupter);
 
+/* Whether it can look only at threads that are outside the kernel. */
+bool tc_interrupter_lacks_privilege(void);
+
 /* Why the latest could not be opened, as an errno; 0 if all could. */
 int tc_interrupter_fault(void);
 

@@ -43,8 +43,6 @@ static void look_at_blocked(const struct tc_target *target, const struct tc_task
     if (state->registers.sp)
         tc_unwind_other(stack, state->registers, tc_peek_cached);
     look->is_torn = tc_task_time(&target->task) != look->run_ns;
-    if (!look->is_torn)
-        look->stack = tc_stack_intern(stack, look->python.hash);
 }
 
 static struct tc_look attempt(struct tc_target *target, const struct tc_look *before,
@@ -77,6 +75,10 @@ static struct tc_look attempt(struct tc_target *target, const struct tc_look *be
         look.mode = TC_TASK_RUNNABLE;
     if (!look.is_torn && look.mode != TC_TASK_RUNNABLE)
         look_at_blocked(target, &state, &look, stack);
+    if (!look.is_torn) {
+        look.stack = tc_stack_intern(stack, look.python.hash);
+        look.is_torn = look.python.hash && !look.stack;
+    }
     return look;
 }
 

@@ -17,9 +17,10 @@ struct tc_look {
     bool is_torn;
     uintptr_t call; /* tells apart the CUDA calls that it is in; 0 in the program's own code */
     struct tc_python_look python;
+    uint32_t stack; /* of a runnable thread, only its Python frames */
     /* Of a blocked thread: */
     enum tc_activity activity;
-    uint32_t stack, holder_stack;
+    uint32_t holder_stack;
     uint32_t awaited; /* the thread, where the kernel tells */
 };
 

@@ -20,20 +20,15 @@ struct line {
 
 static struct line remembered[REMEMBERED_LINES];
 
-static uint64_t hash_of_text(uint64_t seed, struct tc_py_text text)
-{
-    return tc_hash_bytes(seed, text.characters, text.length * text.width);
-}
-
 static bool read_line(const struct tc_python_frame *frame, uint64_t *hash)
 {
-    static char room[256 << 10];
+    static char room[TC_PY_ROOM_FOR_CODE];
     struct tc_py_code code;
 
     if (!tc_py_copy_code(tc_interpreter.layout, frame->code, &code, room, sizeof room))
         return false;
     int line = tc_py_line_at(tc_interpreter.layout, &code, frame->instruction);
-    *hash = line < 0 ? 0 : hash_of_text(hash_of_text((uint64_t)line, code.file), code.name) | 1;
+    *hash = tc_py_hash_line(&code, line);
     return line != TC_PY_PAST_THE_END;
 }
 
@@ -88,6 +83,7 @@ bool tc_hash_python_lines(struct tc_python_stack *stack, int64_t now_ns, uint64_
             return false;
         if (line == 0)
             continue;
+        stack->frames[i].seen = (uint32_t)line;
         stack->frames[kept++] = stack->frames[i];
         *hash = tc_hash_words(0, *hash, line);
     }

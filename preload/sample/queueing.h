@@ -10,7 +10,7 @@
 
 /* From one look at a thread to the next. */
 struct tc_interval {
-    int64_t length_ns;
+    int64_t length_ns, period_ns;
     int64_t run_ns, sampler_ns; /* on a core */
     bool began_runnable, ended_runnable;
 };
@@ -19,9 +19,10 @@ struct tc_queueing {
     struct tc_task_queueing total;
     int64_t ongoing_ns; /* of a wait that the total does not have yet */
     int64_t owed_ns;    /* waited, and not yet marked */
+    bool has_marked;    /* the latest look */
 };
 
-/* How long it waited in this interval. */
+/* How much longer it is now known to have waited. That may correct what was given before. */
 int64_t tc_queueing_update(struct tc_queueing *queueing, const struct tc_task *task,
                            const struct tc_interval *interval);
 

@@ -114,7 +114,8 @@ static void settle_held(struct tc_subject *subject, const struct tc_look *look,
 }
 
 /* A thread that has no core yet is still where it was, and its interruption is still to come. */
-static void follow_up(struct tc_subject *subject, const struct tc_look *look)
+static void follow_up(struct tc_subject *subject, const struct tc_look *look,
+                      struct tc_round *round)
 {
     struct tc_interruption interruption;
     bool has_come = tc_take_interruption(&subject->interrupter, &interruption, &stack);
@@ -122,18 +123,20 @@ static void follow_up(struct tc_subject *subject, const struct tc_look *look)
                     look->run_ns - subject->held.first.run_ns < STILL_THERE_NS &&
                     look->time_ns - subject->held.first.time_ns < LONGEST_HELD_NS &&
                     look->python.hash == subject->held.first.python.hash;
+    bool is_wanted = subject->held.wants_interruption;
 
-    if (subject->held.looks.count > 0 &&
-        (has_come || !subject->held.wants_interruption || !is_stuck))
-        settle_held(subject, look,
-                    has_come && subject->held.wants_interruption ? &interruption : NULL);
+    if (subject->held.looks.count == 0 || (is_wanted && !has_come && is_stuck))
+        return;
+    if (is_wanted && !subject->held.first.python.hash && tc_interrupter_lacks_privilege())
+        round->hidden_in_kernel +=
+            has_come ? !interruption.has_stack : look->mode == TC_TASK_RUNNABLE;
+    settle_held(subject, look, has_come && is_wanted ? &interruption : NULL);
 }
 
 static void hold(struct tc_subject *subject, const struct tc_look *look,
                  struct tc_sample_record sample, struct tc_round *round)
 {
-    stack.native_count = 0;
-    sample.stack = tc_stack_intern(&stack, look->python.hash);
+    sample.stack = look->stack;
     if (subject->held.looks.count > 0 && tc_episode_merge(&subject->held.looks, &sample))
         return;
     release(subject, 0);
@@ -147,7 +150,8 @@ static void hold(struct tc_subject *subject, const struct tc_look *look,
     bool is_wanted = !look->python.hash || look->python.hash == subject->latest.python.hash;
     subject->held.wants_interruption =
         is_wanted && tc_interrupt(&subject->interrupter, subject->target.who.thread);
-    round->without_stack += !look->python.hash && !subject->held.wants_interruption;
+    round->without_stack +=
+        is_wanted && !subject->held.wants_interruption && tc_interrupter_fault();
 }
 
 /* ---- Each look ---- */
@@ -173,6 +177,7 @@ static int64_t add_missed_time(struct tc_subject *subject, const struct tc_look 
 {
     int64_t margin_ns = round->period_ns,
             start_ns = look->time_ns - interval->length_ns + margin_ns;
+    waited_ns = TC_MIN(waited_ns, interval->length_ns - interval->run_ns);
     int64_t stopped_ns =
         look->mode == TC_TASK_RUNNABLE && waited_ns > 2 * margin_ns ? waited_ns - margin_ns : 0;
     int64_t end_ns = look->time_ns - stopped_ns - margin_ns;
@@ -201,6 +206,7 @@ static void add_look(struct tc_subject *subject, const struct tc_look *look, str
     const struct tc_look *latest = subject->latest.time_ns ? &subject->latest : look;
     struct tc_interval interval = {
         .length_ns = look->time_ns - latest->time_ns,
+        .period_ns = round->period_ns,
         .run_ns = latest == look ? 1 : look->run_ns - latest->run_ns,
         .sampler_ns = round->sampler_ns,
         .began_runnable = latest->mode == TC_TASK_RUNNABLE,
@@ -226,13 +232,16 @@ static void add_look(struct tc_subject *subject, const struct tc_look *look, str
     add(subject, look, sample_of(subject, round, activity, look->time_ns, look->time_ns), round);
 }
 
-bool tc_subject_sample(struct tc_subject *subject, struct tc_round *round)
+void tc_subject_sample(struct tc_subject *subject, struct tc_round *round)
 {
     struct tc_look look = tc_look_at(&subject->target, &subject->latest, &stack);
 
-    if (look.mode == TC_TASK_ENDED)
-        return false;
-    follow_up(subject, &look);
+    if (look.mode == TC_TASK_ENDED) { /* the main thread, which keeps its place */
+        release(subject, 0);
+        tc_episode_end(&subject->episode);
+        return;
+    }
+    follow_up(subject, &look, round);
     if (look.is_torn)
         release(subject, 0);
     add_look(subject, &look, round);
@@ -240,7 +249,6 @@ bool tc_subject_sample(struct tc_subject *subject, struct tc_round *round)
     subject->latest = look;
     round->looks++;
     round->torn += look.is_torn;
-    return true;
 }
 
 void tc_subject_close(struct tc_subject *subject)

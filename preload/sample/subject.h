@@ -29,14 +29,14 @@ struct tc_round {
     int64_t period_ns;
     int64_t sampler_ns; /* on a core, since the round before */
     uint64_t looks, torn;
-    uint64_t without_stack; /* running, and with no line for want of an interruption */
-    uint64_t without_cause; /* blocked, in a system call that could not be seen */
+    uint64_t without_stack;    /* running, and an interruption was refused */
+    uint64_t hidden_in_kernel; /* running outside Python, where only a privileged user may look */
+    uint64_t without_cause;    /* blocked, in a system call that could not be seen */
 };
 
 void tc_subject_open(struct tc_subject *subject, const struct tc_watched *who);
 
-/* False if the thread has ended. */
-bool tc_subject_sample(struct tc_subject *subject, struct tc_round *round);
+void tc_subject_sample(struct tc_subject *subject, struct tc_round *round);
 
 /* Writes what is left. */
 void tc_subject_close(struct tc_subject *subject);

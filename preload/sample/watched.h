@@ -23,9 +23,13 @@ static inline void tc_watch_this_thread(void)
         tc_begin_watching();
 }
 
-/* For the sampler. NULL if the place is vacant. */
-const struct tc_watched *tc_watched_at(size_t place);
-void tc_stop_watching(size_t place);
+/* For the sampler. NULL if the place is vacant or its thread has left; else it stays until
+ * released. */
+const struct tc_watched *tc_hold_watched(size_t place);
+void tc_release_watched(size_t place);
+
+/* Whether a thread has found no place since this was last asked. It tries again at its next call.
+ */
 bool tc_watched_has_overflowed(void);
 
 #endif

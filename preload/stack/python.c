@@ -86,9 +86,12 @@ bool tc_python_append_frames(struct tc_python_stack *stack, const char *thread,
         frame = read ? copy : frame;
 
         const char *code = code_of(frame);
-        if (code)
-            stack->frames[stack->count++] =
-                (struct tc_python_frame){code, instruction_of(frame, code, read)};
+        if (code) {
+            int64_t instruction = instruction_of(frame, code, read);
+
+            stack->frames[stack->count++] = (struct tc_python_frame){
+                code, .instruction = (int32_t)TC_MAX(TC_MIN(instruction, INT32_MAX), INT32_MIN)};
+        }
         owner = owner_of(frame);
         frame = tc_py_pointer(frame, tc_interpreter.layout->frame_previous);
     }
@@ -230,27 +233,30 @@ static uint32_t record_file(struct tc_py_text file)
     return tc_record_string(path, folder_length + 1 + length);
 }
 
-size_t tc_describe_python_frames(const struct tc_python_stack *stack,
-                                 struct tc_recorded_frame *frames)
+bool tc_describe_python_frames(const struct tc_python_stack *stack,
+                               struct tc_recorded_frame *frames, size_t *count)
 {
-    static char room[256 << 10];
-    size_t count = 0;
+    static char room[TC_PY_ROOM_FOR_CODE];
 
     for (size_t i = 0; i < stack->count; i++) {
+        const struct tc_python_frame *frame = &stack->frames[i];
         struct tc_py_code code;
+        bool is_read = true;
 
         if (i < stack->own_count)
-            code = tc_py_own_code(tc_interpreter.layout, stack->frames[i].code);
-        else if (!tc_py_copy_code(tc_interpreter.layout, stack->frames[i].code, &code, room,
-                                  sizeof room))
-            continue;
-        int line = tc_py_line_at(tc_interpreter.layout, &code, stack->frames[i].instruction);
+            code = tc_py_own_code(tc_interpreter.layout, frame->code);
+        else
+            is_read = tc_py_copy_code(tc_interpreter.layout, frame->code, &code, room, sizeof room);
+        int line = is_read ? tc_py_line_at(tc_interpreter.layout, &code, frame->instruction)
+                           : TC_PY_NO_LINE;
+        if (frame->seen && frame->seen != (uint32_t)tc_py_hash_line(&code, line))
+            return false;
         if (line >= 0) /* the interpreter's own helper frames have none */
-            frames[count++] = (struct tc_recorded_frame){
+            frames[(*count)++] = (struct tc_recorded_frame){
                 .kind = TC_RECORDED_PYTHON,
                 .line = (uint32_t)line,
                 .python = {record_file(code.file), record_name(code.name)},
             };
     }
-    return count;
+    return true;
 }

@@ -12,7 +12,8 @@
 
 struct tc_python_frame {
     const char *code;    /* the code object */
-    int64_t instruction; /* in bytes from its first */
+    int32_t instruction; /* in bytes from its first */
+    uint32_t seen;       /* of a sample's: the low half of tc_py_hash_line() at the look */
 };
 
 struct tc_python_stack {
@@ -33,8 +34,8 @@ void tc_python_walk(struct tc_python_stack *stack);
 
 uint64_t tc_python_hash(const struct tc_python_stack *stack);
 
-/* Gives the number of frames filled in. One thread at a time. */
-size_t tc_describe_python_frames(const struct tc_python_stack *stack,
-                                 struct tc_recorded_frame *frames);
+/* Appends to the frames. False if one is no longer as it was seen. One thread at a time. */
+bool tc_describe_python_frames(const struct tc_python_stack *stack,
+                               struct tc_recorded_frame *frames, size_t *count);
 
 #endif

@@ -18,6 +18,11 @@ enum {
     TC_PY_STR_COMPACT = 1 << 3,
     TC_PY_STR_ASCII = 1 << 4,
 
+    /* In an object's header, without the GIL. */
+    TC_PY_OWN_REFERENCES = 12,
+    TC_PY_SHARED_REFERENCES = 16,
+    TC_PY_SHARED_SHIFT = 2,
+
     TC_PY_THREAD_NEXT = 8,
     TC_PY_THREAD_STATE = 40, /* only without the GIL */
     TC_PY_THREAD_ATTACHED = 1,

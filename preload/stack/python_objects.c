@@ -1,6 +1,7 @@
 #include "preload/stack/python_objects.h"
 
 #include "common/array.h"
+#include "preload/system/hash.h"
 #include "preload/system/utf8.h"
 
 static size_t length_of(const struct tc_python_layout *layout, const char *object)
@@ -52,13 +53,37 @@ static size_t cut_to_fit(struct tc_py_text *text, size_t size)
     return text->length * text->width;
 }
 
+/* A freed object keeps its type. Its count is 0, or has made way for the allocator's pointer. */
+static bool is_alive(const struct tc_python_layout *layout, const char *object)
+{
+    const uint64_t above_count = UINT64_C(0xffff) << 32;
+
+    if (layout->is_free_threaded)
+        return tc_py_int(object, TC_PY_OWN_REFERENCES) != 0 ||
+               (uintptr_t)tc_py_pointer(object, TC_PY_SHARED_REFERENCES) >> TC_PY_SHARED_SHIFT != 0;
+    return tc_py_int(object, 0) != 0 && !((uintptr_t)tc_py_pointer(object, 0) & above_count);
+}
+
+/* Only then were the strings its own, and not other text of the program's in their place. */
+static bool has_stayed(const struct tc_python_layout *layout, const char *before, const char *after)
+{
+    const int kept[] = {layout->object_header + TC_PY_OBJECT_TYPE, layout->code_file,
+                        layout->code_name, layout->code_line_table};
+
+    for (size_t i = 0; i < TC_LENGTH(kept); i++)
+        if (tc_py_pointer(before, kept[i]) != tc_py_pointer(after, kept[i]))
+            return false;
+    return is_alive(layout, before) && is_alive(layout, after);
+}
+
 bool tc_py_copy_code(const struct tc_python_layout *layout, const char *code,
                      struct tc_py_code *copy, char *room, size_t room_size)
 {
     char fields[TC_PY_CODE_SIZE], heads[3 * 64];
+    size_t size = (size_t)layout->code_line_table + sizeof(char *);
     size_t head = (size_t)layout->object_header + TC_PY_STR_STATE + sizeof(uint16_t);
 
-    if (!tc_peek(code, fields, (size_t)layout->code_line_table + sizeof(char *)))
+    if (!tc_peek(code, fields, size))
         return false;
     const char *file = tc_py_pointer(fields, layout->code_file),
                *name = tc_py_pointer(fields, layout->code_name);
@@ -72,16 +97,27 @@ bool tc_py_copy_code(const struct tc_python_layout *layout, const char *code,
     size_t file_size = cut_to_fit(&copy->file, room_size / 2),
            name_size = cut_to_fit(&copy->name, room_size / 4);
     copy->line_table_size =
-        TC_MIN(length_of(layout, heads + 2 * head), room_size - file_size - name_size);
+        TC_MIN(length_of(layout, heads + 2 * head), room_size - file_size - name_size - size);
     if (!tc_peek_parts((struct iovec[]){tc_part(copy->file.characters, file_size),
                                         tc_part(copy->name.characters, name_size),
-                                        tc_part(data_of(layout, table), copy->line_table_size)},
-                       3, room))
+                                        tc_part(data_of(layout, table), copy->line_table_size),
+                                        tc_part(code, size)},
+                       4, room))
         return false;
     copy->file.characters = room;
     copy->name.characters = room + file_size;
     copy->line_table = (const unsigned char *)room + file_size + name_size;
-    return true;
+    return has_stayed(layout, fields, (const char *)copy->line_table + copy->line_table_size);
+}
+
+static uint64_t hash_of_text(uint64_t seed, struct tc_py_text text)
+{
+    return tc_hash_bytes(seed, text.characters, text.length * text.width);
+}
+
+uint64_t tc_py_hash_line(const struct tc_py_code *code, int line)
+{
+    return line < 0 ? 0 : hash_of_text(hash_of_text((uint64_t)line, code->file), code->name) | 1;
 }
 
 /* Python 3.10: pairs of a count of bytes and a change of line. */
@@ -144,8 +180,8 @@ static int line_by_locations(const struct tc_py_code *code, int64_t instruction)
 int tc_py_line_at(const struct tc_python_layout *layout, const struct tc_py_code *code,
                   int64_t instruction)
 {
-    if (instruction < 0)
-        return code->first_line;
+    if (instruction < 0) /* just before the first, until the frame has begun */
+        return instruction == -2 ? code->first_line : TC_PY_PAST_THE_END;
     return layout->minor == 10 ? line_by_pairs(code, instruction)
                                : line_by_locations(code, instruction);
 }

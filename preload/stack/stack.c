@@ -5,6 +5,7 @@
 #include <sys/auxv.h>
 
 #include "preload/recorder/recorder.h"
+#include "preload/stack/forks.h"
 #include "preload/stack/interpreter.h"
 #include "preload/stack/modules.h"
 #include "preload/stack/unwinder.h"
@@ -29,6 +30,7 @@ void tc_stack_start(void)
     own_code = tc_module_around(&own_code);
     vdso =
         tc_module_around((void *)getauxval(AT_SYSINFO_EHDR)); // NOLINT(performance-no-int-to-ptr)
+    tc_watch_forks();
     tc_peek_start();
     tc_unwinder_start();
     tc_find_interpreter();
@@ -89,7 +91,8 @@ static uint32_t record(const struct tc_raw_stack *stack, uint64_t hash)
     size_t count = stack->native_count;
 
     tc_describe_native_frames(stack->native, count, frames);
-    count += tc_describe_python_frames(&stack->python, frames + count);
+    if (!tc_describe_python_frames(&stack->python, frames, &count))
+        return 0;
     discovered++;
     return tc_intern_blob(TC_BLOB_STACK, hash, frames, count * sizeof *frames);
 }
@@ -162,5 +165,9 @@ uint32_t tc_stack_capture(void)
         warn_of_small_stack();
         return 0;
     }
-    return capture();
+    if (!tc_hold_off_forks())
+        return 0;
+    uint32_t id = capture();
+    tc_allow_forks();
+    return id;
 }

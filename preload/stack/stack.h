@@ -17,10 +17,16 @@ struct tc_raw_stack {
 /* Opens the unwinder and looks for Python. Until it has returned there are no stacks. */
 void tc_stack_start(void);
 
-/* The id of a TC_BLOB_STACK, or 0. A stack seen before costs no lock and no allocation. */
+/*
+ * The id of a TC_BLOB_STACK, or 0, as while another thread forks. A stack seen before costs no lock
+ * and no allocation.
+ */
 uint32_t tc_stack_capture(void);
 
-/* Likewise, for one that was taken in another way. It loses the native frames that are not kept. */
+/*
+ * Likewise, for one that was taken in another way; 0 too if its Python code has gone since. It
+ * loses the native frames that are not kept.
+ */
 uint32_t tc_stack_intern(struct tc_raw_stack *stack, uint64_t python_hash);
 
 /* Whether it runs through the tracer's code. */

@@ -1,15 +1,19 @@
 // Keeps the device waiting in each of the named ways, and prints when it did.
 // Usage: causes STEPS MILLISECONDS CAUSE...
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstdio>
+#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include <dlfcn.h>
+#include <fcntl.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -145,6 +149,43 @@ void crowded()
     sched_setaffinity(0, sizeof before, &before);
 }
 
+void importing()
+{
+    static void *library;
+    setenv("LOADING_NS", std::to_string(length_ns).c_str(), 1);
+    if (library)
+        dlclose(library);
+    library = dlopen("slow_to_load.so", RTLD_NOW); // importing
+}
+
+void compiling()
+{
+    static void *nvrtc = dlopen("libnvrtc.so", RTLD_NOW);
+    if (!nvrtc)
+        exit(77);
+    auto create = reinterpret_cast<int (*)(void **, const char *, void *, int, void *, void *)>(
+        dlsym(nvrtc, "nvrtcCreateProgram"));
+    auto compile =
+        reinterpret_cast<int (*)(void *, int, void *)>(dlsym(nvrtc, "nvrtcCompileProgram"));
+    static int count;
+    std::string source =
+        "__global__ void k(float *x) { *x = sinf(*x + " + std::to_string(count++) + "); }";
+    void *program = nullptr;
+    create(&program, source.c_str(), nullptr, 0, nullptr, nullptr);
+    sink = compile(program, 0, nullptr); // compiling
+    if (sink != 0)
+        exit(77);
+}
+
+long long time_waited_for_core()
+{
+    static int file = open("/proc/thread-self/schedstat", O_RDONLY);
+    char text[96] = "", *second = nullptr;
+    sink = pread(file, text, sizeof text - 1, 0);
+    strtoll(text, &second, 10);
+    return strtoll(second, nullptr, 10);
+}
+
 void use_device(void *memory)
 {
     cudaMemsetAsync(memory, 0, 1);
@@ -158,20 +199,23 @@ int main(int argc, char **argv)
     const std::map<std::string, void (*)()> causes = {
         {"computing", computing},   {"sleeping", sleeping}, {"reading", reading},
         {"receiving", receiving},   {"locking", locking},   {"joining", joining},
-        {"contending", contending}, {"crowded", crowded}};
+        {"contending", contending}, {"crowded", crowded},   {"importing", importing},
+        {"compiling", compiling}};
     void *memory = nullptr;
     const char *separator = "[";
 
     reading();
+    if (std::find(argv, argv + argc, std::string("compiling")) != argv + argc)
+        compiling();
     length_ns = static_cast<long long>(std::stod(argv[2]) * 1e6);
     cudaMalloc(&memory, 1);
     for (int step = std::stoi(argv[1]); step > 0; step--) {
         for (int i = 3; i < argc; i++) {
             use_device(memory);
-            long long start_ns = read_clock(), run_ns = time_on_core();
+            long long waited_ns = time_waited_for_core(), start_ns = read_clock();
             causes.at(argv[i])();
             printf("%s[\"%s\", %lld, %lld, %lld]", separator, argv[i], start_ns, read_clock(),
-                   time_on_core() - run_ns);
+                   time_waited_for_core() - waited_ns);
             separator = ",";
         }
     }

@@ -19,6 +19,7 @@ import device
 
 STEPS, SECONDS = int(sys.argv[1]), float(sys.argv[2]) / 1000
 CLOCK = iter(time.thread_time, None)  # to spin on within one line
+INSTALLED = tempfile.TemporaryDirectory()
 
 
 def helper(work):
@@ -117,8 +118,48 @@ def crowded():
         any(map((time.thread_time() + SECONDS).__lt__, CLOCK))  # crowded
 
 
-def main():
-    causes = {name: globals()[name]() for name in sys.argv[3:]}
+def package(path, source):
+    """Installs a module, in whose source SPIN stands for the work of one phase."""
+    file = os.path.join(INSTALLED.name, "site-packages", path)
+    os.makedirs(os.path.dirname(file), exist_ok=True)
+    spin = f"any(map((time.thread_time() + {SECONDS}).__lt__, iter(time.thread_time, None)))"
+    with open(file, "w") as module:
+        module.write("import time\n" + source.replace("SPIN", spin))
+    sys.path.insert(0, os.path.dirname(file))
+    return __import__(os.path.basename(path)[:-3])
+
+
+def importing():
+    package("heavy.py", "SPIN")
+    while True:
+        yield
+        del sys.modules["heavy"]
+        __import__("heavy")  # importing
+
+
+def compiling():
+    compiler = package("triton/compiler/compiler.py", "def compile(): SPIN")
+    while True:
+        yield
+        compiler.compile()  # compiling
+
+
+def loading():
+    source = f"def batches():\n    while True: yield time.sleep({SECONDS})"
+    batches = package("torch/utils/data/dataloader.py", source).batches()
+    while True:
+        yield
+        next(batches)  # loading
+
+
+def clocks():
+    """Wall time, and that spent waiting for a core."""
+    with open("/proc/thread-self/schedstat", "rb", buffering=0) as file:
+        return time.monotonic_ns(), int(file.read().split()[1])
+
+
+def main(known):
+    causes = {name: known[name]() for name in sys.argv[3:]}
     for cause in causes.values():
         next(cause)
     times = []
@@ -126,12 +167,14 @@ def main():
         for name, cause in causes.items():
             device.submit()
             device.synchronize()
-            start, run = time.monotonic_ns(), time.thread_time_ns()
+            start, waited_before = clocks()
             next(cause)
-            times.append([name, start, time.monotonic_ns(), time.thread_time_ns() - run])
+            end, waited = clocks()
+            times.append([name, start, end, waited - waited_before])
     device.submit()
     device.synchronize()
     print(json.dumps(times))
 
 
-main()
+if __name__ == "__main__":
+    main(globals())

@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 from tests.sampling.harness import (
+    BY_STACK,
     CONFINE,
     EXTENSION,
     NATIVE_CAUSES,
@@ -20,7 +21,10 @@ from tests.sampling.harness import (
     PYTHON_CAUSES,
     SOURCES,
     line_in,
+    only,
     phases_in,
+    sites_at,
+    time_of,
 )
 from tests.stacks.harness import StackTest
 from tests.stacks.test_python import PYTHONS, SUPPORTED
@@ -85,28 +89,32 @@ def may_see_into_the_kernel():
     return int(status["CapEff"], 16) & (1 << 21 | 1 << 38) and not is_in_namespace
 
 
-def only(causes, *names):
-    return {name: causes[name] for name in names}
+def seen(causes):
+    return only(causes, *(name for name in causes if name not in BY_STACK))
 
 
 class Native(SamplingTest):
     def test_each_cause_in_an_optimized_program(self):
-        self.check([OPTIMIZED], "causes.cc", NATIVE_CAUSES)
+        self.check([OPTIMIZED], "causes.cc", seen(NATIVE_CAUSES))
 
     def test_each_cause_with_frame_pointers(self):
-        self.check([PROGRAMS / "causes-unoptimized"], "causes.cc", NATIVE_CAUSES)
+        self.check([PROGRAMS / "causes-unoptimized"], "causes.cc", seen(NATIVE_CAUSES))
 
     def test_computing_needs_no_privilege(self):
         self.check(
             [CONFINE, "no-privilege", OPTIMIZED], "causes.cc", only(NATIVE_CAUSES, "computing")
         )
 
+    def test_work_in_the_kernel_needs_privilege_and_the_report_says_so(self):
+        if Path("/proc/sys/kernel/perf_event_paranoid").read_text() != "2\n":
+            self.skipTest("needs kernel.perf_event_paranoid=2")
+        dump, _ = self.sample([CONFINE, "no-privilege", OPTIMIZED], ["reading"] * 4)
+        self.assert_warns(dump, "perf_event")
+
     def test_without_perf_the_blocked_keep_their_lines_and_the_rest_is_explained(self):
         blocked = only(NATIVE_CAUSES, "sleeping", "locking")
         for restriction in "no-perf", "fatal-perf":
             with self.subTest(restriction):
-                if restriction == "fatal-perf" and kernel_version() < (5, 16):
-                    self.skipTest("here a child that is killed takes its parent with it")
                 command = [CONFINE, restriction, OPTIMIZED]
                 dump, phases = self.sample(command, [*blocked, "computing", "computing"])
                 for cause, answer in blocked.items():
@@ -140,10 +148,6 @@ class Native(SamplingTest):
         )
 
 
-def kernel_version():
-    return tuple(int(part) for part in os.uname().release.split(".")[:2])
-
-
 class Python(SamplingTest):
     def test_each_cause_on_each_version(self):
         every = os.environ.get("TRACECP_TEST_ALL_PYTHONS")
@@ -153,7 +157,7 @@ class Python(SamplingTest):
                 has_gil = not version.endswith("t")
                 causes = {
                     name: answer
-                    for name, answer in PYTHON_CAUSES.items()
+                    for name, answer in seen(PYTHON_CAUSES).items()
                     if has_gil or name != "gil"
                 }
                 self.check_apart(command, causes)
@@ -166,8 +170,8 @@ class Python(SamplingTest):
         )
 
     def test_each_cause_with_perf_denied(self):
-        dump = self.check_apart([CONFINE, "no-perf", *SCRIPT], PYTHON_CAUSES)
-        self.assertEqual([text for text in dump["warnings"] if NO_PERF in text], [])
+        dump = self.check_apart([CONFINE, "no-perf", *SCRIPT], seen(PYTHON_CAUSES))
+        self.assert_warns(dump, f"Python lines, but no native frames: {NO_PERF}")
 
     def test_on_an_old_kernel_in_a_container(self):
         command = [CONFINE, "no-perf,no-close-range,no-reading", *SCRIPT]
@@ -191,29 +195,34 @@ class Python(SamplingTest):
 class Report(SamplingTest):
     def check_report(self, command, source, causes):
         run = self.trace(*command, 4, 40, *causes, env=EXTENSION)
+        if run.status == 77:
+            self.skipTest("needs a seccomp filter or NVRTC")
+        if (
+            source == "causes.cc"
+            and "importing" in causes
+            and NO_PERF in str(run.report["warnings"])
+        ):
+            self.skipTest("perf_event_open is not allowed here")
         sites, phases = run.report["host_sites"], phases_in(run.stdout)
-        # What a lack of cores took from the lines is shown apart, and may all be any one's.
-        elsewhere = sum(s["total_ns"] for s in sites if s["activity"] in ("preempted", "unknown"))
-        margin = 0.03 * sum(phase.end_ns - phase.start_ns for phase in phases)
+        # The sampler may lack a core too, and then cannot tell whose time that was.
+        margin = sum(phase.waited_ns + (phase.end_ns - phase.start_ns) // 20 for phase in phases)
+        margin += sum(s["total_ns"] for s in sites if s["activity"] in ("preempted", "unknown"))
         for cause, (activity, _) in causes.items():
             with self.subTest(cause):
-                measured = sum(p.end_ns - p.start_ns for p in phases if p.cause == cause)
-                (site,) = [
-                    s
-                    for s in sites
-                    if (s["line"], s["activity"]) == (line_in(source, cause), activity)
-                ]
-                self.assertEqual(Path(site["file"]).name, source)
+                site, *_ = sites_at(sites, source, cause, activity)
                 for field in "total_ns", "gain_ns":
-                    self.assertAlmostEqual(
-                        site[field], measured, delta=margin + elsewhere, msg=field
-                    )
+                    measured = time_of(phases, cause, activity)
+                    self.assertAlmostEqual(site[field], measured, delta=margin, msg=field)
 
     def test_time_and_gain_in_python(self):
-        causes = only(PYTHON_CAUSES, "computing", "sleeping", "receiving", "locking")
-        self.check_report(SCRIPT, "causes.py", causes)
+        causes = only(PYTHON_CAUSES, "computing", "sleeping", "receiving", "locking", *BY_STACK)
+        for before in [], [CONFINE, "no-perf"]:
+            self.check_report([*before, *SCRIPT], "causes.py", causes)
 
     def test_time_and_gain_in_native_code(self):
         self.check_report(
             [OPTIMIZED], "causes.cc", only(NATIVE_CAUSES, "sleeping", "receiving", "locking")
         )
+
+    def test_loading_a_library_and_compiling_in_native_code(self):
+        self.check_report([OPTIMIZED], "causes.cc", only(NATIVE_CAUSES, "importing", "compiling"))

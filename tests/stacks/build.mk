@@ -55,4 +55,5 @@ $(STACKS_PYTHONS): .deps/python-%/bin/python:
 .PHONY: test-pythons
 test-pythons: all $(STACKS_BUILDS) $(SAMPLING_BUILDS) capture-programs $(STACKS_PYTHONS)
 	TRACECP_TEST_BUILD=$(BUILD) TRACECP_TEST_ALL_PYTHONS=1 $(PYTHON) tests/run.py \
-		tests/stacks/test_python.py sampling
+		tests/sampling/test_causes.py
+	TRACECP_TEST_ALL_PYTHONS=1 $(MAKE) test-sampling

@@ -77,7 +77,7 @@ class PythonFrames(StackTest):
                     [*compiler, f"-I{python.include}", f"-I{ROOT}", *source, "-o", check]
                 )
                 self.assertEqual(built.returncode, 0, built.stderr)
-                self.assertRegex(capture([check]).stdout, r"^checked 3\d\n$")
+                self.assertRegex(capture([check]).stdout, r"^checked [34]\d\n$")
 
     def test_frames_are_right_from_five_threads_at_once(self):
         self.check_against_pythons_own_view("threads", 5 * 801)

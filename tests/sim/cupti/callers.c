@@ -124,26 +124,20 @@ __attribute__((no_sanitize("thread", "address"))) static bool has_held_mutex(uin
     return false;
 }
 
-static int search_module(struct dl_phdr_info *module, SIM_UNUSED size_t size, void *address)
-{
-    bool contains = false;
-    for (int pass = 0; pass < 2; pass++) {
-        for (const ElfW(Phdr) *s = module->dlpi_phdr; s < module->dlpi_phdr + module->dlpi_phnum;
-             s++) {
-            uintptr_t start = module->dlpi_addr + s->p_vaddr;
-            if (s->p_type != PT_LOAD)
-                continue;
-            contains |= (uintptr_t)address - start < s->p_memsz;
-            if (pass && contains && s->p_flags & PF_W && has_held_mutex(start, start + s->p_memsz))
-                return 1;
-        }
-    }
-    return 0;
-}
-
+/* Not by dl_iterate_phdr(): a child that was forked meanwhile would inherit the loader's lock. */
 bool sim_holds_static_mutex(void *caller)
 {
     Dl_info info;
-    bool own_frame = dladdr(caller, &info) && !is_system_file(info.dli_fname);
-    return own_frame && dl_iterate_phdr(search_module, caller);
+    struct link_map *module;
+    if (!dladdr1(caller, &info, (void **)&module, RTLD_DL_LINKMAP) ||
+        is_system_file(info.dli_fname))
+        return false;
+    const ElfW(Ehdr) *header = info.dli_fbase;
+    const ElfW(Phdr) *segments = (const void *)((const char *)header + header->e_phoff);
+    for (const ElfW(Phdr) *s = segments; s < segments + header->e_phnum; s++) {
+        uintptr_t start = module->l_addr + s->p_vaddr;
+        if (s->p_type == PT_LOAD && s->p_flags & PF_W && has_held_mutex(start, start + s->p_memsz))
+            return true;
+    }
+    return false;
 }
