@@ -75,9 +75,10 @@ static void read_activity(const char *interpreter, const char *state, const char
 
     if (!tc_peek_parts(parts, TC_LENGTH(parts), &seen))
         return;
-    look->is_interpreting = tc_interpreter.layout->is_free_threaded
-                                ? tc_py_int(fields, TC_PY_THREAD_STATE) == TC_PY_THREAD_ATTACHED
-                                : seen.gil.is_locked == 1 && seen.gil.holder == state;
+    look->is_interpreting =
+        tc_interpreter.layout->is_free_threaded
+            ? tc_py_int(fields, tc_interpreter.layout->thread_state) == TC_PY_THREAD_ATTACHED
+            : seen.gil.is_locked == 1 && seen.gil.holder == state;
     look->is_collecting = look->is_interpreting && seen.is_collecting == 1;
 }
 

@@ -24,7 +24,6 @@ enum {
     TC_PY_SHARED_SHIFT = 2,
 
     TC_PY_THREAD_NEXT = 8,
-    TC_PY_THREAD_STATE = 40, /* only without the GIL */
     TC_PY_THREAD_ATTACHED = 1,
     TC_PY_GENERATOR_OWNER = 1,
     TC_PY_FIRST_C_OWNER = 3, /* frames with this owner or a later one have no Python code */
@@ -41,6 +40,7 @@ struct tc_python_layout {
     int minor;
     bool is_free_threaded;
     int object_header, str_state_shift, ascii_data, compact_data;
+    int thread_state; /* only without the GIL */
     int thread_id, thread_frame;
     int cframe_frame; /* where thread_frame leads to a C frame, and that to the frame */
     int frame_previous, frame_code, frame_owner;
@@ -54,14 +54,14 @@ struct tc_python_layout {
 #define NO TC_PY_ABSENT
 // clang-format off
 static const struct tc_python_layout tc_python_layouts[] = {
-/*              object and str  thread       frame           code                    copies    interpreter GIL */
-    {10, false, 16, 2, 48, 72,  176, 24, NO, 24, 32, NO, 96, 104, 112, 40, 120, NO,  NO, NO,   8,    816,  360, NO},
-    {11, false, 16, 2, 48, 72,  152, 56, 8,  48, 32, 69, 56, 112, 120, 72, 136, 184, NO, NO,   16,   848,  368, NO},
-    {12, false, 16, 2, 40, 56,  136, 56, 0,  8,  0,  70, 56, 112, 120, 68, 136, 192, NO, NO,   72,   312,  NO, 1048},
-    {13, false, 16, 2, 40, 56,  152, 72, NO, 8,  0,  70, 56, 112, 120, 68, 136, 200, NO, NO,   7344, 7600, NO, 7760},
-    {13, true,  32, 2, 56, 72,  152, 72, NO, 8,  0,  70, 56, 128, 136, 84, 152, 216, NO, NO,   7344, 7600, NO, 7776},
-    {14, false, 16, 2, 40, 56,  152, 72, NO, 8,  0,  74, 56, 112, 120, 68, 136, 208, NO, NO,   7344, 7600, NO, 7792},
-    {14, true,  32, 8, 56, 72,  152, 72, NO, 8,  0,  78, 56, 128, 136, 84, 152, 232, 72, 224,  7344, 7600, NO, 7824},
+/*              object and str  thread           frame           code                    copies    interpreter GIL */
+    {10, false, 16, 2, 48, 72,  NO, 176, 24, NO, 24, 32, NO, 96, 104, 112, 40, 120, NO,  NO, NO,   8,    816,  360, NO},
+    {11, false, 16, 2, 48, 72,  NO, 152, 56, 8,  48, 32, 69, 56, 112, 120, 72, 136, 184, NO, NO,   16,   848,  368, NO},
+    {12, false, 16, 2, 40, 56,  NO, 136, 56, 0,  8,  0,  70, 56, 112, 120, 68, 136, 192, NO, NO,   72,   312,  NO, 1048},
+    {13, false, 16, 2, 40, 56,  NO, 152, 72, NO, 8,  0,  70, 56, 112, 120, 68, 136, 200, NO, NO,   7344, 7600, NO, 7760},
+    {13, true,  32, 2, 56, 72,  40, 152, 72, NO, 8,  0,  70, 56, 128, 136, 84, 152, 216, NO, NO,   7344, 7600, NO, 7776},
+    {14, false, 16, 2, 40, 56,  NO, 152, 72, NO, 8,  0,  74, 56, 112, 120, 68, 136, 208, NO, NO,   7344, 7600, NO, 7792},
+    {14, true,  32, 8, 56, 72,  44, 152, 72, NO, 8,  0,  78, 56, 128, 136, 84, 152, 232, 72, 224,  7344, 7600, NO, 7824},
 };
 // clang-format on
 #undef NO
