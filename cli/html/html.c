@@ -31,6 +31,7 @@ EMBED(tc_page_script, TC_PAGE_SCRIPT);
 /* A timeline and a flame graph, of one process or of the job. */
 struct pictures {
     struct tc_layout layout;
+    struct tc_replays replays; /* a job has none */
     struct tc_flame flame;
     int64_t budget; /* of items, for one process */
 };
@@ -45,13 +46,13 @@ struct writer {
     struct pictures of_job, of_process;
     int64_t events_left;
     size_t timelines_left;
-    bool has_timeline; /* of the process in hand */
 };
 
 static void start_pictures(struct pictures *pictures, struct tc_pool *pool,
                            const struct tc_report *report, int64_t budget)
 {
     tc_layout_start(&pictures->layout, pool, report, budget);
+    pictures->replays = (struct tc_replays){&pictures->layout, .report = report};
     pictures->flame = tc_flame_start(pool, report);
     pictures->budget = budget;
 }
@@ -78,10 +79,7 @@ static void draw_part(const struct tc_shown_part *part, void *context)
     if (in_job.is_of_job)
         add_to_pictures(&writer->of_job, &in_job);
     add_to_pictures(own, part);
-    /* Replays need the analysis, which lasts no longer than this. */
-    writer->has_timeline = part->is_whole;
-    if (part->is_whole)
-        tc_write_timeline(&writer->json, part->job, &own->layout, part, own->budget);
+    tc_replays_add(&own->replays, part);
 }
 
 /* The first may have half of the events, and the others share what it leaves. */
@@ -100,10 +98,10 @@ static bool draw_process(struct writer *writer, size_t index, bool is_first)
         tc_read_parts(writer->job, index, writer->options,
                       (struct tc_part_reader){draw_part, writer, &writer->pool}, writer->error);
     writer->process_pool.on_failure = writer->pool.on_failure;
-    if (is_drawn && !writer->has_timeline)
-        tc_write_timeline(&writer->json, writer->job, &own->layout, NULL, 0);
-    if (is_drawn)
+    if (is_drawn) {
+        tc_write_timeline(&writer->json, writer->job, &own->layout, &own->replays, own->budget);
         tc_write_flame(&writer->json, &own->flame);
+    }
     writer->events_left -= TC_MIN(own->layout.events, own->budget);
     writer->timelines_left--;
     tc_pool_clear(&writer->process_pool);
@@ -179,7 +177,7 @@ static bool write_data(struct writer *writer)
     if (job->joined) {
         tc_json_open_object(json, "whole");
         tc_write_overview(json, job->joined->report);
-        tc_write_timeline(json, job, &writer->of_job.layout, NULL, 0);
+        tc_write_timeline(json, job, &writer->of_job.layout, &writer->of_job.replays, 0);
         tc_write_flame(json, &writer->of_job.flame);
         tc_json_close_object(json);
     }

@@ -49,6 +49,12 @@ void tc_pack_text(struct tc_packet *packet, const char *text, size_t most)
         pack_byte(packet, (uint8_t)valid[i]);
 }
 
+void tc_pack_packet(struct tc_packet *packet, const struct tc_packet *more)
+{
+    for (uint32_t i = 0; i < more->bytes.count; i++)
+        pack_byte(packet, more->bytes.at[i]);
+}
+
 static void put_base64(FILE *out, const uint8_t *bytes, size_t size)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";

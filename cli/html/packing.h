@@ -16,6 +16,7 @@ void tc_pack_signed(struct tc_packet *packet, int64_t value);
 void tc_pack_index(struct tc_packet *packet, uint32_t index);
 /* Its length and at most `most` bytes, with invalid ones as \xNN. NULL is empty. */
 void tc_pack_text(struct tc_packet *packet, const char *text, size_t most);
+void tc_pack_packet(struct tc_packet *packet, const struct tc_packet *more);
 
 /* Empties the packet, and returns the length of the string. */
 size_t tc_json_packet(struct tc_json *json, const char *key, struct tc_packet *packet);

@@ -149,6 +149,18 @@ class Page(TestCase):
         }""")
         self.expect_replay(report["window_ns"] - report["joint_gain_ns"])
 
+    def test_a_replay_in_parts_is_the_replay_of_the_whole(self):
+        def replayed_kernels(*options):
+            self.open_trace(traces.two_sites(steps=200), *options)
+            self.browser.click("#replay")
+            self.browser.settle("tracecp.timeline.replay")
+            return self.browser.evaluate("""[...tracecp.timeline.replay.timed(
+                tracecp.timeline.model.rows.find(row => row.band === "device")).start]""")
+
+        whole = replayed_kernels()
+        self.assertLess(whole[-1], 0.9 * self.browser.evaluate("tracecp.process.window_ns"))
+        self.assertEqual(replayed_kernels("--part-size", "400"), whole)
+
     def test_mouse(self):
         browser = self.browser
         report = self.open_trace(traces.two_sites())
@@ -475,4 +487,8 @@ class Page(TestCase):
         self.browser.click("#findings .wait")
         name, start, end = self.selected()
         self.assertEqual((name, end - start), ("cudaMemcpy", 265_000))
-        self.assertFalse(self.is_shown("#replay"))
+        self.browser.press("0", "r")
+        self.expect_replay(
+            self.browser.evaluate("""tracecp.process.window_ns -
+            tracecp.process.findings[0].gain_ns""")
+        )
