@@ -158,7 +158,9 @@ static void advise_on_fix(const struct tc_report *report, struct tc_finding *fin
 
 static void advise(const struct tc_report *report, struct tc_finding *finding)
 {
-    if (finding->unfinished) {
+    /* Any killed program stops in some call. One that hung stops in the site's longest. */
+    if (finding->unfinished &&
+        (finding->count == 1 || finding->worst_end_ns >= report->window_ns)) {
         finding->remedy = "This call had not returned when the recording ended. If the program "
                           "hung, look at the work submitted before it.";
         finding->experiment = "To confirm which, run with CUDA_LAUNCH_BLOCKING=1.";

@@ -138,8 +138,13 @@ static void decide(const struct tc_report *report, const struct tc_scope *scope)
     const struct tc_stall *stall = report->stalls.at;
     int64_t stall_ns = stall ? in_scope(scope, stall->gain_ns, stall->steps_gain_ns) : 0;
 
-    if (avoidable_ns > host.gain_ns)
-        host = (struct cause){TC_BOUND_HOST_CODE, avoidable_ns};
+    const struct tc_graph_region *region = &report->graph_region;
+
+    if (avoidable_ns > host.gain_ns) {
+        host.gain_ns = avoidable_ns;
+        if (avoidable_ns > in_scope(scope, region->gain_ns, region->steps_gain_ns))
+            host.bound = TC_BOUND_HOST_CODE;
+    }
     verdict->is_stalled = stall && stall_ns > host.gain_ns;
     if (verdict->is_stalled) {
         host = (struct cause){TC_BOUND_HOST_CODE, gaps_ns = stall_ns};
@@ -170,8 +175,8 @@ static void decide(const struct tc_report *report, const struct tc_scope *scope)
 
 static const char *without_waits(const struct tc_report *report, const struct tc_scope *scope)
 {
-    bool is_uncertain = reaches(scope->joint_gain_ns - scope->joint_gain_low_ns, scope->net_ns,
-                                TC_NOTABLE_SYNCS_PERCENT);
+    bool is_uncertain =
+        reaches(scope->joint_gain_ns - scope->joint_gain_low_ns, scope->net_ns, TC_NOTABLE_PERCENT);
 
     return tc_pool_format(
         report->pool, "without the host's waits %s is %s to %s shorter", scope->subject,
@@ -212,7 +217,11 @@ static const char *cause_text(const struct tc_report *report, const struct tc_sc
         if (verdict->is_stalled)
             return tc_pool_format(pool, "host code: without the stalls %s %s is up to %s shorter",
                                   verdict->culprit, scope->subject, share.text);
-        return tc_pool_format(pool, "host code: it is %s of the critical path, most of all %s",
+        return tc_pool_format(pool, "host code: %sit is %s of the critical path, most of all %s",
+                              reaches(scope->by_category[TC_CATEGORY_HOST] - verdict->evidence_ns,
+                                      scope->net_ns, TC_NOTABLE_PERCENT)
+                                  ? "apart from launching, "
+                                  : "",
                               share.text, verdict->culprit);
     case TC_BOUND_SYNCS:
         return tc_pool_format(pool, "syncs: %s", without_waits(report, scope));
@@ -228,7 +237,7 @@ static const char *second_cause(const struct tc_report *report, const struct tc_
 
     if (verdict->bound != TC_BOUND_SYNCS &&
         (verdict->also == TC_BOUND_SYNCS ||
-         reaches(scope->joint_gain_ns, scope->net_ns, TC_NOTABLE_SYNCS_PERCENT)))
+         reaches(scope->joint_gain_ns, scope->net_ns, TC_NOTABLE_PERCENT)))
         return tc_pool_format(report->pool, "; yet %s", without_waits(report, scope));
     if (verdict->also == TC_BOUND_UNKNOWN && verdict->bound == TC_BOUND_SYNCS &&
         verdict->culprit_ns > scope->joint_gain_ns * 2)

@@ -28,15 +28,28 @@ struct gap {
     uint32_t waker;                 /* the thread that handed off to this one, or TC_NONE */
 };
 
+/* Autograd runs the backward pass on its own thread. Waiting for that is the pass's cost. */
+static bool is_in_autograd(const struct tc_frames *frames, uint32_t stack)
+{
+    uint32_t library = tc_stack_facts(frames, stack)->library;
+
+    return library != TC_NONE && frames->of_frames[library].signs.phase == TC_PHASE_BACKWARD;
+}
+
 static uint32_t doing_of(struct sharer *sharer, uint32_t stack, uint32_t holder, uint32_t activity,
                          bool is_idle)
 {
     uint32_t key[] = {stack, holder, activity, is_idle};
     uint32_t number = tc_pool_intern(sharer->scratch, sharer->doings, key, sizeof key);
 
-    if (number == sharer->host->doings.count)
-        TC_APPEND(sharer->pool, sharer->host->doings,
-                  (struct tc_doing){stack, holder, activity, .is_idle = is_idle});
+    if (number < sharer->host->doings.count)
+        return number;
+    struct tc_doing doing = {stack, holder, activity, is_idle,
+                             .is_blocked = activity == TC_ACTIVITY_LOCK};
+
+    if (doing.is_blocked && is_in_autograd(sharer->host->frames, stack))
+        doing.activity = TC_ACTIVITY_COMPUTING;
+    TC_APPEND(sharer->pool, sharer->host->doings, doing);
     return number;
 }
 
@@ -108,8 +121,7 @@ static void add_piece(struct sharer *sharer, struct tc_stretch piece)
 
 static bool is_waiting(const struct sharer *sharer, uint32_t doing)
 {
-    return doing == TC_UNEXPLAINED_DOING ||
-           sharer->host->doings.at[doing].activity == TC_ACTIVITY_LOCK;
+    return doing == TC_UNEXPLAINED_DOING || sharer->host->doings.at[doing].is_blocked;
 }
 
 static bool is_users(const struct sharer *sharer, uint32_t doing)
@@ -181,8 +193,8 @@ static void take_own(struct sharer *sharer, const struct gap *gap, struct tc_str
     uint32_t waker = is_waiting(sharer, piece.tag) ? gap->waker : TC_NONE;
 
     (void)instead;
-    if (sharer->host->doings.at[piece.tag].activity == TC_ACTIVITY_LOCK &&
-        !is_users(sharer, piece.tag) && sharer->main_thread != TC_NONE)
+    if (sharer->host->doings.at[piece.tag].is_blocked && !is_users(sharer, piece.tag) &&
+        sharer->main_thread != TC_NONE)
         waker = sharer->main_thread;
     if (waker == TC_NONE || waker == gap->thread || piece.start_ns >= piece.end_ns)
         add_piece(sharer, piece);

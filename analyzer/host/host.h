@@ -10,6 +10,7 @@ struct tc_doing {
     uint32_t stack, holder_stack;
     enum tc_activity activity;
     bool is_idle;
+    bool is_blocked; /* by another thread */
     uint32_t site;   /* among the site_keys */
     uint32_t anchor; /* the library's frame that tells this site from others of the user's line */
     int64_t samples;

@@ -75,6 +75,8 @@ struct tc_name tc_host_where(const struct tc_host_site *site, size_t width)
 {
     if (!tc_is_place(&site->place) && site->activity == TC_ACTIVITY_DATA_LOADER)
         return (struct tc_name){"DataLoader"};
+    if (!tc_is_place(&site->place) && site->activity == TC_ACTIVITY_PREEMPTED)
+        return (struct tc_name){"various lines"};
     if (!tc_is_place(&site->place) && site->operation)
         return tc_short_name(site->operation, width);
     return place_or_range(&site->place, site->range, width);

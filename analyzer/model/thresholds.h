@@ -90,7 +90,7 @@
 /* The verdict. */
 #define TC_SPEED_UP_PART 4                /* choice: work gets a quarter shorter; waits go entirely */
 #define TC_CLOSE_PERCENT 67               /* choice: a second cause this near the first is named too */
-#define TC_NOTABLE_SYNCS_PERCENT 10       /* choice: such waits are named whatever the verdict */
+#define TC_NOTABLE_PERCENT 10 /* choice: waits or launching of this share are always named */
 #define TC_UNEXPLAINED_PERCENT 25         /* choice: with more, there is no verdict */
 #define TC_SLOWEST_LAUNCH_NS TC_MS        /* real: no framework takes this long for an operation */
 // clang-format on

@@ -389,6 +389,27 @@ static void sync_each_step(struct model *run)
     model_launch(run, "last", FIRST, 5000);
 }
 
+static bool suspects_a_hang(void **state, int64_t last_wait_us)
+{
+    sync_each_step(&model);
+    model_device_sync(&model, 1);
+    model_call(&model, "cudaDeviceSynchronize", 1, last_wait_us)->flags = TC_CALL_UNFINISHED;
+    const struct tc_report *report = *state = model_report(&model, NULL);
+
+    assert_true(report->findings.at[0].unfinished);
+    return strstr(report->findings.at[0].remedy, "hung");
+}
+
+static void a_kill_leaves_a_wait_its_advice(void **state)
+{
+    assert_false(suspects_a_hang(state, 10));
+}
+
+static void a_hang_is_named_at_a_wait_that_often_returned(void **state)
+{
+    assert_true(suspects_a_hang(state, 3000000));
+}
+
 static void a_wait_beside_lost_work_gains_nothing(void **state)
 {
     sync_each_step(&model);
@@ -420,6 +441,8 @@ int main(void)
         MODEL_TEST(no_gain_is_claimed_without_the_device),
         MODEL_TEST(no_gain_is_claimed_beyond_the_device_records),
         MODEL_TEST(a_wait_beside_lost_work_gains_nothing),
+        MODEL_TEST(a_kill_leaves_a_wait_its_advice),
+        MODEL_TEST(a_hang_is_named_at_a_wait_that_often_returned),
         MODEL_TEST(launches_that_wait_are_a_finding),
         MODEL_TEST(a_free_that_returns_early_is_no_finding),
         MODEL_TEST(a_slow_free_in_a_loop_is_no_start_up),

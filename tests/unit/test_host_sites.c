@@ -107,6 +107,22 @@ static void the_stack_tells_a_loader_from_a_lock_and_it_comes_first(void **state
     assert_non_null(strstr(report->steps.verdict.text, "waiting for data at /app.py:5"));
 }
 
+static void waiting_for_autograd_is_the_cost_of_the_backward_pass(void **state)
+{
+    const char *backward = "/app.py:6:main " TORCH "autograd/graph.py:9:_engine_run_backward";
+
+    sampled_start(&model);
+    for (int i = 0; i < 60; i++) {
+        launch_at(&model, backward, "step", 100);
+        spend(&model, backward, TC_ACTIVITY_LOCK, 5000);
+    }
+    launch_at(&model, backward, "step", 100);
+    struct tc_report *report = *state = model_report(&model, NULL);
+
+    assert_int_equal(report->host_sites.count, 1);
+    assert_true(host_site_at(report, 6, COMPUTING)->is_launching);
+}
+
 static void garbage_collection_is_one_site_wherever_it_strikes(void **state)
 {
     sampled_start(&model);
@@ -221,6 +237,7 @@ int main(void)
         MODEL_TEST(a_rare_long_pause_does_not_take_the_short_gaps_around_it),
         MODEL_TEST(the_stack_tells_a_loader_from_a_lock_and_it_comes_first),
         MODEL_TEST(garbage_collection_is_one_site_wherever_it_strikes),
+        MODEL_TEST(waiting_for_autograd_is_the_cost_of_the_backward_pass),
         MODEL_TEST(inside_a_packages_loop_each_line_that_launches_nothing_is_a_site),
         MODEL_TEST(a_what_if_takes_a_function_or_a_line),
         MODEL_TEST(a_server_is_judged_by_its_busy_time),
