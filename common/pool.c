@@ -31,21 +31,29 @@ void tc_pool_fail(struct tc_pool *pool)
     longjmp(*pool->on_failure, 1);
 }
 
-void *tc_pool_alloc(struct tc_pool *pool, size_t count, size_t size)
+static void *adopt(struct tc_pool *pool, struct tc_block *block, size_t size)
 {
-    struct tc_block *block = calloc(1, sizeof *block + count * size);
-
     if (!block)
         tc_pool_fail(pool);
-    tc_prefer_huge_pages(block, count * size);
-    block->next = pool->blocks;
+    tc_prefer_huge_pages(block, size);
+    *block = (struct tc_block){.next = pool->blocks};
     relink(pool, block);
     return block->memory;
 }
 
+void *tc_pool_alloc(struct tc_pool *pool, size_t count, size_t size)
+{
+    return adopt(pool, calloc(1, sizeof(struct tc_block) + count * size), count * size);
+}
+
+void *tc_pool_room(struct tc_pool *pool, size_t count, size_t size)
+{
+    return adopt(pool, malloc(sizeof(struct tc_block) + count * size), count * size);
+}
+
 uint32_t *tc_pool_indexes(struct tc_pool *pool, size_t count)
 {
-    return memset(TC_NEW(pool, uint32_t, count), 0xff, count * sizeof(uint32_t));
+    return memset(TC_ROOM(pool, uint32_t, count), 0xff, count * sizeof(uint32_t));
 }
 
 static void destroy(struct tc_block *block)

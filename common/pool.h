@@ -21,9 +21,11 @@ void tc_pool_clear(struct tc_pool *pool);
 struct tc_pool *tc_pool_within(struct tc_pool *parent);
 
 void *tc_pool_alloc(struct tc_pool *pool, size_t count, size_t size); /* zeroed */
+void *tc_pool_room(struct tc_pool *pool, size_t count, size_t size); /* not zeroed */
 uint32_t *tc_pool_indexes(struct tc_pool *pool, size_t count);        /* all TC_NONE */
 void tc_pool_release(struct tc_pool *pool, void *memory);             /* early; NULL is safe */
 #define TC_NEW(pool, type, count) ((type *)tc_pool_alloc(pool, count, sizeof(type)))
+#define TC_ROOM(pool, type, count) ((type *)tc_pool_room(pool, count, sizeof(type)))
 
 const char *tc_pool_text(struct tc_pool *pool, const char *text); /* NULL stays NULL */
 const char *tc_pool_format(struct tc_pool *pool, const char *format, ...)
@@ -33,6 +35,9 @@ const char *tc_pool_format(struct tc_pool *pool, const char *format, ...)
 void tc_pool_grow(struct tc_pool *pool, void *at, uint32_t *capacity, size_t item_size);
 #define TC_RESERVE(pool, array) \
     tc_pool_grow(pool, &(array).at, &(array).capacity, sizeof *(array).at)
+/* For an empty one, so that it need not move as it grows. */
+#define TC_MAKE_ROOM(pool, array, items) \
+    ((array).at = tc_pool_room(pool, (array).capacity = (items), sizeof *(array).at))
 #define TC_APPEND(pool, array, ...)                                         \
     ((array).count == (array).capacity ? TC_RESERVE(pool, array) : (void)0, \
      (array).at[(array).count] = (__VA_ARGS__), (void)++(array).count)

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #define RUN 16
+#define MOST_MOVES_AN_ITEM 8
+#define LARGEST_INSERTED 64
 #define TAKEN TC_NONE
 
 struct key {
@@ -91,26 +93,65 @@ static inline __attribute__((always_inline)) void permute(const struct sorter *s
     }
 }
 
+static inline int64_t time_at(const char *item)
+{
+    int64_t time;
+
+    memcpy(&time, item, sizeof time);
+    return time;
+}
+
+static inline bool item_precedes(const struct sorter *sorter, const char *a, const char *b)
+{
+    return time_at(a) != time_at(b) ? time_at(a) < time_at(b)
+                                    : sorter->break_tie(a, b, sorter->context) < 0;
+}
+
+/* Events come nearly in order. False if they are too far from it for insertion to pay. */
+static bool sort_by_insertion(const struct sorter *sorter, uint32_t count)
+{
+    size_t size = sorter->size, bytes_left = count * size * MOST_MOVES_AN_ITEM;
+    char *first = sorter->items, *end = first + count * size, held[LARGEST_INSERTED];
+
+    for (char *item = first + size; item < end; item += size) {
+        if (time_at(item) > time_at(item - size) || !item_precedes(sorter, item, item - size))
+            continue;
+        char *place = item - size;
+        for (size_t stride = size;;) {
+            bool goes_on = (size_t)(place - first) >= stride && item_precedes(sorter, item, place - stride);
+
+            if (!goes_on && stride == size)
+                break;
+            place -= goes_on ? stride : 0;
+            stride = goes_on ? stride * 2 : stride / 2;
+        }
+        if (size > sizeof held || (size_t)(item - place) > bytes_left)
+            return false;
+        bytes_left -= (size_t)(item - place);
+        memcpy(held, item, size);
+        memmove(place + size, place, (size_t)(item - place));
+        memcpy(place, held, size);
+    }
+    return true;
+}
+
 void tc_sort_by_time(struct tc_pool *pool, void *items, uint32_t count, size_t size,
                      tc_compare *break_tie, void *context)
 {
-    struct sorter sorter = {items,
-                            size,
-                            break_tie,
-                            context,
-                            TC_NEW(pool, struct key, count),
-                            TC_NEW(pool, struct key, count)};
+    struct sorter sorter = {items, size, break_tie, .context = context};
 
-    for (uint32_t i = 0; i < count; i++) {
-        memcpy(&sorter.keys[i].time, sorter.items + i * size, sizeof(int64_t));
-        sorter.keys[i].item = i;
-    }
+    if (count < 2 || sort_by_insertion(&sorter, count))
+        return;
+    sorter.keys = TC_ROOM(pool, struct key, count);
+    sorter.spare = TC_ROOM(pool, struct key, count);
+    for (uint32_t i = 0; i < count; i++)
+        sorter.keys[i] = (struct key){time_at(sorter.items + i * size), i, 0};
     sort_runs(&sorter, count);
     for (size_t width = RUN; width < count; width *= 2)
         for (size_t middle = width; middle < count; middle += 2 * width)
             if (precedes(&sorter, sorter.keys[middle], sorter.keys[middle - 1]))
                 merge(&sorter, middle - width, middle, TC_MIN(middle + width, count));
-    char *shelf = tc_pool_alloc(pool, count, size);
+    char *shelf = tc_pool_room(pool, count, size);
     /* With a constant size, a move is a few instructions instead of a call. These are events'. */
     if (size == 48)
         permute(&sorter, shelf, count, 48);

@@ -1,9 +1,10 @@
 /* Adds up the host's time by site, and replays the run without each. */
 #include "analyzer/findings/host_findings.h"
-#include "analyzer/findings/stopwatch.h"
+#include "analyzer/graph/lanes.h"
 #include "common/sort.h"
 
-#define FEWEST_REPLAYS 6
+#define LANES (2 * TC_MOST_PAIRS)
+#define FEWEST_REPLAYS LANES
 #define CHEAP_WORK 4000000 /* edges times replays: a few hundredths of a second */
 
 struct tally {
@@ -18,10 +19,18 @@ struct candidate {
     uint32_t site, doing; /* the doing that stands for it */
 };
 
-struct removal {
-    struct tc_stopwatch watch;
-    const struct tc_host_time *host;
-    const bool *chosen;
+/* Sites that are replayed side by side. */
+struct removals {
+    uint32_t count;
+    const struct candidate *candidates[LANES];
+    uint32_t places[LANES]; /* in the report */
+};
+
+struct shortening {
+    const uint32_t *first_piece;
+    const struct tc_stretch *pieces;
+    const tc_two *goes; /* by doing and lane: 1 or 0 */
+    const struct tc_graph *graph;
 };
 
 static int64_t length_of(const struct tc_stretch *piece)
@@ -192,20 +201,44 @@ static struct tc_host_site describe(const struct tc_host_work *work,
     return site;
 }
 
-static int64_t delay_without_site(uint32_t node, const struct tc_edge *edge, void *context)
+static inline void leave_out_pieces(uint32_t node, const struct tc_edge *edge, tc_two *delays,
+                                    const void *context)
 {
-    const struct removal *removal = context;
+    const struct shortening *by = context;
+    uint32_t first = by->first_piece[node], end = by->first_piece[node + 1];
 
-    return tc_delay_without(removal->host, removal->chosen, node, edge);
+    if (first == end || tc_edge_delay(edge) <= 0 || !tc_edge_is_between_calls(by->graph, node, edge))
+        return;
+    for (const struct tc_stretch *piece = by->pieces + first; piece < by->pieces + end; piece++) {
+        const tc_two *goes = &by->goes[(size_t)piece->tag * TC_MOST_PAIRS];
+
+        TC_EACH_PAIR(i, TC_MOST_PAIRS) delays[i] -= goes[i] * (double)length_of(piece);
+    }
+    TC_EACH_PAIR(i, TC_MOST_PAIRS) delays[i] = tc_later(delays[i], (tc_two){0, 0});
 }
 
-static struct tc_saving replay_without(const struct tc_host_work *work, uint32_t site, bool *chosen)
+static void replay_without(const struct tc_host_work *work, struct removals *removals)
 {
-    struct removal removal = {.host = work->host, chosen};
+    const struct tc_host_time *host = work->host;
+    tc_two *goes = TC_NEW(work->scratch, tc_two, (size_t)host->doings.count * TC_MOST_PAIRS);
+    const struct shortening by = {host->first_piece, host->pieces.at, goes, host->graph};
+    struct tc_saving savings[LANES];
 
-    for (uint32_t i = 0; i < work->host->doings.count; i++)
-        chosen[i] = work->host->doings.at[i].site == site;
-    return tc_time_replay(&removal.watch, work->host->graph, work->report, delay_without_site);
+    for (size_t i = 0; i < host->doings.count; i++)
+        for (uint32_t lane = 0; lane < removals->count; lane++)
+            goes[i * TC_MOST_PAIRS + lane / 2][lane % 2] =
+                host->doings.at[i].site == removals->candidates[lane]->site;
+    tc_replay_lanes(host->graph, TC_MOST_PAIRS, leave_out_pieces, &by, savings, work->scratch);
+    for (uint32_t lane = 0; lane < removals->count; lane++) {
+        struct tc_host_site *site = &work->report->host_sites.at[removals->places[lane]];
+
+        site->gain_ns = savings[lane].run_ns;
+        site->steps_gain_ns = savings[lane].steps_ns +
+                              (int64_t)((double)removals->candidates[lane]->tally.unseen_ns *
+                                        (double)site->gain_ns / (double)site->on_path_ns);
+    }
+    removals->count = 0;
+    tc_pool_release(work->scratch, goes);
 }
 
 void tc_find_host_sites(const struct tc_host_work *work)
@@ -216,7 +249,7 @@ void tc_find_host_sites(const struct tc_host_work *work)
     if (host->pieces.count == 0)
         return;
     const struct candidate *candidates = tally_sites(work);
-    bool *chosen = TC_NEW(work->scratch, bool, host->doings.count);
+    struct removals removals = {0};
     uint32_t cheap = CHEAP_WORK / (host->graph->edges.count + 1);
 
     for (uint32_t i = 0; i < TC_MIN(host->site_keys.count, TC_MOST_SITES); i++) {
@@ -231,13 +264,13 @@ void tc_find_host_sites(const struct tc_host_work *work)
             site.gain_ns = site.steps_gain_ns = 0;
         } else if (tc_can_predict(host->graph->prepared) &&
                    (i < cheap || (is_large && i < FEWEST_REPLAYS))) {
-            struct tc_saving saving = replay_without(work, candidate->site, chosen);
-
-            site.gain_ns = saving.run_ns;
-            site.steps_gain_ns =
-                saving.steps_ns + (int64_t)((double)candidate->tally.unseen_ns *
-                                            (double)saving.run_ns / (double)site.on_path_ns);
+            removals.candidates[removals.count] = candidate;
+            removals.places[removals.count++] = report->host_sites.count;
         }
         TC_APPEND(report->pool, report->host_sites, site);
+        if (removals.count == LANES)
+            replay_without(work, &removals);
     }
+    if (removals.count > 0)
+        replay_without(work, &removals);
 }

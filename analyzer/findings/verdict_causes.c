@@ -4,57 +4,59 @@
  */
 #include "analyzer/findings/stopwatch.h"
 #include "analyzer/findings/verdict.h"
+#include "analyzer/graph/lanes.h"
 #include "common/sort.h"
-
-struct speed_up {
-    struct tc_stopwatch watch;
-    bool of_host, of_device, without_copies;
-};
 
 struct savings {
     struct tc_saving host, device, copies;
 };
 
-static int64_t delay_when_faster(uint32_t node, const struct tc_edge *edge, void *context)
+static int64_t delay_without_copies(uint32_t node, const struct tc_edge *edge, void *watch)
 {
-    const struct speed_up *speed_up = context;
-    const struct tc_graph *graph = speed_up->watch.graph;
+    const struct tc_graph *graph = ((const struct tc_stopwatch *)watch)->graph;
     enum tc_edge_kind kind = tc_edge_kind(edge);
-    int64_t delay = tc_edge_delay(edge);
+    bool is_copy = kind == TC_EDGE_STAGING ||
+                   (kind == TC_EDGE_RUN &&
+                    graph->trace->ops.at[tc_node_subject(graph, node)].kind == TC_OP_MEMCPY);
 
-    if (speed_up->without_copies)
-        return kind == TC_EDGE_STAGING ||
-                       (kind == TC_EDGE_RUN &&
-                        graph->trace->ops.at[tc_node_subject(graph, node)].kind == TC_OP_MEMCPY)
-                   ? 0
-                   : delay;
-    bool is_devices = tc_edge_is_devices(kind) || kind == TC_EDGE_STAGING;
-    if (delay <= 0 || !(is_devices ? speed_up->of_device : speed_up->of_host))
-        return delay;
-    uint32_t call = is_devices || delay < TC_SLOW_CALL_NS ? TC_NONE : tc_node_call(graph, node);
-    int64_t end = call == TC_NONE ? 0 : tc_node_time(graph, node);
-    int64_t once = call == TC_NONE
-                       ? 0
-                       : tc_stretches_cover(&graph->one_offs, graph->trace->calls.at[call].thread,
-                                            end - delay, end);
-    return delay - (delay - once) / TC_SPEED_UP_PART;
+    return is_copy ? 0 : tc_edge_delay(edge);
 }
 
-static struct tc_saving saving_with(const struct tc_graph *graph, const struct tc_report *report,
-                                    struct speed_up speed_up)
+static int64_t one_offs_before(const struct tc_graph *graph, uint32_t node, int64_t delay)
 {
-    return tc_time_replay(&speed_up.watch, graph, report, delay_when_faster);
+    uint32_t call = tc_node_call(graph, node);
+    int64_t end = tc_node_time(graph, node);
+
+    return call == TC_NONE ? 0
+                           : tc_stretches_cover(&graph->one_offs, graph->trace->calls.at[call].thread,
+                                                end - delay, end);
+}
+
+/* The host is faster in the first lane, and the device in the second. */
+static inline void speed_up(uint32_t node, const struct tc_edge *edge, tc_two *delays,
+                            const void *graph)
+{
+    enum tc_edge_kind kind = tc_edge_kind(edge);
+    bool is_devices = tc_edge_is_devices(kind) || kind == TC_EDGE_STAGING;
+    int64_t delay = tc_edge_delay(edge);
+
+    if (delay <= 0)
+        return;
+    if (!is_devices && delay >= TC_SLOW_CALL_NS)
+        delay -= one_offs_before(graph, node, delay);
+    int64_t saved = delay / TC_SPEED_UP_PART;
+    *delays -= is_devices ? (tc_two){0, (double)saved} : (tc_two){(double)saved, 0};
 }
 
 static struct savings try_speed_ups(const struct tc_graph *graph, const struct tc_report *report)
 {
-    struct savings savings = {saving_with(graph, report, (struct speed_up){.of_host = true}),
-                              .device =
-                                  saving_with(graph, report, (struct speed_up){.of_device = true})};
+    struct tc_saving faster[2];
 
+    tc_replay_lanes(graph, 1, speed_up, graph, faster, report->pool);
+    struct savings savings = {faster[0], .device = faster[1]};
     if (report->by_category[TC_CATEGORY_MEMCPY] * TC_REPLAYED_HOST_PART >
         TC_MIN(report->window_ns, report->steps.steady_to_ns - report->steps.steady_from_ns))
-        savings.copies = saving_with(graph, report, (struct speed_up){.without_copies = true});
+        savings.copies = tc_time_replay(&(struct tc_stopwatch){0}, graph, report, delay_without_copies);
     return savings;
 }
 

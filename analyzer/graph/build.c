@@ -220,6 +220,10 @@ static void add_nodes(struct tc_graph *graph, struct tc_pool *graph_pool)
                                                          .next_recent = TC_NONE,
                                                          .previous_recent = TC_NONE};
     builder->call_starts = TC_NEW(pool, uint32_t, trace->calls.count);
+    /* Room that stays unused is only address space. */
+    uint32_t events = trace->calls.count + trace->ops.count;
+    TC_MAKE_ROOM(graph_pool, graph->nodes, events * 2 + events / 2);
+    TC_MAKE_ROOM(graph_pool, graph->edges, events * 4);
     list_ops(&walk);
     tc_device_init(builder);
     tc_capacity_init(builder);
@@ -238,6 +242,8 @@ static void add_nodes(struct tc_graph *graph, struct tc_pool *graph_pool)
     }
     add_returns_until(&walk, INT64_MAX);
     add_window_end(&walk);
+    TC_APPEND(graph_pool, graph->nodes, (struct tc_node){.first_edge = graph->edges.count});
+    graph->nodes.count--;
     add_marked_one_offs(builder);
     tc_pool_release(graph_pool, pool);
 }

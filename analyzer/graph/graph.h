@@ -178,10 +178,10 @@ static inline struct tc_edge *tc_edges_begin(const struct tc_graph *graph, uint3
     return graph->edges.at + graph->nodes.at[node].first_edge;
 }
 
+/* A finished graph has one node more than it counts, for this. */
 static inline struct tc_edge *tc_edges_end(const struct tc_graph *graph, uint32_t node)
 {
-    return node + 1 < graph->nodes.count ? tc_edges_begin(graph, node + 1)
-                                         : graph->edges.at + graph->edges.count;
+    return tc_edges_begin(graph, node + 1);
 }
 
 static inline struct tc_edge tc_make_edge(uint32_t source, int64_t delay, unsigned kind_and_flags)

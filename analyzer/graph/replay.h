@@ -73,12 +73,13 @@ static inline __attribute__((always_inline)) void tc_replay_nodes(const struct t
                                                                   uint32_t first, uint32_t last)
 {
     const uint32_t *slots = graph->slots;
+    const struct tc_node *nodes = graph->nodes.at;
+    const struct tc_edge *edges = graph->edges.at, *edge = edges + nodes[first].first_edge;
 
     for (uint32_t node = first; node <= last; node++) {
-        const struct tc_edge *end = tc_edges_end(graph, node);
         int64_t time = -TC_TIME_LIMIT;
 
-        for (const struct tc_edge *edge = tc_edges_begin(graph, node); edge < end; edge++) {
+        for (const struct tc_edge *end = edges + nodes[node + 1].first_edge; edge < end; edge++) {
             int64_t delay =
                 tc_edge_bits(edge) & TC_EDGE_AT_WORST &&
                         !(hooks.limits_overlap && tc_edge_kind(edge) == TC_EDGE_CAPACITY)

@@ -3,17 +3,15 @@
  * offset. Replays differ only at the edges that a fix removes, so most nodes reuse a vector, and
  * cost the same however many lanes there are.
  */
-#include "analyzer/graph/replay.h"
+#include "analyzer/graph/lanes.h"
 
-/* Doubles are exact over any window, and unlike 64-bit integers every processor has their max. */
-#define NEVER (-1e300)
 #define LONG_AGO (-0x1p52)
 #define FEWEST_LANES 8
 #define MOST_LANES 128
 #define MOST_VECTOR_BYTES ((size_t)64 << 20)
 #define COMPARISONS 64
 
-typedef double pair __attribute__((vector_size(2 * sizeof(double))));
+typedef tc_two pair;
 
 struct vector {
     pair *pairs;
@@ -39,20 +37,11 @@ struct pass {
     struct times *slots;
     struct vector *zeros; /* what comes from outside comes when it did */
     pair *absences; /* by site, then one for edges that hold at worst: 0 where an edge stays, else
-                       NEVER */
+                       TC_NEVER */
     TC_ARRAY(struct vector *) unused;
     uint64_t serial;
     struct comparison comparisons[COMPARISONS];
 };
-
-static inline pair later(pair a, pair b)
-{
-#ifdef __SSE2__
-    return __builtin_ia32_maxpd(a, b);
-#else
-    return (pair){TC_MAX(a[0], b[0]), TC_MAX(a[1], b[1])};
-#endif
-}
 
 static struct vector *new_vector(struct pass *pass)
 {
@@ -82,8 +71,8 @@ static const struct comparison *compare(struct pass *pass, const struct vector *
         pair most = to->pairs[0] - from->pairs[0], least_negated = -most;
 
         for (size_t i = 1; i < pass->pairs; i++) {
-            most = later(most, to->pairs[i] - from->pairs[i]);
-            least_negated = later(least_negated, from->pairs[i] - to->pairs[i]);
+            most = tc_later(most, to->pairs[i] - from->pairs[i]);
+            least_negated = tc_later(least_negated, from->pairs[i] - to->pairs[i]);
         }
         *known = (struct comparison){from->serial, to->serial,
                                      -TC_MAX(least_negated[0], least_negated[1]),
@@ -107,7 +96,7 @@ static struct times later_times(struct pass *pass, struct times a, struct times 
     }
     struct vector *mixed = new_vector(pass);
     for (size_t i = 0; i < pass->pairs; i++)
-        mixed->pairs[i] = later(a.vector->pairs[i] + a.offset, b.vector->pairs[i] + b.offset);
+        mixed->pairs[i] = tc_later(a.vector->pairs[i] + a.offset, b.vector->pairs[i] + b.offset);
     release(pass, a.vector);
     release(pass, b.vector);
     return (struct times){mixed, 0};
@@ -123,35 +112,56 @@ static struct times without_absent_lanes(struct pass *pass, struct times times, 
     return (struct times){rest, times.offset};
 }
 
+/* Takes a use of the vector that it returns. */
+static struct times latest_arrival(struct pass *pass, uint32_t node)
+{
+    const struct tc_graph *graph = pass->sites->graph;
+    const struct tc_edge *edge = tc_edges_begin(graph, node);
+    struct times time = {0};
+
+    for (const struct tc_edge *end = tc_edges_end(graph, node); edge < end; edge++) {
+        struct times arrival = pass->slots[graph->slots[edge->source]];
+        uint32_t absence = tc_edge_bits(edge) & TC_EDGE_AT_WORST
+                               ? pass->sites->count
+                               : tc_removing_site(pass->sites, node, edge);
+
+        if (tc_edge_kind(edge) == TC_EDGE_OUTSIDE)
+            arrival.vector = pass->zeros;
+        arrival.offset += (double)tc_edge_delay(edge);
+        if (absence != TC_NONE) {
+            arrival = without_absent_lanes(pass, arrival, absence);
+        } else if (arrival.vector == time.vector) {
+            time.offset = TC_MAX(time.offset, arrival.offset);
+            continue;
+        } else {
+            arrival.vector->users++;
+        }
+        time = time.vector ? later_times(pass, time, arrival) : arrival;
+    }
+    return time;
+}
+
 static void run(struct pass *pass, uint32_t first, uint32_t last)
 {
     const struct tc_graph graph = *pass->sites->graph;
-    uint32_t at_worst = pass->sites->count;
+    struct times *slots = pass->slots;
 
     for (uint32_t node = first; node <= last; node++) {
         const struct tc_edge *edge = tc_edges_begin(&graph, node);
-        struct times time = {0};
-        for (const struct tc_edge *end = tc_edges_end(&graph, node); edge < end; edge++) {
-            struct times arrival = pass->slots[graph.slots[edge->source]];
-            uint32_t absence = tc_edge_bits(edge) & TC_EDGE_AT_WORST
-                                   ? at_worst
-                                   : tc_removing_site(pass->sites, node, edge);
+        struct times time = slots[graph.slots[edge->source]], *slot = &slots[graph.slots[node]];
 
-            if (tc_edge_kind(edge) == TC_EDGE_OUTSIDE)
-                arrival.vector = pass->zeros;
-            arrival.offset += (double)tc_edge_delay(edge);
-            if (absence != TC_NONE) {
-                arrival = without_absent_lanes(pass, arrival, absence);
-            } else if (arrival.vector == time.vector) {
-                time.offset = TC_MAX(time.offset, arrival.offset);
-                continue;
-            } else {
-                arrival.vector->users++;
+        if (graph.nodes.at[node + 1].first_edge - graph.nodes.at[node].first_edge > 1 ||
+            tc_edge_bits(edge) & (TC_EDGE_AT_WORST | TC_EDGE_GOES_WITH_FIX)) {
+            time = latest_arrival(pass, node);
+            release(pass, slot->vector);
+        } else {
+            time.offset += (double)tc_edge_delay(edge);
+            if (slot->vector != time.vector) {
+                time.vector->users++;
+                release(pass, slot->vector);
             }
-            time = time.vector ? later_times(pass, time, arrival) : arrival;
         }
-        release(pass, pass->slots[graph.slots[node]].vector);
-        pass->slots[graph.slots[node]] = time;
+        *slot = time;
     }
 }
 
@@ -170,7 +180,7 @@ static const pair *reached(const struct pass *pass, uint32_t node)
         if (!times.vector || (is_end && slot != graph->slots[node]))
             continue;
         for (size_t i = 0; i < pass->pairs; i++)
-            latest[i] = later(latest[i], times.vector->pairs[i] + times.offset);
+            latest[i] = tc_later(latest[i], times.vector->pairs[i] + times.offset);
     }
     return latest;
 }
@@ -190,7 +200,7 @@ static void replay_together(const struct tc_site_map *sites, const struct tc_sce
             const struct tc_scenario *scenario = &scenarios[TC_MIN(lane, count - 1)];
             bool is_absent = site < sites->count ? scenario->is_fixed(scenario, site, context)
                                                  : !scenario->is_at_worst;
-            pass.absences[site * pass.pairs + lane / 2][lane % 2] = is_absent ? NEVER : 0;
+            pass.absences[site * pass.pairs + lane / 2][lane % 2] = is_absent ? TC_NEVER : 0;
         }
     }
     pass.zeros = new_vector(&pass);

@@ -10,25 +10,28 @@ enum {
 
 void tc_assign_slots(struct tc_graph *graph, struct tc_pool *pool)
 {
-    TC_ARRAY(uint32_t) unused = {0};
+    const struct tc_node *nodes = graph->nodes.at;
+    const struct tc_edge *edges = graph->edges.at;
+    uint32_t *slots = tc_pool_indexes(pool, graph->nodes.count), count = FIRST_FREE_SLOT;
+    uint32_t *unused = TC_ROOM(pool, uint32_t, graph->nodes.count), *top = unused;
 
     /* Backwards, a node needs a slot from its last use until it is itself reached. */
-    graph->slots = tc_pool_indexes(pool, graph->nodes.count);
-    graph->slots[0] = START_SLOT;
-    graph->slot_count = FIRST_FREE_SLOT;
-    for (uint32_t node = graph->nodes.count - 1; node > 0; node--) {
-        const struct tc_edge *end = tc_edges_end(graph, node);
+    slots[0] = START_SLOT;
+    for (size_t node = graph->nodes.count - 1, end = graph->edges.count; node > 0; node--) {
+        size_t first = nodes[node].first_edge;
 
-        if (graph->slots[node] == TC_NONE)
-            graph->slots[node] = UNREAD_SLOT;
+        if (slots[node] == TC_NONE)
+            slots[node] = UNREAD_SLOT;
         else
-            TC_APPEND(pool, unused, graph->slots[node]);
-        for (const struct tc_edge *edge = tc_edges_begin(graph, node); edge < end; edge++)
-            if (graph->slots[edge->source] == TC_NONE)
-                graph->slots[edge->source] =
-                    unused.count ? unused.at[--unused.count] : graph->slot_count++;
+            *top++ = slots[node];
+        for (const struct tc_edge *edge = edges + first; edge < edges + end; edge++)
+            if (slots[edge->source] == TC_NONE)
+                slots[edge->source] = top > unused ? *--top : count++;
+        end = first;
     }
-    tc_pool_release(pool, unused.at);
+    graph->slots = slots;
+    graph->slot_count = count;
+    tc_pool_release(pool, unused);
 }
 
 int64_t tc_replay_reached(const struct tc_graph *graph, const int64_t *times, uint32_t node)

@@ -21,11 +21,24 @@ static void add_stretch(struct tc_pool *pool, struct tc_stretches *to, int64_t s
     TC_APPEND(pool, to->list, (struct tc_stretch){start_ns, end_ns, 0, 0});
 }
 
-static struct device_time measure_device(const struct tc_draft *draft, struct tc_pool *scratch)
+static void add_if_near(struct tc_pool *pool, struct tc_stretches *to, struct tc_interval near,
+                        int64_t start_ns, int64_t end_ns)
+{
+    if (start_ns <= near.end_ns && end_ns >= near.start_ns)
+        add_stretch(pool, to, start_ns, end_ns);
+}
+
+/* While the missing work may have run. */
+static struct device_time measure_device(const struct tc_draft *draft, tc_missing_works missing,
+                                         struct tc_pool *scratch)
 {
     const struct tc_trace *trace = draft->trace;
+    struct tc_interval near = {INT64_MAX, INT64_MIN};
     struct device_time time = {0};
 
+    for (uint32_t i = 0; i < missing.count; i++)
+        near = (struct tc_interval){TC_MIN(near.start_ns, missing.at[i].from_ns),
+                                    TC_MAX(near.end_ns, missing.at[i].done_by_ns)};
     for (uint32_t i = 0; i < trace->ops.count; i++) {
         const struct tc_op *op = &trace->ops.at[i];
         int64_t due_ns = op->start_ns;
@@ -34,12 +47,12 @@ static struct device_time measure_device(const struct tc_draft *draft, struct tc
             const struct tc_call *call = &trace->calls.at[draft->prepared->op_calls[i]];
             due_ns = TC_MIN(due_ns, op->kind == TC_OP_MEMCPY ? call->start_ns : call->end_ns);
         }
-        add_stretch(scratch, &time.busy, op->start_ns, op->end_ns);
-        add_stretch(scratch, &time.busy_or_stalled, due_ns, op->end_ns);
+        add_if_near(scratch, &time.busy, near, op->start_ns, op->end_ns);
+        add_if_near(scratch, &time.busy_or_stalled, near, due_ns, op->end_ns);
     }
     for (uint32_t i = 0; i < trace->calls.count; i++)
         if (tc_role_has(trace->calls.at[i].role, TC_SYNCS))
-            add_stretch(scratch, &time.busy_or_stalled, trace->calls.at[i].start_ns,
+            add_if_near(scratch, &time.busy_or_stalled, near, trace->calls.at[i].start_ns,
                         trace->calls.at[i].end_ns);
     tc_stretches_seal(&time.busy);
     tc_stretches_seal(&time.busy_or_stalled);
@@ -106,7 +119,7 @@ static void report_loss(const struct tc_draft *draft)
 static void weigh(const struct tc_draft *draft, tc_missing_works missing, struct tc_pool *scratch)
 {
     const struct tc_trace *trace = draft->trace;
-    struct device_time time = measure_device(draft, scratch);
+    struct device_time time = measure_device(draft, missing, scratch);
     struct loss lost = {.sums = draft->prepared->loss}, at_edges = lost;
     int64_t after_records = 0;
 
