@@ -21,7 +21,7 @@ void tc_pool_clear(struct tc_pool *pool);
 struct tc_pool *tc_pool_within(struct tc_pool *parent);
 
 void *tc_pool_alloc(struct tc_pool *pool, size_t count, size_t size); /* zeroed */
-void *tc_pool_room(struct tc_pool *pool, size_t count, size_t size); /* not zeroed */
+void *tc_pool_room(struct tc_pool *pool, size_t count, size_t size);  /* not zeroed */
 uint32_t *tc_pool_indexes(struct tc_pool *pool, size_t count);        /* all TC_NONE */
 void tc_pool_release(struct tc_pool *pool, void *memory);             /* early; NULL is safe */
 #define TC_NEW(pool, type, count) ((type *)tc_pool_alloc(pool, count, sizeof(type)))

@@ -118,7 +118,8 @@ static bool sort_by_insertion(const struct sorter *sorter, uint32_t count)
             continue;
         char *place = item - size;
         for (size_t stride = size;;) {
-            bool goes_on = (size_t)(place - first) >= stride && item_precedes(sorter, item, place - stride);
+            bool goes_on =
+                (size_t)(place - first) >= stride && item_precedes(sorter, item, place - stride);
 
             if (!goes_on && stride == size)
                 break;

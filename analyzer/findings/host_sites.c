@@ -207,7 +207,8 @@ static inline void leave_out_pieces(uint32_t node, const struct tc_edge *edge, t
     const struct shortening *by = context;
     uint32_t first = by->first_piece[node], end = by->first_piece[node + 1];
 
-    if (first == end || tc_edge_delay(edge) <= 0 || !tc_edge_is_between_calls(by->graph, node, edge))
+    if (first == end || tc_edge_delay(edge) <= 0 ||
+        !tc_edge_is_between_calls(by->graph, node, edge))
         return;
     for (const struct tc_stretch *piece = by->pieces + first; piece < by->pieces + end; piece++) {
         const tc_two *goes = &by->goes[(size_t)piece->tag * TC_MOST_PAIRS];
@@ -233,9 +234,9 @@ static void replay_without(const struct tc_host_work *work, struct removals *rem
         struct tc_host_site *site = &work->report->host_sites.at[removals->places[lane]];
 
         site->gain_ns = savings[lane].run_ns;
-        site->steps_gain_ns = savings[lane].steps_ns +
-                              (int64_t)((double)removals->candidates[lane]->tally.unseen_ns *
-                                        (double)site->gain_ns / (double)site->on_path_ns);
+        site->steps_gain_ns =
+            savings[lane].steps_ns + (int64_t)((double)removals->candidates[lane]->tally.unseen_ns *
+                                               (double)site->gain_ns / (double)site->on_path_ns);
     }
     removals->count = 0;
     tc_pool_release(work->scratch, goes);

@@ -27,9 +27,10 @@ static int64_t one_offs_before(const struct tc_graph *graph, uint32_t node, int6
     uint32_t call = tc_node_call(graph, node);
     int64_t end = tc_node_time(graph, node);
 
-    return call == TC_NONE ? 0
-                           : tc_stretches_cover(&graph->one_offs, graph->trace->calls.at[call].thread,
-                                                end - delay, end);
+    return call == TC_NONE
+               ? 0
+               : tc_stretches_cover(&graph->one_offs, graph->trace->calls.at[call].thread,
+                                    end - delay, end);
 }
 
 /* The host is faster in the first lane, and the device in the second. */
@@ -56,7 +57,8 @@ static struct savings try_speed_ups(const struct tc_graph *graph, const struct t
     struct savings savings = {faster[0], .device = faster[1]};
     if (report->by_category[TC_CATEGORY_MEMCPY] * TC_REPLAYED_HOST_PART >
         TC_MIN(report->window_ns, report->steps.steady_to_ns - report->steps.steady_from_ns))
-        savings.copies = tc_time_replay(&(struct tc_stopwatch){0}, graph, report, delay_without_copies);
+        savings.copies =
+            tc_time_replay(&(struct tc_stopwatch){0}, graph, report, delay_without_copies);
     return savings;
 }
 

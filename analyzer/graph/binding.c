@@ -7,6 +7,7 @@
 
 #define MOST_SAMPLES 4096
 #define MOST_NODES_SAMPLED 262144
+#define MOST_NODES_OF_A_PART 65536
 #define NODES_IN_A_RUN 1024
 #define SHORTEST_ONE_OFF_NS (10 * TC_US)
 
@@ -89,24 +90,31 @@ static inline int64_t expected_delay(const struct binder *binder, uint32_t node,
            (tc_edge_delay(edge) < SHORTEST_ONE_OFF_NS ? 0 : one_off_part(graph, node, edge));
 }
 
-static inline struct tc_edge *binding_edge(const struct binder *binder, uint32_t node)
+/* Which is left as measured. The others may be shortened to what is expected of them. */
+static inline __attribute__((always_inline)) struct tc_edge *
+binding_edge(const struct binder *binder, uint32_t node, bool shortens_others)
 {
     const struct tc_graph *graph = binder->graph;
     struct tc_edge *best = tc_edges_begin(graph, node), *end = tc_edges_end(graph, node);
-    int64_t least = INT64_MAX;
+    int64_t least = INT64_MAX, measured = best->delay_and_kind;
 
     if (end - best == 1)
         return best;
     for (struct tc_edge *edge = best; edge < end; edge++) {
-        if (tc_edge_bits(edge) & TC_EDGE_NEVER_BINDS)
-            continue;
-        int64_t excess = tc_edge_delay(edge) - expected_delay(binder, node, edge);
+        int64_t expected = expected_delay(binder, node, edge),
+                excess = tc_edge_delay(edge) - expected;
+
         /* Of equals the later node wins, which does not depend on the order of the input. */
-        if (excess < least || (excess == least && edge->source > best->source)) {
+        if (!(tc_edge_bits(edge) & TC_EDGE_NEVER_BINDS) &&
+            (excess < least || (excess == least && edge->source > best->source))) {
             least = excess;
             best = edge;
+            measured = edge->delay_and_kind;
         }
+        if (shortens_others && excess > 0)
+            *edge = tc_make_edge(edge->source, expected, tc_edge_bits(edge));
     }
+    best->delay_and_kind = measured;
     return best;
 }
 
@@ -131,14 +139,16 @@ static void learn_typical_delays(struct binder *binder)
     for (size_t i = 0; i < CLASS_COUNT; i++)
         binder->typical_ns[i] = usual_ns[i];
     /* Of a long trace, evenly spread runs of nodes are enough. */
-    uint32_t skip = graph->nodes.count / MOST_NODES_SAMPLED * NODES_IN_A_RUN;
+    uint32_t skip = graph->nodes.count /
+                    (graph->prepared->is_part ? MOST_NODES_OF_A_PART : MOST_NODES_SAMPLED) *
+                    NODES_IN_A_RUN;
 
     for (uint32_t node = 1; node < graph->nodes.count;
          node += node % NODES_IN_A_RUN ? 1 : 1 + skip) {
         enum tc_node_kind kind = tc_node_kind(graph, node);
         if (kind == TC_NODE_JOIN || kind == TC_NODE_OP_END)
             continue;
-        const struct tc_edge *edge = binding_edge(binder, node);
+        const struct tc_edge *edge = binding_edge(binder, node, false);
         sample(&binder->samples[class_of(graph, node, edge)], tc_edge_delay(edge));
     }
     for (size_t i = 0; i < CLASS_COUNT; i++) {
@@ -162,17 +172,11 @@ void tc_bind_edges(struct tc_graph *graph, struct tc_pool *pool)
 
         if (end - first == 1)
             continue;
-        struct tc_edge *binding = binding_edge(binder, node), kept = *binding;
+        struct tc_edge *binding = binding_edge(binder, node, true), kept = *binding;
 
         *binding = *first;
         *first = kept;
-        for (struct tc_edge *edge = first + 1; edge < end; edge++) {
-            int64_t expected = expected_delay(binder, node, edge);
-            if (expected < tc_edge_delay(edge))
-                *edge = tc_make_edge(edge->source, expected, tc_edge_bits(edge));
-        }
     }
-
     tc_pool_release(pool, binder);
 }
 

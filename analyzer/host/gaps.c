@@ -19,6 +19,7 @@ struct sharer {
     uint32_t *of_samples, *of_stacks; /* their doings */
     struct tc_map *donors;            /* from a kind of gap to a doing */
     uint32_t main_thread;             /* or TC_NONE */
+    struct tc_stretch clear;          /* known to have no one-offs */
     bool is_first_look;               /* which finds donors for the gaps before a kind's first */
 };
 
@@ -53,7 +54,7 @@ static uint32_t doing_of(struct sharer *sharer, uint32_t stack, uint32_t holder,
     return number;
 }
 
-static uint32_t kind_of_call(const struct sharer *sharer, uint32_t call)
+static inline uint32_t kind_of_call(const struct sharer *sharer, uint32_t call)
 {
     if (call == TC_NONE)
         return 0;
@@ -65,7 +66,7 @@ static uint32_t kind_of_call(const struct sharer *sharer, uint32_t call)
     return op == TC_NONE ? made->name : sharer->trace->ops.at[op].name;
 }
 
-static uint64_t kind_of_gap(const struct sharer *sharer, const struct gap *gap)
+static inline uint64_t kind_of_gap(const struct sharer *sharer, const struct gap *gap)
 {
     int size = __builtin_clzll((uint64_t)(gap->to - gap->from)) / 2;
 
@@ -95,7 +96,7 @@ static uint32_t doing_of_empty_gap(struct sharer *sharer, const struct gap *gap)
     return sharer->of_stacks[stack];
 }
 
-static void add_piece(struct sharer *sharer, struct tc_stretch piece)
+static void add_between_one_offs(struct sharer *sharer, struct tc_stretch piece)
 {
     const struct tc_stretches *one_offs = &sharer->host->graph->one_offs;
 
@@ -103,6 +104,8 @@ static void add_piece(struct sharer *sharer, struct tc_stretch piece)
         const struct tc_stretch *next = tc_stretch_after(one_offs, piece.thread, piece.start_ns);
         struct tc_stretch part = piece;
 
+        sharer->clear = (struct tc_stretch){piece.start_ns, next ? next->start_ns : TC_TIME_LIMIT,
+                                            piece.thread, 0};
         part.end_ns = next ? TC_MIN(next->start_ns, piece.end_ns) : piece.end_ns;
         if (part.start_ns < part.end_ns)
             TC_APPEND(sharer->pool, sharer->host->pieces, part);
@@ -119,6 +122,15 @@ static void add_piece(struct sharer *sharer, struct tc_stretch piece)
     }
 }
 
+static inline void add_piece(struct sharer *sharer, struct tc_stretch piece)
+{
+    if (piece.thread == sharer->clear.thread && piece.start_ns >= sharer->clear.start_ns &&
+        piece.end_ns <= sharer->clear.end_ns && piece.start_ns < piece.end_ns)
+        TC_APPEND(sharer->pool, sharer->host->pieces, piece);
+    else
+        add_between_one_offs(sharer, piece);
+}
+
 static bool is_waiting(const struct sharer *sharer, uint32_t doing)
 {
     return doing == TC_UNEXPLAINED_DOING || sharer->host->doings.at[doing].is_blocked;
@@ -133,17 +145,26 @@ static bool is_users(const struct sharer *sharer, uint32_t doing)
 typedef void piece_taker(struct sharer *sharer, const struct gap *gap, struct tc_stretch piece,
                          uint32_t instead);
 
-static inline void divide(struct sharer *sharer, const struct gap *gap, piece_taker *take,
-                          uint32_t instead)
+/* Also moves the thread's `next` to the first such sample. */
+static inline bool holds_samples(struct sharer *sharer, const struct gap *gap)
 {
     const struct tc_sample *samples = sharer->trace->samples.at;
     struct range *range = &sharer->ranges[gap->thread];
-    int64_t reach = sharer->trace->sample_period_ns * TC_SAMPLE_REACH, at = gap->from;
 
     while (range->next > range->first && samples[range->next - 1].end_ns > gap->from)
         range->next--;
     while (range->next < range->end && samples[range->next].end_ns <= gap->from)
         range->next++;
+    return range->next < range->end && samples[range->next].start_ns < gap->to;
+}
+
+static void divide_among_samples(struct sharer *sharer, const struct gap *gap, piece_taker *take,
+                                 uint32_t instead)
+{
+    const struct tc_sample *samples = sharer->trace->samples.at;
+    const struct range *range = &sharer->ranges[gap->thread];
+    int64_t reach = sharer->trace->sample_period_ns * TC_SAMPLE_REACH, at = gap->from;
+
 #define TAKE(until, doing) \
     take(sharer, gap, (struct tc_stretch){at, until, gap->thread, doing}, instead)
     uint32_t i = range->next;
@@ -159,11 +180,6 @@ static inline void divide(struct sharer *sharer, const struct gap *gap, piece_ta
         TAKE(end, sharer->of_samples[i]);
         at = end;
     }
-    if (i == range->next) {
-        if (!sharer->is_first_look)
-            TAKE(gap->to, doing_of_empty_gap(sharer, gap));
-        return;
-    }
     if (at < gap->to)
         TAKE(gap->to, TC_UNEXPLAINED_DOING);
     if (samples[i - 1].count == 0)
@@ -171,6 +187,17 @@ static inline void divide(struct sharer *sharer, const struct gap *gap, piece_ta
     uint64_t kind = kind_of_gap(sharer, gap);
     if (!sharer->is_first_look || tc_map_get(sharer->donors, kind) == TC_NONE)
         tc_pool_put(sharer->scratch, sharer->donors, kind, sharer->of_samples[i - 1]);
+}
+
+static inline __attribute__((always_inline)) void
+divide(struct sharer *sharer, const struct gap *gap, piece_taker *take, uint32_t instead)
+{
+    if (holds_samples(sharer, gap))
+        divide_among_samples(sharer, gap, take, instead);
+    else if (!sharer->is_first_look)
+        take(sharer, gap,
+             (struct tc_stretch){gap->from, gap->to, gap->thread, doing_of_empty_gap(sharer, gap)},
+             instead);
 }
 
 static void take_wakers(struct sharer *sharer, const struct gap *gap, struct tc_stretch piece,
@@ -204,12 +231,13 @@ static void take_own(struct sharer *sharer, const struct gap *gap, struct tc_str
                take_wakers, piece.tag);
 }
 
-static void share_gap_before(struct sharer *sharer, uint32_t node)
+static inline __attribute__((always_inline)) void share_gap_before(struct sharer *sharer,
+                                                                   uint32_t node)
 {
     const struct tc_graph *graph = sharer->host->graph;
     const struct tc_edge *edge = tc_edges_begin(graph, node);
 
-    if (!tc_edge_is_between_calls(graph, node, edge) || tc_edge_delay(edge) <= 0)
+    if (tc_edge_delay(edge) <= 0)
         return;
     uint32_t source = edge->source, after = tc_node_call(graph, node);
     while (tc_node_kind(graph, source) == TC_NODE_JOIN)
@@ -260,14 +288,24 @@ void tc_share_gaps(struct tc_host_time *host, struct tc_pool *pool)
         if (tc_owns(graph->prepared, sample->start_ns))
             host->doings.at[sharer.of_samples[i]].samples += sample->count;
     }
-    for (uint32_t node = 1; trace->sample_period_ns > 0 && node < graph->nodes.count; node++)
-        share_gap_before(&sharer, node);
+    host->first_piece = TC_ROOM(pool, uint32_t, graph->nodes.count + 1);
+    TC_MAKE_ROOM(pool, host->pieces, trace->calls.count + 2 * trace->samples.count);
 
+    /* The nodes that follow a gap, and then one that no node reaches. */
+    uint32_t *ends = TC_ROOM(scratch, uint32_t, graph->nodes.count + 1), count = 0, filled = 0;
+    for (uint32_t node = 1, nodes = graph->nodes.count; node < nodes; node++) {
+        ends[count] = node;
+        count += tc_edge_is_between_calls(graph, node, tc_edges_begin(graph, node));
+    }
+    for (uint32_t i = 0; trace->sample_period_ns > 0 && i < count; i++)
+        share_gap_before(&sharer, ends[i]);
     sharer.is_first_look = false;
-    host->first_piece = TC_NEW(pool, uint32_t, graph->nodes.count + 1);
-    for (uint32_t node = 1; node < graph->nodes.count; node++) {
-        share_gap_before(&sharer, node);
-        host->first_piece[node + 1] = host->pieces.count;
+    ends[count] = graph->nodes.count;
+    for (uint32_t i = 0; i <= count; i++) {
+        for (uint32_t end = ends[i], first = host->pieces.count; filled <= end; filled++)
+            host->first_piece[filled] = first;
+        if (i < count)
+            share_gap_before(&sharer, ends[i]);
     }
     tc_pool_release(pool, scratch);
 }

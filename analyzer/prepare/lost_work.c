@@ -168,13 +168,27 @@ static bool lacks_nothing_after_records_end(const struct tc_draft *draft)
     return true;
 }
 
+/* A call that a part's margin cuts through may have had its work before that. */
+static bool may_lack_work(const struct tc_draft *draft)
+{
+    const struct tc_call *calls = draft->trace->calls.at;
+    const struct tc_call_links *links = draft->prepared->links;
+
+    for (uint32_t i = 0; i < draft->trace->calls.count; i++)
+        if ((links[i].op == TC_NONE || calls[i].role == TC_ROLE_GRAPH_LAUNCH) &&
+            tc_call_submits(&calls[i]) && (calls[i].start_ns > 0 || draft->prepared->has_the_start))
+            return true;
+    return false;
+}
+
 void tc_find_lost_work(const struct tc_draft *draft, const struct tc_map *mistimed_ids)
 {
     const struct tc_trace *trace = draft->trace;
 
     draft->prepared->has_lost_much = draft->part && draft->part->has_lost_much;
     /* With no device records at all, other notices have said why. */
-    if (tc_has_device_evidence(draft->prepared) || mistimed_ids->count > 0) {
+    if ((tc_has_device_evidence(draft->prepared) && may_lack_work(draft)) ||
+        mistimed_ids->count > 0) {
         struct tc_pool *scratch = tc_pool_within(draft->pool);
         tc_missing_works missing = tc_find_missing_work(draft, mistimed_ids, scratch);
 

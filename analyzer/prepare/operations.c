@@ -21,7 +21,7 @@ static const struct {
     [TC_ROW_DEVICE + TC_OP_HOST_FUNCTION] = {"device", "host_function"},
 };
 
-struct tc_operation *tc_row_of(const struct tc_draft *draft, uint32_t kind, uint32_t name)
+uint32_t tc_number_row(const struct tc_draft *draft, uint32_t kind, uint32_t name)
 {
     struct tc_prepared *prepared = draft->prepared;
     uint32_t row = tc_pool_number(draft->pool, prepared->row_numbers, tc_pair(kind, name));
@@ -32,23 +32,7 @@ struct tc_operation *tc_row_of(const struct tc_draft *draft, uint32_t kind, uint
             (struct tc_operation){tc_trace_text(draft->trace, name), descriptions[kind].type,
                                   descriptions[kind].kind,
                                   .self_ns = descriptions[kind].has_self_time ? 0 : TC_UNKNOWN});
-    return &prepared->rows.at[row];
-}
-
-enum tc_category tc_category_of_op(const struct tc_prepared *prepared, uint32_t op)
-{
-    const struct tc_op *ran = &prepared->trace->ops.at[op];
-
-    switch (ran->kind) {
-    case TC_OP_MEMCPY:
-        return TC_CATEGORY_MEMCPY;
-    case TC_OP_MEMSET:
-        return TC_CATEGORY_MEMSET;
-    case TC_OP_HOST_FUNCTION:
-        return TC_CATEGORY_HOST;
-    default:
-        return prepared->is_collective[ran->name] ? TC_CATEGORY_COMMUNICATION : TC_CATEGORY_KERNEL;
-    }
+    return row;
 }
 
 void tc_total_device_operations(const struct tc_draft *draft)
@@ -57,6 +41,7 @@ void tc_total_device_operations(const struct tc_draft *draft)
     struct tc_prepared *prepared = draft->prepared;
     int64_t *busy_until_ns = TC_NEW(draft->pool, int64_t, trace->streams.count);
 
+    prepared->latest_rows = TC_NEW(draft->pool, struct tc_latest_row, tc_trace_text_count(trace));
     prepared->busy_ns = TC_NEW(draft->pool, int64_t, trace->streams.count);
     draft->prepared->is_collective = TC_NEW(draft->pool, bool, tc_trace_text_count(trace));
     for (uint32_t i = 0; i < trace->ops.count; i++) {

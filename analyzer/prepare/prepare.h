@@ -64,7 +64,17 @@ bool tc_cut_overlong_work(const struct tc_draft *draft);
 int64_t tc_join_ops(const struct tc_draft *draft,
                     tc_lent_ids lent); /* returns how many ids repeat */
 void tc_count_op(struct tc_counts *counts, const struct tc_op *op);
+uint32_t tc_number_row(const struct tc_draft *draft, uint32_t kind, uint32_t name);
+
 /* Made if it is new. Valid until the next call. */
-struct tc_operation *tc_row_of(const struct tc_draft *draft, uint32_t kind, uint32_t name);
+static inline struct tc_operation *tc_row_of(const struct tc_draft *draft, uint32_t kind,
+                                             uint32_t name)
+{
+    struct tc_latest_row *latest = &draft->prepared->latest_rows[name];
+
+    if (latest->kind_plus_one != kind + 1)
+        *latest = (struct tc_latest_row){kind + 1, tc_number_row(draft, kind, name)};
+    return &draft->prepared->rows.at[latest->row];
+}
 
 #endif

@@ -92,6 +92,9 @@ struct tc_prepared {
     int64_t communication_ns;
     TC_ARRAY(struct tc_operation) rows; /* totals by name; the names are the trace's */
     struct tc_map *row_numbers;         /* by tc_pair(kind, name) */
+    struct tc_latest_row {
+        uint32_t kind_plus_one, row;
+    } * latest_rows; /* by text, which is faster */
 };
 
 /* Changes the trace, for the last time. `part` is NULL unless it is one. NULL on error. */
@@ -119,7 +122,21 @@ void tc_include_ranges(const struct tc_trace *trace, const char *pattern, struct
 bool tc_narrow_to_ranges(struct tc_interval *window, struct tc_interval hull, const char *pattern,
                          const char *example, struct tc_error *error);
 
-enum tc_category tc_category_of_op(const struct tc_prepared *prepared, uint32_t op);
+static inline enum tc_category tc_category_of_op(const struct tc_prepared *prepared, uint32_t op)
+{
+    const struct tc_op *ran = &prepared->trace->ops.at[op];
+
+    switch (ran->kind) {
+    case TC_OP_MEMCPY:
+        return TC_CATEGORY_MEMCPY;
+    case TC_OP_MEMSET:
+        return TC_CATEGORY_MEMSET;
+    case TC_OP_HOST_FUNCTION:
+        return TC_CATEGORY_HOST;
+    default:
+        return prepared->is_collective[ran->name] ? TC_CATEGORY_COMMUNICATION : TC_CATEGORY_KERNEL;
+    }
+}
 
 /* Whether an event that starts at this time is counted here. */
 static inline bool tc_owns(const struct tc_prepared *prepared, int64_t time)

@@ -9,6 +9,7 @@ struct open_span {
     int64_t start_ns, end_ns, children_ns;
     uint32_t span; /* TC_NONE for a call, outer or inner */
     uint32_t name, kind;
+    uint32_t innermost; /* the span: itself, or the one around a call */
 };
 
 struct thread {
@@ -48,12 +49,9 @@ void tc_sort_spans(const struct tc_draft *draft)
                     break_tie, trace);
 }
 
-static uint32_t innermost_span(const struct thread *thread)
+static inline uint32_t innermost_span(const struct thread *thread)
 {
-    for (uint32_t depth = thread->open.count; depth-- > 0;)
-        if (thread->open.at[depth].span != TC_NONE)
-            return thread->open.at[depth].span;
-    return TC_NONE;
+    return thread->open.count > 0 ? thread->open.at[thread->open.count - 1].innermost : TC_NONE;
 }
 
 static void note_change(struct nester *nester, uint32_t index, int64_t time)
@@ -67,7 +65,8 @@ static void note_change(struct nester *nester, uint32_t index, int64_t time)
     thread->since_ns = TC_MAX(thread->since_ns, time);
 }
 
-static void close_innermost(struct nester *nester, uint32_t index)
+static inline __attribute__((always_inline)) void close_innermost(struct nester *nester,
+                                                                  uint32_t index)
 {
     struct thread *thread = &nester->threads[index];
     struct open_span done = thread->open.at[thread->open.count - 1];
@@ -99,7 +98,8 @@ static bool is_worth_a_notice(const struct open_span *cut, const struct open_spa
  * Closes what has ended. Of two spans that cross, the one that loses less is cut: a range that
  * begins inside a short __enter__ must not end with it.
  */
-static void make_room(struct nester *nester, uint32_t index, struct open_span *next)
+static inline __attribute__((always_inline)) void make_room(struct nester *nester, uint32_t index,
+                                                            struct open_span *next)
 {
     struct thread *thread = &nester->threads[index];
 
@@ -126,7 +126,8 @@ static void make_room(struct nester *nester, uint32_t index, struct open_span *n
 }
 
 /* Returns the span around it. */
-static uint32_t enter(struct nester *nester, uint32_t index, struct open_span next)
+static inline __attribute__((always_inline)) uint32_t enter(struct nester *nester, uint32_t index,
+                                                            struct open_span next)
 {
     struct thread *thread = &nester->threads[index];
 
@@ -134,6 +135,7 @@ static uint32_t enter(struct nester *nester, uint32_t index, struct open_span ne
     uint32_t parent = innermost_span(thread);
     if (next.span != TC_NONE)
         note_change(nester, index, next.start_ns);
+    next.innermost = next.span != TC_NONE ? next.span : parent;
     TC_APPEND(nester->draft->pool, thread->open, next);
     return parent;
 }
@@ -151,9 +153,10 @@ static void open_span(struct nester *nester, struct tc_span span)
         row->count += tc_owns(draft->prepared, span.start_ns);
         row->total_ns += tc_own_ns(draft->prepared, span.start_ns, span.end_ns);
     } else {
-        parent = enter(nester, span.thread,
-                       (struct open_span){span.start_ns, span.end_ns, 0,
-                                          is_inner_call ? TC_NONE : index, span.name, span.kind});
+        parent =
+            enter(nester, span.thread,
+                  (struct open_span){span.start_ns, span.end_ns, 0, is_inner_call ? TC_NONE : index,
+                                     span.name, .kind = span.kind});
     }
     if (tc_span_is_one_off(span.kind))
         TC_APPEND(draft->pool, draft->prepared->one_offs.list,
@@ -180,14 +183,15 @@ void tc_nest_spans(const struct tc_draft *draft)
     uint32_t span = 0;
 
     tc_sort_spans(draft);
-    draft->prepared->span_parents = TC_NEW(draft->pool, uint32_t, trace->spans.count);
+    draft->prepared->span_parents = TC_ROOM(draft->pool, uint32_t, trace->spans.count);
     for (uint32_t i = 0; i < trace->calls.count; i++) {
         const struct tc_call *call = &trace->calls.at[i];
         while (span < trace->spans.count && starts_first(&trace->spans.at[span], call))
             open_span(&nester, trace->spans.at[span++]);
-        draft->prepared->links[i].span = enter(
-            &nester, call->thread,
-            (struct open_span){call->start_ns, call->end_ns, 0, TC_NONE, call->name, TC_ROW_CALL});
+        draft->prepared->links[i].span =
+            enter(&nester, call->thread,
+                  (struct open_span){call->start_ns, call->end_ns, 0, TC_NONE, call->name,
+                                     .kind = TC_ROW_CALL});
     }
     while (span < trace->spans.count)
         open_span(&nester, trace->spans.at[span++]);

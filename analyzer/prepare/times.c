@@ -128,14 +128,30 @@ static void clamp_mark(const struct bounds *bounds, int64_t *time)
         *time = TC_MAX(bounds->low, TC_MIN(*time, bounds->high));
 }
 
-const struct tc_map *tc_repair_times(const struct tc_draft *draft)
+/* As in nearly every trace: all times are in order, and close together for their size. */
+static bool needs_no_repair(const struct tc_trace *trace, int64_t middle)
+{
+    int64_t low = TC_MAX(middle - REACH_NS, middle / 2 + middle / 4),
+            high = middle + TC_MIN(REACH_NS, middle / 4);
+
+#define CHECK(array)                                                       \
+    for (uint32_t i = 0; i < (array).count; i++)                           \
+        if ((array).at[i].start_ns < low || (array).at[i].end_ns > high || \
+            (array).at[i].end_ns < (array).at[i].start_ns)                 \
+    return false
+    CHECK(trace->calls);
+    CHECK(trace->ops);
+    CHECK(trace->spans);
+    return low > 0;
+}
+
+static struct bounds repair_events(const struct tc_draft *draft, int64_t middle,
+                                   struct tc_map *mistimed_ids)
 {
     struct tc_trace *trace = draft->trace;
-    int64_t middle = middle_time(trace);
     struct bounds bounds = find_bounds(draft, middle);
     uint32_t calls = 0, ops = 0, spans = 0;
 
-    struct tc_map *mistimed_ids = tc_pool_map(draft->pool);
     /* What is left out for want of a time still counts as having happened. */
     for (uint32_t i = 0; i < trace->ops.count; i++) {
         struct tc_op *op = &trace->ops.at[i];
@@ -171,7 +187,18 @@ const struct tc_map *tc_repair_times(const struct tc_draft *draft)
                    "Events with a zero or missing start or end, given no length");
     tc_trace_tally(draft->trace, TC_NOTICE_REVERSED_TIMES, bounds.reversed,
                    "Events with reversed times (the end before the start), given no length");
+    return bounds;
+}
 
+const struct tc_map *tc_repair_times(const struct tc_draft *draft)
+{
+    struct tc_trace *trace = draft->trace;
+    struct tc_map *mistimed_ids = tc_pool_map(draft->pool);
+    int64_t middle = middle_time(trace);
+    struct bounds bounds = {.low = TC_MAX(middle - REACH_NS, 0), middle + REACH_NS};
+
+    if (!needs_no_repair(trace, middle))
+        bounds = repair_events(draft, middle, mistimed_ids);
     clamp_mark(&bounds, &trace->device_until_ns);
     clamp_mark(&bounds, &trace->from_ns);
     clamp_mark(&bounds, &trace->to_ns);

@@ -259,6 +259,7 @@ bool tc_unpack_records(const uint8_t *packed, size_t size, union tc_record *reco
     struct tc_shape *shape = &history.blank;
     uint64_t time = 0;
     uint32_t id = 0;
+    uint16_t *number = shapes->of_records;
 
     begin(&history, shapes);
     for (union tc_record *record = records; record < records + count; record++) {
@@ -269,6 +270,7 @@ bool tc_unpack_records(const uint8_t *packed, size_t size, union tc_record *reco
             at = take_shape(&history, at);
         if (shape->successor >= shapes->count)
             return false;
+        *number++ = (uint16_t)shape->successor;
         shape = &shapes->at[shape->successor];
         struct layout layout = layouts[shape->record.type];
         *record = shape->record;

@@ -22,6 +22,7 @@ struct part {
     struct tc_openers openers;
     struct tc_shapes shapes;
     union tc_record records[TC_BLOCK_RECORDS];
+    struct tc_likeness likenesses[TC_BLOCK_RECORDS]; /* by shape */
 };
 
 /* What holds for a block holds for any group that it is in. */
@@ -31,6 +32,11 @@ typedef void block_visit(struct part *part, const struct tc_indexed_block *block
 static inline bool overlap(struct tc_hull a, struct tc_hull b)
 {
     return a.first <= b.last && b.first <= a.last;
+}
+
+static inline bool lies_in(struct tc_hull inner, struct tc_hull outer)
+{
+    return inner.first >= outer.first && inner.last <= outer.last;
 }
 
 static inline bool touches(const struct part *part, int64_t start_ns, int64_t end_ns)
@@ -105,6 +111,16 @@ static const union tc_record *records_of(struct part *part, const struct tc_inde
         return part->records + block->summary.count;
     note_damage(part, block->chunk);
     return part->records;
+}
+
+/* Whether the block that has been loaded can be read by its shapes. */
+static bool begin_likenesses(struct part *part, const struct tc_indexed_block *block)
+{
+    if (part->reader.recording->chunks.found.at[block->chunk].head.type != TC_CHUNK_SEGMENT)
+        return false;
+    for (uint32_t i = 0; i < part->shapes.count; i++)
+        part->likenesses[i].is_known = false;
+    return true;
 }
 
 static int64_t id_near(uint32_t id, struct tc_hull ids)
@@ -189,12 +205,23 @@ static bool has_host_records(const struct part *part, const struct tc_cover *cov
 
 static void take_host_records(struct part *part, const struct tc_indexed_block *block)
 {
-    for (const union tc_record *record = part->records, *end = records_of(part, block);
-         record < end; record++) {
-        if (record->type == TC_RECORD_CALL)
+    const union tc_record *end = records_of(part, block);
+    bool takes_all = end > part->records &&
+                     (part->is_whole || lies_in(block->cover.host, part->times)) &&
+                     begin_likenesses(part, block);
+    const uint16_t *shape = part->shapes.of_records;
+
+    if (takes_all)
+        tc_widen(&part->ids, block->cover.call_ids);
+    for (const union tc_record *record = part->records; record < end; record++, shape++) {
+        if (record->type == TC_RECORD_CALL && takes_all && record->call.end_ns > 0)
+            tc_read_call_like(&part->reader, &record->call, &part->likenesses[*shape]);
+        else if (record->type == TC_RECORD_CALL)
             take_call(part, block, &record->call);
         else if (record->type != TC_RECORD_OP)
             take_other(part, block, record);
+        else if (part->is_whole && takes_all)
+            tc_read_op_like(&part->reader, &record->op, &part->likenesses[*shape]);
         else if (part->is_whole)
             tc_read_op(&part->reader, &record->op);
     }
@@ -261,9 +288,15 @@ static void take_side_records(struct part *part, const struct tc_indexed_block *
 
     if (has_given_the_rest && block->summary.ops == 0)
         return;
-    for (const union tc_record *record = part->records, *end = records_of(part, block);
-         record < end; record++) {
-        if (record->type == TC_RECORD_OP)
+    const union tc_record *end = records_of(part, block);
+    bool takes_all = end > part->records && lies_in(block->cover.device, part->times) &&
+                     lies_in(block->cover.op_ids, part->ids) && begin_likenesses(part, block);
+    const uint16_t *shape = part->shapes.of_records;
+
+    for (const union tc_record *record = part->records; record < end; record++, shape++) {
+        if (record->type == TC_RECORD_OP && takes_all && record->op.end_ns > 0)
+            tc_read_op_like(&part->reader, &record->op, &part->likenesses[*shape]);
+        else if (record->type == TC_RECORD_OP)
             take_op(part, block, &record->op);
         else if (!has_given_the_rest)
             take_other(part, block, record);
@@ -459,8 +492,10 @@ struct tc_trace *tc_recording_read_part(const struct tc_recording *recording, in
 
     if (part) {
         memset(part, 0, offsetof(struct part, openers));
-        part->reader = (struct tc_reader){recording, trace, .last_outermost = TC_NONE,
-                                          .handles = {recording, trace}};
+        part->reader = (struct tc_reader){
+            recording, trace, .last_outermost = TC_NONE,
+            .latest_plain_ns = TC_MIN(tc_sealed_at(&recording->chunks.header), TC_TIME_LIMIT - 1),
+            .handles = {recording, trace}};
         part->times = times;
         part->is_whole = times.first <= 0 && times.last >= TC_TIME_LIMIT;
         part->ids = TC_EMPTY_HULL;

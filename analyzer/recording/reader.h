@@ -26,6 +26,7 @@ struct tc_reader {
     TC_ARRAY(struct tc_loose_op) loose_ops;
     uint32_t last_outermost; /* call */
     uint64_t nameless_calls;
+    int64_t latest_plain_ns; /* a record that ends later needs more care */
 };
 
 static inline uint32_t tc_reader_thread(struct tc_reader *reader)
@@ -45,6 +46,21 @@ uint32_t tc_reader_text(struct tc_reader *reader, uint32_t id);
 /* records.c */
 void tc_read_call(struct tc_reader *reader, const struct tc_call_record *record);
 void tc_read_op(struct tc_reader *reader, const struct tc_op_record *record);
+
+/* What a record was read as. Others of its shape differ only in their times and their id. */
+struct tc_likeness {
+    bool is_known;
+    union {
+        struct tc_call call;
+        struct tc_op op;
+    };
+};
+
+/* As the two above, and faster from the second record of a shape on. */
+void tc_read_call_like(struct tc_reader *reader, const struct tc_call_record *record,
+                       struct tc_likeness *like);
+void tc_read_op_like(struct tc_reader *reader, const struct tc_op_record *record,
+                     struct tc_likeness *like);
 void tc_read_span(struct tc_reader *reader, const struct tc_span_record *record);
 void tc_read_sample(struct tc_reader *reader, const struct tc_sample_record *record);
 void tc_read_collective(struct tc_reader *reader, const struct tc_collective_record *record);

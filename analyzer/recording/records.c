@@ -55,7 +55,7 @@ static bool is_preparation(enum tc_role role)
  * The driver calls inside a runtime call that is not recorded, such as cudaSetDevice, all have its
  * id. Only one may keep it, and work is not what the others are for.
  */
-static void settle_shared_id(struct tc_reader *reader, const struct tc_call *call)
+static inline void settle_shared_id(struct tc_reader *reader, const struct tc_call *call)
 {
     struct tc_trace *trace = reader->trace;
 
@@ -93,10 +93,9 @@ static inline bool is_only_time(const struct tc_reader *reader, const struct tc_
            inner->end_ns <= outer->end_ns;
 }
 
-static inline void read_call(struct tc_reader *reader, const struct tc_call_record *record)
+static struct tc_call call_of(struct tc_reader *reader, const struct tc_call_record *record)
 {
     enum tc_role role = reader->recording->roles.of[record->call];
-    struct tc_trace *trace = reader->trace;
     struct tc_call call = {
         .start_ns = tc_recorded_time(record->start_ns),
         .end_ns = record->end_ns ? tc_recorded_time(record->end_ns) : reader->recording->last_ns,
@@ -115,14 +114,25 @@ static inline void read_call(struct tc_reader *reader, const struct tc_call_reco
         call.bytes = record->transfer.bytes;
         call.direction = up_to(record->transfer.direction, TC_HOST_TO_HOST);
     }
-    if (is_only_time(reader, &call)) {
-        tc_got(trace, TC_PUSH(trace->spans, (struct tc_span){call.start_ns, call.end_ns, call.name,
-                                                             call.thread, TC_SPAN_INNER_CALL}));
-        return;
-    }
     tc_handles_note_call(&reader->handles, record, &call);
-    settle_shared_id(reader, &call);
-    tc_got(trace, TC_PUSH(trace->calls, call));
+    return call;
+}
+
+static inline __attribute__((always_inline)) void add_call(struct tc_reader *reader,
+                                                           const struct tc_call *call)
+{
+    struct tc_trace *trace = reader->trace;
+    bool is_added;
+
+    if (is_only_time(reader, call)) {
+        is_added = TC_PUSH(trace->spans, (struct tc_span){call->start_ns, call->end_ns, call->name,
+                                                          call->thread, TC_SPAN_INNER_CALL});
+    } else {
+        settle_shared_id(reader, call);
+        is_added = TC_PUSH(trace->calls, *call);
+    }
+    if (!is_added)
+        trace->out_of_memory = true;
 }
 
 /*
@@ -141,7 +151,33 @@ void tc_read_call(struct tc_reader *reader, const struct tc_call_record *record)
         open.end_ns = 0;
         record = &open;
     }
-    read_call(reader, record);
+    struct tc_call call = call_of(reader, record);
+    add_call(reader, &call);
+}
+
+static inline bool has_plain_times(int64_t start_ns, int64_t end_ns, int64_t latest_ns)
+{
+    return start_ns > 0 && start_ns <= end_ns && end_ns <= latest_ns;
+}
+
+void tc_read_call_like(struct tc_reader *reader, const struct tc_call_record *record,
+                       struct tc_likeness *like)
+{
+    if (!has_plain_times(record->start_ns, record->end_ns, reader->latest_plain_ns)) {
+        tc_read_call(reader, record);
+        return;
+    }
+    if (!like->is_known) {
+        like->call = call_of(reader, record);
+        /* Each create begins a new life of its handle. */
+        like->is_known = like->call.role != TC_ROLE_STREAM_CREATE &&
+                         like->call.role != TC_ROLE_EVENT_CREATE && reader->nameless_calls == 0;
+    }
+    struct tc_call call = like->call;
+    call.start_ns = record->start_ns;
+    call.end_ns = record->end_ns;
+    call.correlation = record->correlation;
+    add_call(reader, &call);
 }
 
 static uint32_t name_of_op(struct tc_reader *reader, const struct tc_op_record *record)
@@ -197,6 +233,28 @@ void tc_read_op(struct tc_reader *reader, const struct tc_op_record *record)
     if (op.stream == TC_NONE ||
         (loose.runtime_correlation != 0 && loose.runtime_correlation != op.correlation))
         tc_got(reader->trace, TC_PUSH(reader->loose_ops, loose));
+}
+
+void tc_read_op_like(struct tc_reader *reader, const struct tc_op_record *record,
+                     struct tc_likeness *like)
+{
+    struct tc_trace *trace = reader->trace;
+    bool is_plain = has_plain_times(record->start_ns, record->end_ns, reader->latest_plain_ns) &&
+                    record->runtime_correlation == 0;
+
+    if (is_plain && like->is_known && trace->ops.count < trace->ops.capacity) {
+        struct tc_op *op = &trace->ops.at[trace->ops.count++];
+
+        *op = like->op;
+        op->start_ns = record->start_ns;
+        op->end_ns = record->end_ns;
+        op->correlation = record->correlation;
+        return;
+    }
+    uint32_t index = trace->ops.count;
+    tc_read_op(reader, record);
+    if (is_plain && trace->ops.count > index && trace->ops.at[index].stream != TC_NONE)
+        *like = (struct tc_likeness){true, .op = trace->ops.at[index]};
 }
 
 void tc_read_span(struct tc_reader *reader, const struct tc_span_record *record)

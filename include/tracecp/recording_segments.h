@@ -136,6 +136,7 @@ struct tc_shape {
 struct tc_shapes {
     uint32_t count;
     uint16_t by_hash[2 * TC_BLOCK_RECORDS];
+    uint16_t of_records[TC_BLOCK_RECORDS]; /* after unpacking */
     struct tc_shape at[TC_BLOCK_RECORDS];
 };
 
