@@ -1,5 +1,6 @@
 """Runs the jobs in programs/, on the simulator or on GPUs."""
 
+import json
 import os
 import shlex
 import shutil
@@ -21,10 +22,14 @@ MPIRUN = shlex.split(
 ) + ["--allow-run-as-root"] * (os.geteuid() == 0)
 
 
-def line_of(source, marker):
+def place_of(source, marker):
     lines = (SOURCES / source).read_text().splitlines()
     (number,) = [number for number, line in enumerate(lines, 1) if marker in line]
-    return number
+    return source, number
+
+
+def place(entry):
+    return Path(entry["file"] or "").name, entry["line"]
 
 
 def threads(count, mode):
@@ -46,12 +51,36 @@ def mpirun(count, mode):
     "the header of NCCL 2.28 or later is not installed",
 )
 class TestCase(tracing.TestCase):
-    def launch(self, command, env=None, preload=False):
+    def launch(self, command, env=None, preload=False, fails=False):
         run = self.trace(*command, env={**DEVICES, **(env or {})}, preload=preload)
         if run.status == EXIT_SKIPPED and ON_GPU:
             self.skipTest("there are fewer GPUs than ranks")
-        self.assertEqual(run.status, 0, run.stderr)
+        self.assertEqual(run.status != 0, fails, run.stderr)
         return run
 
-    def traced(self, command, env=None):
-        return self.launch([TRACECP, "run", "--", *command], env)
+    def traced(self, command, env=None, **how):
+        return self.launch([TRACECP, "run", "--", *command], env, **how)
+
+    def job_report(self, run):
+        """One process whose devices are ranks has the job's fields apart."""
+        (path,) = run.output.glob("*/report.json")
+        document = json.loads(path.read_text())
+        return document.get("as_job") or document
+
+    def assert_blames(self, run, line):
+        """Rank 1 is late because of this line, and the first screen says so."""
+        document = self.job_report(run)
+        self.assertIsNotNone(document["job"], document["notices"])
+        self.assertEqual(document["job"]["collectives"]["unmatched"], 0)
+        late = document["job"]["lateness"][0]
+        self.assertEqual((late["kind"], late["rank"], place(late)), ("always", 1, line), run.stderr)
+        self.assertIn("rank 1 is late", run.stderr.lower())
+        self.assertIn("{}:{}".format(*line), run.stderr)
+        return document["job"]
+
+    def assert_hangs_at(self, run, line, arrived):
+        hang = self.job_report(run)["hang"]
+        self.assertIsNotNone(hang, run.stderr)
+        self.assertEqual(hang["arrived"], arrived)
+        self.assertEqual([(rank["rank"], place(rank)) for rank in hang["missing"]], [(1, line)])
+        self.assertIn("{}:{}".format(*line), run.stderr)

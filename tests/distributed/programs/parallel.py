@@ -1,9 +1,11 @@
 """torchrun --nproc-per-node N parallel.py MODE: ddp, fsdp, fsdp2 or values.
 
-Rank 1 writes a slow log in each step, unless MODE has "fixed". With "hang" it stops for good.
+Rank 1 writes a slow log in each step, unless MODE has "fixed". With "busy" it computes instead.
+With "hang" it stops for good, until an alarm ends all ranks.
 """
 
 import os
+import signal
 import sys
 import threading
 import time
@@ -15,15 +17,20 @@ from torch.distributed import fsdp
 
 MODE = sys.argv[1]
 STEPS = int(os.environ.get("STEPS", "20"))
-LOG_SECONDS = 0.1
+LOG_SECONDS = float(os.environ.get("LOG_SECONDS", "0.1"))
 
 
 def write_log():
     time.sleep(LOG_SECONDS)  # the slow line
 
 
+def score():
+    end = time.thread_time() + LOG_SECONDS
+    while time.thread_time() < end:
+        sum(range(100_000))  # the busy line
+
+
 def wait_for_ever():
-    print("stuck", flush=True)
     threading.Event().wait()  # the stuck line
 
 
@@ -66,10 +73,12 @@ def train(rank):
     batch = torch.ones(32, 256, device="cuda")
     for step in range(STEPS):
         with torch.cuda.nvtx.range("step"):
-            if rank == 1 and "hang" in MODE and step == 5:
-                wait_for_ever()
+            if "hang" in MODE and step == 5:
+                signal.alarm(5)
+                if rank == 1:
+                    wait_for_ever()
             if rank == 1 and "fixed" not in MODE:
-                write_log()
+                (score if "busy" in MODE else write_log)()
             loss = model(batch).sum()
             loss.backward()
             optimizer.step()

@@ -1,7 +1,7 @@
 /*
  * A training loop in which rank 1 writes a log in each step. The mode says how the ranks meet:
- * all-reduce, graph, split, pipeline or hosts. With "fixed" it has no log, and with "hang" rank 1
- * stops for good after a few steps.
+ * all-reduce, graph, split, pipeline, grouped or hosts. With "fixed" it has no log. With "hang",
+ * rank 1 stops for good after a few steps, and an alarm then ends all ranks.
  */
 #include <nvtx3/nvToolsExt.h>
 #include <string.h>
@@ -12,6 +12,8 @@
 enum {
     STEPS = 20,
     LATE_RANK = 1,
+    HUNG_STEP = 5,
+    PATIENCE_S = 4,
     GRADIENTS = 4096
 };
 #define KERNEL_NS (10 * MS)
@@ -31,8 +33,6 @@ __attribute__((noinline)) static void write_log(void)
 
 __attribute__((noinline)) static void wait_for_ever(void)
 {
-    puts("stuck");
-    fflush(stdout);
     for (;;)
         pause(); /* the stuck line */
 }
@@ -52,11 +52,25 @@ static void pass_on(const struct rank *rank, ncclComm_t comm, float *gradients)
     }
 }
 
+/* One kernel sends to the next rank and receives from the one before. */
+static void exchange(const struct rank *rank, ncclComm_t comm, float *gradients)
+{
+    int next = (rank->number + 1) % rank->count;
+    int previous = (rank->number + rank->count - 1) % rank->count;
+    CHECK(ncclGroupStart());
+    CHECK(ncclSend(gradients, GRADIENTS / 2, ncclFloat, next, comm, rank->stream));
+    CHECK(ncclRecv(gradients + GRADIENTS / 2, GRADIENTS / 2, ncclFloat, previous, comm,
+                   rank->stream));
+    CHECK(ncclGroupEnd());
+}
+
 static void submit_step(const struct rank *rank, ncclComm_t comm, float *gradients)
 {
     launch(WORK, KERNEL_NS, rank->stream);
     if (has(rank, "pipeline"))
         pass_on(rank, comm, gradients);
+    else if (has(rank, "grouped"))
+        exchange(rank, comm, gradients);
     else if (!has(rank, "hosts"))
         CHECK(
             ncclAllReduce(gradients, gradients, GRADIENTS, ncclFloat, ncclSum, comm, rank->stream));
@@ -86,7 +100,9 @@ void train(const struct rank *rank)
 
     for (int step = 0; step < STEPS; step++) {
         nvtxRangePushA("step");
-        if (rank->number == LATE_RANK && has(rank, "hang") && step == 5)
+        if (has(rank, "hang") && step == HUNG_STEP)
+            alarm(PATIENCE_S);
+        if (rank->number == LATE_RANK && has(rank, "hang") && step == HUNG_STEP)
             wait_for_ever();
         if (rank->number == LATE_RANK && !has(rank, "fixed"))
             write_log();
