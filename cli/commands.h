@@ -9,6 +9,9 @@ enum tc_exit_status {
 };
 
 int tc_command_run(int argc, char **argv);
+int tc_command_snapshot(int argc, char **argv);
+int tc_command_start(int argc, char **argv);
+int tc_command_stop(int argc, char **argv);
 int tc_command_report(int argc, char **argv);
 int tc_command_path(int argc, char **argv);
 int tc_command_export(int argc, char **argv);

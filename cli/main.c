@@ -10,12 +10,15 @@ static const struct command {
     int (*run)(int argc, char **argv);
 } commands[] = {
     {"run", "[options] -- PROGRAM", "trace a program and report", tc_command_run},
-    {"report", "INPUT...", "analyze a recording or a profiler's trace", tc_command_report},
+    {"report", "INPUT...", "analyze a recording or a profiler trace", tc_command_report},
+    {"snapshot", "FOLDER [-o DIR]", "report on a running job", tc_command_snapshot},
+    {"start", "FOLDER", "trace a job that has --capture manual", tc_command_start},
+    {"stop", "FOLDER [-o DIR]", "end that tracing, and report", tc_command_stop},
     {"diff", "BEFORE AFTER", "show whether a fix worked", tc_command_diff},
     {"check", "INPUT [limits]", "fail a CI job that adds syncs", tc_command_check},
     {"export", "INPUT -o FILE.json", "write a timeline for Perfetto", tc_command_export},
     {"path", "EVENTS.json", "the critical path of a plain event list", tc_command_path},
-    {"doctor", "", "test whether tracing works on this machine", tc_command_doctor},
+    {"doctor", "", "test whether tracing works here", tc_command_doctor},
 };
 #define COMMAND_COUNT (sizeof commands / sizeof commands[0])
 
@@ -24,7 +27,7 @@ static void print_help(void)
     puts("tracecp finds what decided a CUDA program's run time, and the lines that make\n"
          "the host wait for the GPU.\n\nUsage:");
     for (size_t i = 0; i < COMMAND_COUNT; i++)
-        printf("  tracecp %-6s %-20s %s\n", commands[i].name, commands[i].arguments,
+        printf("  tracecp %-8s %-20s %s\n", commands[i].name, commands[i].arguments,
                commands[i].purpose);
     puts("  tracecp --version\n\n'tracecp COMMAND --help' lists a command's options.");
 }

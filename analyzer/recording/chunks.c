@@ -167,6 +167,7 @@ bool tc_find_chunks(struct tc_chunks *chunks, const char *path, struct tc_error 
             after.version != chunks->header.version ||
             after.header_size != chunks->header.header_size ||
             (after.reuses == chunks->header.reuses &&
+             after.next_segment == chunks->header.next_segment &&
              (chunks->damaged_at == 0 || walks >= MOST_WALKS_FOR_DAMAGE)))
             break;
         if (walks == MOST_WALKS)

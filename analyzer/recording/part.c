@@ -412,7 +412,8 @@ static void report_faults(struct part *part)
     const struct tc_recording_header *header = &part->reader.recording->chunks.header;
     struct tc_trace *trace = part->reader.trace;
     int64_t nameless = (int64_t)part->reader.nameless_calls;
-    bool may_be_overwritten = header->keep_ns != 0 && !(header->flags & TC_RECORDING_ENDED) &&
+    bool may_be_overwritten = (header->keep_ns != 0 || header->flags & TC_RECORDING_MANUAL) &&
+                              !(header->flags & TC_RECORDING_ENDED) &&
                               !(header->flags & TC_RECORDING_SNAPSHOT);
 
     tc_trace_notice(trace, TC_NOTICE_SEGMENT_DAMAGED, part->damaged_segments.count,

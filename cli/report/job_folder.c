@@ -1,7 +1,6 @@
-/* The merged report that ends a `tracecp run`. */
+/* The merged report that ends a `tracecp run`, or a snapshot. */
 #include <limits.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/report/job_folder.h"
@@ -10,6 +9,7 @@
 struct summary {
     const struct tc_job *job;
     const char *full_report;
+    bool colour;
 };
 
 static void write_text(const void *job, FILE *out)
@@ -26,9 +26,8 @@ static void write_summary(const void *subject, FILE *out)
 {
     const struct summary *summary = subject;
 
-    tc_job_write_summary(
-        summary->job, out,
-        (struct tc_text_style){tc_wants_colour(STDERR_FILENO), summary->full_report});
+    tc_job_write_summary(summary->job, out,
+                         (struct tc_text_style){summary->colour, summary->full_report});
 }
 
 static bool write_process_reports(const struct tc_job *job, struct tc_error *error)
@@ -46,7 +45,7 @@ static bool write_process_reports(const struct tc_job *job, struct tc_error *err
     return written;
 }
 
-int tc_report_job(const char *folder, struct tc_known_reports *known, bool quiet)
+int tc_report_job(const char *folder, struct tc_known_reports *known, FILE *out)
 {
     struct tc_job job;
     struct tc_error error;
@@ -61,9 +60,12 @@ int tc_report_job(const char *folder, struct tc_known_reports *known, bool quiet
                    write_process_reports(&job, &error);
 
     snprintf(path, sizeof path, "%s/report.txt", folder);
-    if (analyzed && !quiet)
-        tc_write_to_stderr(write_summary,
-                           &(struct summary){&job, written ? tc_shorter_path(path) : NULL});
+    struct summary summary = {&job, written ? tc_shorter_path(path) : NULL,
+                              out && tc_wants_colour(fileno(out))};
+    if (analyzed && out == stderr)
+        tc_write_to_stderr(write_summary, &summary);
+    else if (analyzed && out)
+        write_summary(&summary, out);
     tc_job_free(&job);
     return written ? TC_EXIT_DONE : tc_refuse("%s", error.message);
 }

@@ -5,8 +5,8 @@
 
 /*
  * Writes report.txt and report.json for each process under a folder and for all together, and
- * unless quiet the summary to stderr. Returns the exit status.
+ * the summary to `out`, unless that is NULL. Returns the exit status.
  */
-int tc_report_job(const char *folder, struct tc_known_reports *known, bool quiet);
+int tc_report_job(const char *folder, struct tc_known_reports *known, FILE *out);
 
 #endif

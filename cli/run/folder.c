@@ -24,8 +24,7 @@ const char *tc_output_folder(void)
     return chosen && chosen[0] ? chosen : "tracecp-out";
 }
 
-/* Like mkdir -p. Counts the folders at the end of the path that are new. */
-static bool make_folders(const char *wanted, int *made)
+bool tc_make_folders(const char *wanted, int *made)
 {
     char path[PATH_MAX];
 
@@ -54,7 +53,7 @@ static bool make_run_folder(struct tc_run_folder *folder)
     struct tm local;
 
     strftime(name, sizeof name, "run-%Y%m%d-%H%M%S-XXXXXX", localtime_r(&now, &local));
-    return make_folders(tc_output_folder(), &folder->made) &&
+    return tc_make_folders(tc_output_folder(), &folder->made) &&
            realpath(tc_output_folder(), output) && tc_join_path(folder->path, output, name) &&
            mkdtemp(folder->path);
 }

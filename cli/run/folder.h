@@ -14,6 +14,9 @@ struct tc_run_folder {
 /* TRACECP_OUTPUT, or its default. */
 const char *tc_output_folder(void);
 
+/* Like mkdir -p. Counts the folders at the end of the path that are new. */
+bool tc_make_folders(const char *wanted, int *made);
+
 bool tc_run_folder_make(struct tc_run_folder *folder, struct tc_error *error);
 
 /* Removes what was made, and says so, unless something was written there. */

@@ -17,7 +17,9 @@ typedef const char *check_value(const char **value);
 
 static const char *check_capture(const char **value)
 {
-    return strcmp(*value, "profiler") && strcmp(*value, "all") ? "not 'profiler' or 'all'" : NULL;
+    return strcmp(*value, "profiler") && strcmp(*value, "manual") && strcmp(*value, "all")
+               ? "not 'profiler', 'manual' or 'all'"
+               : NULL;
 }
 
 static const char *check_graphs(const char **value)
@@ -68,11 +70,15 @@ static const struct setting {
      NULL},
     {'q', "quiet", NULL, "TRACECP_QUIET", "write the reports, but print no summary", NULL},
     {'l', "label", "TEXT", "TRACECP_LABEL", "name the run in its reports", NULL},
-    {0, "capture", "profiler", "TRACECP_CAPTURE",
-     "trace from cudaProfilerStart to cudaProfilerStop", check_capture},
+    {0, "capture", "profiler|manual", "TRACECP_CAPTURE",
+     "trace from cudaProfilerStart to cudaProfilerStop,\n"
+     "                           or from 'tracecp start' to 'tracecp stop'",
+     check_capture},
     {0, "range", "NAME", "TRACECP_RANGE", "trace the NVTX range of this name", NULL},
     {0, "delay", "SECONDS", "TRACECP_DELAY", "start tracing after this long", check_seconds},
     {0, "duration", "SECONDS", "TRACECP_DURATION", "stop tracing after this long", check_seconds},
+    {0, "keep", "SECONDS", "TRACECP_KEEP", "record for ever, and keep only the latest part",
+     check_seconds},
     {0, "max-size", "SIZE", "TRACECP_MAX_SIZE", "limit each recording, as in 500M (default: 2G)",
      check_size},
     {0, "sample-hz", "N", "TRACECP_SAMPLE_HZ", "host samples a second; 0 is off (default: 1000)",
@@ -83,6 +89,7 @@ static const struct setting {
      check_library},
 };
 #define FIRST_LONG_ONLY 256
+#define HELP_COLUMN 27
 
 static int code_of(size_t index)
 {
@@ -104,8 +111,9 @@ static void print_help(void)
             snprintf(short_form, sizeof short_form, "-%c,", setting->letter);
         snprintf(long_form, sizeof long_form, "--%s %s", setting->name,
                  setting->argument ? setting->argument : "");
-        printf("  %-3s %-20s %s\n%27s(%s)\n", short_form, long_form, setting->purpose, "",
-               setting->variable);
+        if (printf("  %-3s %-20s", short_form, long_form) >= HELP_COLUMN)
+            printf("\n%*s", HELP_COLUMN - 1, "");
+        printf(" %s\n%*s(%s)\n", setting->purpose, HELP_COLUMN, "", setting->variable);
     }
     puts("\nAn option overrides the variable in brackets, which also works with LD_PRELOAD.");
 }
@@ -132,11 +140,33 @@ static int handle(int code, const char *word)
     return tc_refuse("unknown option %s; see 'tracecp run --help'", word);
 }
 
-static bool has_two_ranges(void)
+static bool captures(const char *way)
 {
-    const char *capture = getenv("TRACECP_CAPTURE"), *range = getenv("TRACECP_RANGE");
+    const char *capture = getenv("TRACECP_CAPTURE");
 
-    return capture && !strcmp(capture, "profiler") && range && range[0];
+    return capture && !strcmp(capture, way);
+}
+
+static bool has_seconds(const char *variable)
+{
+    const char *value = getenv(variable);
+    int64_t nanoseconds;
+
+    return value && tc_parse_seconds(value, &nanoseconds) && nanoseconds > 0;
+}
+
+/* The option that chooses a capture range besides --capture; or NULL. */
+static const char *second_range(void)
+{
+    const char *range = getenv("TRACECP_RANGE");
+
+    if ((captures("profiler") || captures("manual")) && range && range[0])
+        return "range";
+    if (!captures("manual"))
+        return NULL;
+    return has_seconds("TRACECP_DELAY")      ? "delay"
+           : has_seconds("TRACECP_DURATION") ? "duration"
+                                             : NULL;
 }
 
 char **tc_run_options_apply(int argc, char **argv, int *status)
@@ -164,8 +194,9 @@ char **tc_run_options_apply(int argc, char **argv, int *status)
     }
     if (optind == argc)
         *status = tc_refuse("no program given; see 'tracecp run --help'");
-    else if (has_two_ranges())
-        *status = tc_refuse("--capture profiler and --range cannot be used together");
+    else if (second_range())
+        *status = tc_refuse("--capture %s and --%s cannot be used together",
+                            getenv("TRACECP_CAPTURE"), second_range());
     else
         return argv + optind;
     return NULL;
@@ -176,4 +207,9 @@ bool tc_run_is_quiet(void)
     const char *value = getenv("TRACECP_QUIET");
 
     return value && value[0] && strcmp(value, "0") != 0;
+}
+
+const char *tc_run_live_command(void)
+{
+    return captures("manual") ? "start" : has_seconds("TRACECP_KEEP") ? "snapshot" : NULL;
 }

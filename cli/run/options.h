@@ -9,4 +9,7 @@ char **tc_run_options_apply(int argc, char **argv, int *status);
 
 bool tc_run_is_quiet(void);
 
+/* The command that these options invite while the program runs; or NULL. */
+const char *tc_run_live_command(void);
+
 #endif

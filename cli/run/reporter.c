@@ -122,7 +122,7 @@ static int watch_and_report(void *argument)
     if (access(reporter->folder, F_OK) != 0)
         return TC_EXIT_DONE;
     visit_recordings(reporter->folder, forget_if_failed, &watch);
-    return tc_report_job(reporter->folder, &watch.known, reporter->quiet);
+    return tc_report_job(reporter->folder, &watch.known, reporter->quiet ? NULL : stderr);
 }
 
 void tc_reporter_start(struct tc_reporter *reporter)

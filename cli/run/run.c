@@ -14,6 +14,7 @@
 #include "cli/run/obstacle.h"
 #include "cli/run/options.h"
 #include "cli/run/reporter.h"
+#include "tracecp/report_files.h"
 
 struct job {
     char **command;
@@ -86,6 +87,10 @@ int tc_command_run(int argc, char **argv)
     /* Removing an empty folder shortens the path. */
     const struct tc_run_folder folder = job.folder;
     struct tc_reporter reporter = {.folder = folder.path, .quiet = tc_run_is_quiet()};
+    if (tc_run_live_command() && !reporter.quiet)
+        tc_refuse("to %s while it runs: tracecp %s %s",
+                  strcmp(tc_run_live_command(), "start") ? "get a report" : "trace the program",
+                  tc_run_live_command(), tc_shorter_path(folder.path));
     tc_reporter_start(&reporter);
     int failure = run_program(&job, &status);
     tc_library_release(&job.library);

@@ -40,8 +40,13 @@ enum tc_recording_flag {
     /* A copy that `tracecp snapshot` made of a running process's recording. It ends at to_ns. */
     TC_RECORDING_SNAPSHOT = 1 << 5,
     /* It records between `tracecp start` and `stop`. from_ns and to_ns are the latest such. */
-    TC_RECORDING_MANUAL = 1 << 6
+    TC_RECORDING_MANUAL = 1 << 6,
+    /* While its process lives, that has a read lock on the byte at TC_LIFE_LOCK_OFFSET. */
+    TC_RECORDING_LOCKED = 1 << 7
 };
+
+#define TC_LIFE_LOCK_OFFSET (INT64_C(1) << 62)
+#define TC_LONGEST_HOLD_NS INT64_C(1000000000)
 
 /* The header's counts of what has no record, as they were at some time. */
 struct tc_omissions {
@@ -86,6 +91,8 @@ struct tc_recording_header {
     uint32_t snapshot_asked, snapshot_served;
     uint32_t capture_asked, capture_served; /* odd for on */
     int64_t snapshot_ns;                    /* when the process took up the latest snapshot */
+    int64_t hold_until_ns;                  /* a reader asks that nothing be packed until then */
+    uint64_t machine;                       /* see common/machine.h */
 };
 
 /* ---- Chunks ---- */
@@ -347,7 +354,7 @@ struct tc_blob {
     uint32_t reserved;
 };
 
-_Static_assert(sizeof(struct tc_recording_header) == 528, "the header's layout is fixed");
+_Static_assert(sizeof(struct tc_recording_header) == 544, "the header's layout is fixed");
 _Static_assert(sizeof(struct tc_chunk) == 32, "a chunk's layout is fixed");
 _Static_assert(sizeof(union tc_record) == 48, "a record's layout is fixed");
 _Static_assert(sizeof(struct tc_blob) == 16, "a blob's layout is fixed");

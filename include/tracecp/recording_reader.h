@@ -23,6 +23,12 @@ bool tc_recording_read_status(const char *path, struct tc_recording_status *stat
 bool tc_recording_note_fatal_signal(const char *path, int number);
 
 /*
+ * Writes what a recording of the present version holds now to an empty file. If its process still
+ * runs, `end_ns` is where the copy, a snapshot, is to end; else it is 0.
+ */
+bool tc_recording_copy(const char *path, int64_t end_ns, int file, struct tc_error *error);
+
+/*
  * A recording that is open for reading: whole, cut short or still growing. Opening reads its index
  * and resolves its symbols. After that nothing changes it, so any number of threads may read parts.
  */

@@ -32,6 +32,8 @@ struct tc_segment_header {
     uint32_t checksum; /* of the fields before it */
 };
 
+#define TC_SEGMENT_BODY (sizeof(struct tc_chunk) + sizeof(struct tc_segment_header))
+
 /* Empty if the first is beyond the last. */
 struct tc_hull {
     int64_t first, last;

@@ -35,7 +35,9 @@ static void control(const struct tc_row *row)
 /* The slow path: opens the session, acts on control calls, and says whether to record. */
 static __attribute__((noinline)) bool is_wanted(const struct tc_row *row)
 {
-    if (tc_session_is_over())
+    if (tc_session_is_over() ||
+        (tc_session_state() == TC_SESSION_WAITING &&
+         !tc_role_has(row->role, TC_DEFINES | TC_CONTROLS) && TC_LOAD(tc_session_has_returned)))
         return false;
     int saved_errno = errno;
     if (!tc_role_has(row->role, TC_NOT_YET_USE))
@@ -127,7 +129,8 @@ static struct tc_open_call *open_call(const struct tc_row *row,
     struct tc_thread_state *thread = tc_thread();
     if (!thread || thread->depth == TC_DEEPEST_CALL)
         return NULL;
-    if (thread->depth > 0 && !tc_cupti_is_subscribed())
+    if (thread->depth > 0 &&
+        (!tc_cupti_is_subscribed() || thread->calls[0].record->start_ns < tc_cupti_went_deaf_ns()))
         tc_drop_calls_of_callbacks();
     struct tc_call_record *record = new_record(thread, row, arguments);
     if (!record)

@@ -55,6 +55,22 @@ static void enable_callbacks(const struct tc_cupti_functions *cupti, void *subsc
         cupti->EnableCallback(enable, subscriber, TC_CUPTI_CB_DOMAIN_STATE, id);
 }
 
+/* An allocation may be of managed memory. */
+static bool is_work(const struct tc_row *row)
+{
+    return row && !tc_role_has(row->role, TC_DEFINES | TC_CONTROLS) && row->role != TC_ROLE_ALLOC;
+}
+
+static void enable_work(const struct tc_cupti_functions *cupti, void *subscriber, bool enable)
+{
+    for (uint32_t id = 0; id < ID_LIMIT; id++) {
+        if (is_work(runtime_rows[id]))
+            cupti->EnableCallback(enable, subscriber, TC_CUPTI_CB_DOMAIN_RUNTIME_API, id);
+        if (is_work(driver_rows[id]))
+            cupti->EnableCallback(enable, subscriber, TC_CUPTI_CB_DOMAIN_DRIVER_API, id);
+    }
+}
+
 void tc_callbacks_note_injection(int64_t start_ns)
 {
     injection_start_ns = start_ns;
@@ -131,7 +147,8 @@ static struct tc_open_call *enter_late(const struct tc_row *row,
 static void leave(const struct tc_row *row, const struct tc_CUpti_CallbackData *data)
 {
     struct tc_open_call *own = NULL;
-    if (depth() == 0 && !has_heard_from_runtime && row->way != TC_WAY_DRIVER)
+    if (depth() == 0 && !has_heard_from_runtime && row->way != TC_WAY_DRIVER &&
+        !tc_cupti_went_deaf_ns())
         own = enter_late(row, data);
     /* At its entry, a call that creates the context has none yet. */
     for (uint32_t i = 0; i < depth(); i++) {
@@ -221,4 +238,4 @@ static void on_callback(void *user, uint32_t domain, uint32_t id, const void *da
 }
 
 const struct tc_call_hooks tc_call_hooks = {
-    {on_callback, enable_callbacks}, tc_record_call_names, tc_measure_call_cost};
+    {on_callback, enable_callbacks, enable_work}, tc_record_call_names, tc_measure_call_cost};

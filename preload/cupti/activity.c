@@ -10,6 +10,7 @@
 #include "preload/recorder/pending_work.h"
 #include "preload/recorder/recorder.h"
 #include "preload/recorder/thread.h"
+#include "preload/system/settings.h"
 
 static bool was_lost;
 static bool has_seen_kernel;
@@ -267,7 +268,8 @@ void tc_activity_read(const struct tc_cupti_functions *cupti, uint8_t *buffer, s
             continue;
         if (converted.type == TC_RECORD_OP && !converted.op.end_ns)
             TC_ADD(untimed_count, 1);
-        if (!tc_append_side(&converted))
+        /* A recording that never stops counts the loss, and is whole again once that is dropped. */
+        if (!tc_append_side(&converted) && !tc_settings()->drops_oldest)
             TC_STORE(was_lost, true);
         tc_help_packer();
     }

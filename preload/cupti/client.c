@@ -41,6 +41,8 @@ static bool is_subscribed;
 static char failure[sizeof library.searched + 400]; /* why the start failed */
 static bool has_stepped_aside;
 static int flushes_under_way;
+static bool is_deaf;
+static int64_t went_deaf_ns;
 
 bool tc_cupti_is_tracing(void)
 {
@@ -167,7 +169,9 @@ void tc_cupti_resume(void)
     if (!tc_cupti_is_tracing())
         return;
     tc_clock_compare(cupti);
-    tc_activity_keep_work_from(has_defect(TC_DEFECT_LATE_START_LOSES_GRAPHS) ? tc_now() : 0);
+    bool was_running =
+        has_defect(TC_DEFECT_LATE_START_LOSES_GRAPHS) || TC_LOAD(tc_file_header()->to_ns) != 0;
+    tc_activity_keep_work_from(was_running ? tc_now() : 0);
     int result = tc_enable_work_kinds(&library);
     if (!succeeds(result, "cuptiActivityEnable"))
         abandon(failure);
@@ -179,6 +183,37 @@ void tc_cupti_pause(void)
         tc_disable_work_kinds(&library);
 }
 
+void tc_cupti_pause_until_resumed(void)
+{
+    if (!has_defect(TC_DEFECT_LATE_START_LOSES_GRAPHS))
+        tc_cupti_pause();
+}
+
+void tc_cupti_discard_work(void)
+{
+    tc_activity_keep_work_from(TC_NEVER);
+}
+
+void tc_cupti_hear_all_calls(bool hears)
+{
+    if (is_deaf != hears || !tc_cupti_is_subscribed() || (!hears && !tc_cupti_is_tracing()))
+        return;
+    is_deaf = !hears;
+    listener->enable_work(cupti, subscriber, hears);
+    if (is_deaf)
+        TC_STORE(went_deaf_ns, tc_now());
+}
+
+bool tc_cupti_hears_all_calls(void)
+{
+    return !is_deaf;
+}
+
+int64_t tc_cupti_went_deaf_ns(void)
+{
+    return TC_LOAD(went_deaf_ns);
+}
+
 void tc_cupti_note_managed_memory(void)
 {
     int result = tc_cupti_is_tracing() ? tc_enable_page_faults(&library) : TC_CUPTI_SUCCESS;
@@ -186,6 +221,15 @@ void tc_cupti_note_managed_memory(void)
         tc_record_notice(TC_NOTICE_CUPTI_WARNING,
                          "Page faults of managed memory count as host code: CUPTI gave %s.",
                          tc_describe_result(&library, result).text);
+}
+
+static void note_delivery(int64_t start_ns)
+{
+    int64_t whole_until_ns = tc_buffers_flushed(start_ns);
+    struct tc_recording_header *header = tc_file_header();
+    for (int64_t before; header && !tc_activity_was_lost() &&
+                         (before = TC_LOAD(header->device_until_ns)) < whole_until_ns;)
+        TC_COMPARE_AND_SWAP(header->device_until_ns, before, whole_until_ns);
 }
 
 static void flush(uint32_t flags)
@@ -196,14 +240,9 @@ static void flush(uint32_t flags)
     tc_buffers_read_held();
     size_t dropped = 0;
     cupti->ActivityGetNumDroppedRecords(NULL, 0, &dropped);
-    int64_t whole_until_ns = tc_buffers_flushed(start_ns);
-    struct tc_recording_header *header = tc_file_header();
-    if (!header)
-        return;
-    TC_ADD(header->dropped_device, dropped);
-    for (int64_t before;
-         !tc_activity_was_lost() && (before = TC_LOAD(header->device_until_ns)) < whole_until_ns;)
-        TC_COMPARE_AND_SWAP(header->device_until_ns, before, whole_until_ns);
+    if (tc_file_header())
+        TC_ADD(tc_file_header()->dropped_device, dropped);
+    note_delivery(start_ns);
 }
 
 static void flush_if_tracing(uint32_t flags)
@@ -227,10 +266,20 @@ static bool may_flush(void)
 
 void tc_cupti_flush_if_safe(void)
 {
-    if (may_flush())
+    if (may_flush()) {
         tc_cupti_flush();
-    else if (tc_cupti_is_tracing())
+    } else if (tc_cupti_is_tracing()) {
         tc_clock_compare(cupti);
+        /* Full buffers come by themselves. */
+        if (tc_buffers_are_lent())
+            note_delivery(tc_now());
+    }
+}
+
+void tc_cupti_force_flush(bool ends_range)
+{
+    if (may_flush() || (ends_range && !tc_is_capturing_graph()))
+        flush_if_tracing(TC_CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 }
 
 bool tc_cupti_holds_records(void)

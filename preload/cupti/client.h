@@ -14,6 +14,8 @@
 struct tc_cupti_listener {
     tc_cupti_callback *callback;
     void (*enable)(const struct tc_cupti_functions *cupti, void *subscriber, bool enable);
+    /* Only those for the calls that matter within a capture range alone. */
+    void (*enable_work)(const struct tc_cupti_functions *cupti, void *subscriber, bool enable);
 };
 
 /* Only the first call does anything, and no other waits for it. */
@@ -27,6 +29,16 @@ bool tc_cupti_is_tracing(void);
 /* Switch the records of work on and off. */
 void tc_cupti_resume(void);
 void tc_cupti_pause(void);
+/* As far as this CUPTI can be switched on again. What it still sends, the second throws away. */
+void tc_cupti_pause_until_resumed(void);
+void tc_cupti_discard_work(void);
+
+/* Between capture ranges, only the calls that set things up need cost a callback. */
+void tc_cupti_hear_all_calls(bool hears);
+bool tc_cupti_hears_all_calls(void);
+/* When callbacks were last switched off that way; or 0. */
+int64_t tc_cupti_went_deaf_ns(void);
+
 /* This thread has allocated managed memory: the records of work now include the host's faults. */
 void tc_cupti_note_managed_memory(void);
 
@@ -34,6 +46,8 @@ void tc_cupti_note_managed_memory(void);
 void tc_cupti_flush(void);
 /* The same, where this CUPTI makes that safe and no graph is being captured. */
 void tc_cupti_flush_if_safe(void);
+/* Fetches the others too, in which unfinished work loses its times; likewise only if safe. */
+void tc_cupti_force_flush(bool ends_range);
 bool tc_cupti_holds_records(void);
 /* Whether recorded work may still be running, and a safe flush would show when it has ended. */
 bool tc_cupti_can_see_work_end(void);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "preload/recorder/file.h"
 #include "preload/recorder/recorder.h"
 #include "preload/recorder/thread.h"
 #include "preload/session/capture.h"
@@ -52,6 +53,12 @@ static uint64_t last_id;
 static bool is_recording(void)
 {
     return tc_session_state() == TC_SESSION_RECORDING;
+}
+
+/* A range that began in the last capture must be seen to end, or the next would inherit it. */
+static bool is_between_captures(void)
+{
+    return tc_session_state() == TC_SESSION_WAITING && TC_LOAD(tc_file_header()->from_ns) != 0;
 }
 
 static void release_early(void *state)
@@ -122,7 +129,8 @@ void tc_record_early_ranges(void)
         if (start_up->from_ns > early->pushed[0].time_ns)
             tc_note_start_up(start_up->name, start_up->from_ns, start_up->to_ns);
     }
-    early->depth = 0;
+    early->depth = early->start_up_count = 0;
+    early->thread_name[0] = '\0';
 }
 
 void tc_note_start_up(const char *name, int64_t start_ns, int64_t end_ns)
@@ -139,21 +147,23 @@ static void push_early(const char *domain, const char *name, int64_t time_ns)
         remember(&early->pushed[early->depth - 1], domain, name, time_ns);
 }
 
-static void pop_early(const char *domain)
+/* False if there is no such range. */
+static bool pop_early(const char *domain)
 {
     if (!early)
-        return;
+        return false;
     if (early->depth > MOST_EARLY) {
         early->depth--;
-        return;
+        return true;
     }
     for (uint32_t i = early->depth; i > 0; i--) {
         struct early_range *range = &early->pushed[i - 1];
         if (range->domain == domain) {
             memmove(range, range + 1, (early->depth-- - i) * sizeof *range);
-            return;
+            return true;
         }
     }
+    return false;
 }
 
 /* Returns false if there is nothing to do; else leave() must follow. */
@@ -214,8 +224,8 @@ void tc_nvtx_pop(const char *domain, const struct tc_collective_record *collecti
         tc_record_early_ranges();
         record(TC_RECORD_RANGE_POP, domain, NULL, time_ns, 0);
         record_collective(collective, time_ns);
-    } else {
-        pop_early(domain);
+    } else if (!pop_early(domain) && is_between_captures()) {
+        record(TC_RECORD_RANGE_POP, domain, NULL, tc_now(), 0);
     }
     if (chosen_depth > 0 && domain == chosen_domain && --chosen_depth == 0)
         tc_capture_end();
@@ -262,7 +272,7 @@ void tc_nvtx_end(uint64_t id)
     if (id == 0 || id == BEING_WRITTEN || !enter(&saved_errno))
         return;
     struct early_range *range = id & 1 ? claim_early_start(id) : NULL;
-    if (is_recording() && (range || !(id & 1))) {
+    if ((is_recording() && range) || (!(id & 1) && (is_recording() || is_between_captures()))) {
         int64_t time_ns = tc_now();
         if (range)
             record(TC_RECORD_RANGE_START, range->domain, range->name, range->time_ns, id);

@@ -130,6 +130,16 @@ bool tc_has_backlog(uint32_t times)
     return TC_LOAD(backlog) / times >= TC_LOAD(backlog_to_pack);
 }
 
+uint64_t tc_backlog(void)
+{
+    return TC_LOAD(backlog);
+}
+
+void tc_forget_backlog(void)
+{
+    TC_STORE(backlog, 0);
+}
+
 bool tc_chunks_lack_room(void)
 {
     return TC_EXCHANGE(lacks_room, false);
@@ -138,7 +148,6 @@ bool tc_chunks_lack_room(void)
 bool tc_list_chunks(struct tc_bytes *list)
 {
     list->size = 0;
-    TC_STORE(backlog, 0);
     tc_lock(&lock);
     bool is_whole = tc_bytes_append(list, live.at, live.size);
     tc_unlock(&lock);

@@ -19,9 +19,11 @@ void tc_release_chunk(const struct tc_chunk *chunk);
 
 /* ---- For the tracer's thread ---- */
 
-/* Writers call `wake` once they have released so many bytes since the latest list, or lack room. */
+/* Writers call `wake` once they have released so many bytes, or lack room. */
 void tc_watch_backlog(uint64_t size, void (*wake)(void));
 bool tc_has_backlog(uint32_t times); /* that size */
+uint64_t tc_backlog(void);
+void tc_forget_backlog(void);
 bool tc_chunks_lack_room(void);
 
 struct tc_live_chunk {

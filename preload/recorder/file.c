@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "common/array.h"
+#include "common/machine.h"
 #include "preload/recorder/output.h"
 #include "preload/system/containers.h"
 #include "preload/system/settings.h"
@@ -353,6 +354,13 @@ uint64_t tc_file_trim(void)
     return size;
 }
 
+/* The header's mapping keeps it, even if the program closes our descriptor. */
+static bool take_life_lock(void)
+{
+    struct flock life = {.l_type = F_RDLCK, .l_start = TC_LIFE_LOCK_OFFSET, .l_len = 1};
+    return fcntl(descriptor, F_OFD_SETLK, &life) == 0;
+}
+
 /* Written, not stored through the mapping, so that a kill leaves all of it or an empty file. */
 static int write_header(uint64_t file_size)
 {
@@ -374,6 +382,9 @@ static int write_header(uint64_t file_size)
         .first_segment = 1,
         .next_segment = 1,
         .keep_ns = tc_settings()->keep_ns,
+        .machine = tc_machine_id(),
+        .flags = (take_life_lock() ? TC_RECORDING_LOCKED : 0) |
+                 (tc_settings()->is_manual ? TC_RECORDING_MANUAL : 0),
     };
     first.header.alive_ns = first.header.start_ns;
     memcpy(first.header.magic, TC_RECORDING_MAGIC, sizeof first.header.magic);

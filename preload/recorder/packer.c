@@ -258,6 +258,7 @@ static void pack(void)
         .omissions = {TC_LOAD(header->dropped_device), TC_LOAD(header->dropped_host),
                       TC_LOAD(header->folded_queries)},
     };
+    tc_forget_backlog();
     learn_roles();
     packer.body.size = packer.blocks.size = packer.loose.size = 0;
     packer.frames.size = packer.blobs.size = 0;
@@ -274,10 +275,20 @@ static void pack(void)
         sweep_blobs();
 }
 
+/* A reader may be listing the chunks. It is waited for while that costs no record. */
+static bool is_held(void)
+{
+    int64_t until_ns = TC_LOAD(tc_file_header()->hold_until_ns);
+    return until_ns != 0 && tc_now() < until_ns &&
+           tc_backlog() < TC_MIN(MOST_BACKLOG, tc_file_limit() / SHARE_OF_LIMIT) * 2;
+}
+
 void tc_pack_if_due(int64_t latest_work_ns)
 {
     int64_t keep_ns = tc_settings()->keep_ns;
     bool lacks_room = tc_chunks_lack_room() && tc_settings()->drops_oldest;
+    if (!lacks_room && is_held())
+        return;
     tc_lock(&lock);
     if (lacks_room)
         tc_drop_oldest_beyond(MOST_BACKLOG);
@@ -299,8 +310,37 @@ static void pack_backlog(void)
 
 void tc_help_packer(void)
 {
-    if (tc_has_backlog(2) && !(tc_this_thread && tc_this_thread->depth > 0))
+    if (tc_has_backlog(2) && !(tc_this_thread && tc_this_thread->depth > 0) && !is_held())
         tc_run_sheltered(pack_backlog);
+}
+
+void tc_drop_all(void)
+{
+    tc_lock(&lock);
+    pack();
+    tc_drop_before(tc_now());
+    tc_unlock(&lock);
+}
+
+static bool holds_open_call(const struct tc_chunk *chunk)
+{
+    for (uint32_t at = chunk->packed, filled = filled_of(chunk); at < filled; at++) {
+        const struct tc_call_record *call = &records_of(chunk)[at].call;
+        if (call->type == TC_RECORD_CALL && TC_LOAD(call->end_ns) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool tc_has_open_call(void)
+{
+    tc_lock(&lock);
+    bool is_open = !tc_list_chunks(&packer.chunks);
+    for (size_t i = 0; i < CHUNK_COUNT && !is_open; i++)
+        is_open = CHUNKS[i].space.chunk->type == TC_CHUNK_RECORDS && !CHUNKS[i].is_released &&
+                  holds_open_call(CHUNKS[i].space.chunk);
+    tc_unlock(&lock);
+    return is_open;
 }
 
 void tc_packer_finish(void)

@@ -20,6 +20,12 @@ void tc_pack_if_due(int64_t latest_work_ns);
  */
 void tc_help_packer(void);
 
+/* Makes the recording begin now. What is still in force, such as open ranges, stays. */
+void tc_drop_all(void);
+
+/* Whether some thread is in a recorded call. */
+bool tc_has_open_call(void);
+
 /* At the end: packs the rest of a recording that has segments, and shrinks its file. */
 void tc_packer_finish(void);
 

@@ -6,8 +6,6 @@
 #include "tracecp/recording_segments.h"
 
 /* Where a segment's body begins, in its chunk. */
-#define TC_SEGMENT_BODY (sizeof(struct tc_chunk) + sizeof(struct tc_segment_header))
-
 /*
  * Gives it its number and its checksum. False if there is no room, unless the recording drops its
  * oldest: then it makes room, or else drops this one too.

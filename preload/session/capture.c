@@ -30,7 +30,7 @@ static struct times noted_times(void)
 
 static bool needs_trigger(void)
 {
-    return tc_settings()->by_profiler || tc_settings()->range[0];
+    return tc_settings()->by_profiler || tc_settings()->range[0] || tc_settings()->is_manual;
 }
 
 static int64_t earliest_ns(void)
@@ -144,9 +144,11 @@ void tc_capture_explain_absence(void)
 {
     const struct tc_settings *settings = tc_settings();
     const char *when = settings->delay_ns ? " after TRACECP_DELAY had passed" : "";
-    if (has_begun())
+    if (has_begun() || tc_file_header()->from_ns)
         return;
-    if (settings->range[0])
+    if (settings->is_manual)
+        tc_say("nothing was traced: `tracecp start` was not run");
+    else if (settings->range[0])
         tc_say("nothing was traced: no NVTX range named '%s' began%s", settings->range, when);
     else if (settings->by_profiler)
         tc_say("nothing was traced: the program did not call cudaProfilerStart%s", when);

@@ -4,7 +4,7 @@
 
 #include "preload/system/system.h"
 
-/* In order of time: the session never goes back. state.c has the moves that it can make. */
+/* In order of time: only `tracecp stop` goes back, to waiting. state.c has the moves. */
 enum tc_session_state {
     TC_SESSION_IDLE,    /* CUDA has not been used */
     TC_SESSION_OPENING, /* one thread creates the recording, and others wait for it */

@@ -10,6 +10,7 @@
 #include "preload/sample/sampler.h"
 #include "preload/session/background.h"
 #include "preload/session/capture.h"
+#include "preload/session/requests.h"
 #include "preload/session/run_info.h"
 #include "preload/session/state.h"
 #include "preload/system/settings.h"
@@ -112,14 +113,17 @@ static void follow_the_recording(void)
         if (tc_session_is_over())
             return;
         tc_background_sleep(wake_ns);
-        if (is_open)
-            tc_pack_if_due(latest_work_ns);
-        if (tc_now() >= next_tick_ns && !tc_session_is_over()) {
+        bool is_tick = tc_now() >= next_tick_ns && !tc_session_is_over();
+        if (is_tick) {
             TC_STORE(tc_file_header()->alive_ns, tc_now());
             if (is_open)
                 fetch_records();
             next_tick_ns = tc_now() + TICK_NS;
         }
+        if (is_open)
+            tc_pack_if_due(latest_work_ns);
+        if (is_open && is_tick)
+            tc_serve_requests();
     }
 }
 

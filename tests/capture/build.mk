@@ -57,6 +57,7 @@ cuda-releases:
 
 capture-programs: $(PRELOAD_LIB) $(SIM_TARGETS) $(addprefix $(CAPTURE)/,awkward awkward-static \
 	awkward-tsan libtracecp-tsan.so awkward-asan rival own_malloc stalls own_libunwind buffered \
-	redirected plugin-12.so plugin-13.so plugin_host)
+	redirected plugin-12.so plugin-13.so plugin_host) \
+	$(BUILD)/tests/programs/server $(BUILD)/tests/programs/sim-static/server
 .SECONDARY: $(call capture_object,plugin)
 TEST_BUILDS += capture-programs cuda-releases

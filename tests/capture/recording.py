@@ -6,7 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 PAGE = 4096
-ENDED, DEVICE, DEVICE_COMPLETE, RANGED, EXITED, SNAPSHOT, MANUAL = 1, 2, 4, 8, 16, 32, 64
+ENDED, DEVICE, DEVICE_COMPLETE, RANGED, EXITED, SNAPSHOT, MANUAL, LOCKED = (2**n for n in range(8))
 RECORD_CHUNK, BLOB_CHUNK, SEGMENT, UNUSED = 1, 2, 3, 4
 NESTED, PER_THREAD, HAS_STREAM, CAPTURED = 1, 2, 4, 8
 KERNEL, MEMCPY, MEMSET, GRAPH, HOST_FUNCTION = range(5)
@@ -146,12 +146,14 @@ class Recording:
         self.path = Path(path)
         data = read_at_one_moment(self.path)
         self.header = unpack(*HEADER, data, 0)
+        self.header.flags &= ~LOCKED  # which depends on the file system
         self.blobs, self.blocks = {}, {}
         self.lists = {name: [] for name, _, _ in RECORDS.values()}
         self.chunks = list(chunks_of(data))
         for chunk in self.chunks:
             if chunk.kind == SEGMENT:
                 self.read_segment(chunk)
+        self.packed = set(self.blocks)
         for chunk in self.chunks:
             if chunk.kind == RECORD_CHUNK:
                 self.read_unpacked(chunk)

@@ -9,7 +9,7 @@ class Help(TestCase):
     def setUp(self):
         self.overview = self.tracecp("--help").stdout
         self.commands = re.findall(r"(?m)^  tracecp (\w+)", self.overview)
-        self.assertEqual(len(self.commands), 7)
+        self.assertEqual(len(self.commands), 10)
 
     def test_help_fits_a_terminal(self):
         texts = [self.overview]

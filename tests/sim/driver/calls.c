@@ -29,7 +29,11 @@ void sim_unlock(void)
 
 static uint32_t new_correlation(void)
 {
-    return atomic_fetch_add_explicit(&last_correlation, 1, memory_order_relaxed) + 1;
+    uint32_t id = 0;
+    while (id == 0)
+        id = atomic_fetch_add_explicit(&last_correlation, 1, memory_order_relaxed) + 1 +
+             sim_settings.id_offset;
+    return id;
 }
 
 static void enter(struct sim_call *call)
