@@ -82,12 +82,11 @@ const char *tc_advise_host_site(const struct tc_report *report, const struct tc_
         return "Another thread holds Python's lock. Move its work to a process, or to code that "
                "releases the GIL.";
     case TC_ACTIVITY_GC:
-        return "Python collects garbage. Call gc.freeze() after set-up, or gc.disable() and "
-               "collect "
-               "every so many steps.";
+        return "Here and at other lines, Python collects garbage. Call gc.freeze() after set-up, "
+               "or gc.disable() and collect every so many steps.";
     case TC_ACTIVITY_PREEMPTED:
-        return "The thread is ready but has no core. Run fewer threads and workers "
-               "(OMP_NUM_THREADS, num_workers), or raise the CPU quota.";
+        return "Here and at other lines, the thread is ready but has no core. Run fewer threads "
+               "and workers (OMP_NUM_THREADS, num_workers), or raise the CPU quota.";
     case TC_ACTIVITY_IMPORTING:
         return "Importing is set-up. Import before the loop, and only what is used.";
     case TC_ACTIVITY_COMPILING:

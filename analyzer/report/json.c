@@ -252,6 +252,8 @@ void tc_json_steps(struct tc_json *json, const struct tc_steps *steps)
     tc_json_bool(json, "inferred", steps->inferred);
     tc_json_integer(json, "warmup_count", steps->warmup_count);
     tc_json_integer(json, "warmup_ns", steps->warmup_ns);
+    tc_json_integer(json, "steady_from_ns", steps->steady_from_ns);
+    tc_json_integer(json, "steady_to_ns", steps->steady_to_ns);
     tc_json_integer(json, "step_ns", steps->step_ns);
     tc_json_integer(json, "floor_ns", steps->floor_ns);
     tc_json_integer(json, "p90_ns", steps->p90_ns);
