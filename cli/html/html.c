@@ -65,7 +65,7 @@ static void add_to_pictures(struct pictures *pictures, const struct tc_shown_par
         part->is_whole || calls <= 0 ? 1 : (double)part->trace->calls.count / (double)calls;
 
     tc_layout_add(&pictures->layout, part, (int64_t)((double)pictures->budget * TC_MIN(share, 1)));
-    tc_flame_add(&pictures->flame, part, part->is_of_job);
+    tc_flame_add(&pictures->flame, part, part->is_of_job && part->job->count > 1);
 }
 
 static void draw_part(const struct tc_shown_part *part, void *context)

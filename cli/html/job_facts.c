@@ -41,7 +41,8 @@ static void write_merged(struct tc_json *json, const struct tc_merged_finding *m
 static void write_host_sites(struct tc_json *json, const struct tc_job *job)
 {
     tc_json_open_array(json, "host_sites");
-    for (uint32_t i = 0; job->count > 1 && i < TC_MIN(job->host_sites.count, TC_MOST_SHOWN_SITES);
+    for (uint32_t i = 0;
+         tc_job_has_own_report(job) && i < TC_MIN(job->host_sites.count, TC_MOST_SHOWN_SITES);
          i++) {
         const struct tc_merged_host_site *merged = &job->host_sites.at[i];
 
@@ -125,6 +126,7 @@ static void write_collectives(struct tc_json *json, const struct tc_joined *join
         tc_json_integer(json, "imbalance_ns", kind->imbalance_ns);
         tc_json_integer(json, "overlap_ns", kind->overlap_ns);
         tc_json_integer(json, "on_path_ns", kind->on_path_ns);
+        tc_json_integer(json, "bus_rate", tc_bandwidth_of(kind).bus);
         tc_json_close_object(json);
     }
     tc_json_close_array(json);
@@ -197,7 +199,8 @@ static void write_joined(struct tc_json *json, const struct tc_job *job, struct 
 
 void tc_write_job_facts(struct tc_json *json, const struct tc_job *job, struct tc_pool *pool)
 {
-    size_t findings = job->count > 1 ? TC_MIN(job->finding_count, TC_MOST_SHOWN_FINDINGS) : 0;
+    size_t findings =
+        tc_job_has_own_report(job) ? TC_MIN(job->finding_count, TC_MOST_SHOWN_FINDINGS) : 0;
 
     tc_json_string(json, "version", TC_VERSION);
     tc_json_open_array(json, "categories");

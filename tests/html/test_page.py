@@ -5,6 +5,7 @@ import re
 import unittest
 from collections import Counter
 
+from tests.distributed.harness import DEVICES, RANKS, threads
 from tests.distributed.model import programs
 from tests.distributed.model.cases import CASES, Case
 from tests.distributed.model.programs import Fault
@@ -339,6 +340,16 @@ class Page(TestCase):
         self.open(folder)
         self.assertIn(None, self.path_by_process())
         self.assertEqual(len(self.browser.texts("#lateness > div")), 20)
+
+    @unittest.skipUnless(RANKS.exists(), "the header of NCCL is not installed")
+    def test_a_process_whose_devices_are_ranks_is_a_job(self):
+        self.open(self.trace(*threads(2, "all-reduce"), env=DEVICES).output)
+        self.assertEqual(len(self.browser.texts("#lateness > div")), 2)
+        self.assertIn("cudaStreamSynchronize", self.browser.text("#findings"))
+        self.path_by_process()
+        self.browser.click("#processes .link")
+        self.browser.click("#process-name .link")
+        self.assertTrue(self.is_shown("#collectives"))
 
     def test_a_job_that_is_not_joined(self):
         folder, browser = self.scratch(), self.browser

@@ -7,7 +7,8 @@ import { entryButton, moveWithArrows, placeText, sourceOf, stackOf } from "./lis
 import { fillVerdict } from "./summary.js";
 import { countColumn, Table, textColumn, timeColumn } from "./table.js";
 
-function jobVerdict({ processes, peers_wait_ns: wait }) {
+function jobVerdict({ processes, hang, peers_wait_ns: wait }) {
+  if (hang) return ["The job hangs", "all below is about the time before that."];
   const [leader] = processes;
   const incomplete = processes.filter((process) => !process.complete).length;
   const caution = incomplete ? ` The recordings of ${incomplete} are incomplete.` : "";
@@ -156,6 +157,7 @@ function showJoined(job, open) {
     for (const rank of job.ranks) byProcess.set(rank.process, (byProcess.get(rank.process) || 0) + rank[field]);
     for (const process of job.processes) process[field] = byProcess.get(process.index) ?? null;
   }
+  const rate = (row) => (row.bus_rate === null ? "–" : (row.bus_rate / 1e9).toFixed(1));
   byId("job-verdict").hidden = byId("job-findings").parentElement.hidden = true;
   byId("fixes").after(byId("job"));
   showLateness(job, (from, to) => open(job.whole, null, [from, to]));
@@ -163,6 +165,7 @@ function showJoined(job, open) {
     textColumn("Operation", "operation"), textColumn("Among", "communicator"), countColumn("Count", "count"),
     timeColumn("Transfer", "transfer_ns"), timeColumn("Waiting for the last", "imbalance_ns"),
     timeColumn("Beside other kernels", "overlap_ns"), timeColumn("On the path", "on_path_ns"),
+    { title: "Bus GB/s", isNumber: true, key: (row) => row.bus_rate, cell: rate },
   ], 6).show(job.collectives);
 }
 

@@ -26,10 +26,11 @@ export function showLateness({ map, ranks, whole }, show) {
     cell.onclick = () => show(starts[i], starts[i + 1]);
     return titled(cell, `${row.name}, ${steps}: ${ns > 0 ? `${duration(ns)} late` : "not late"}`);
   };
+  byId("lateness").style.setProperty("--name-width", `${Math.max(...map.rows.map((row) => row.name.length)) + 1}ch`);
   fill(byId("lateness"), [...map.rows].sort((a, b) => a.order - b.order).map((row) => make("div",
     button("button.link", () => show(...latestStretch(map, row.process)), row.name),
     row.late_ns.map((ns, i) => cellOf(row, ns, i)))));
   fill(byId("lateness-note"),
     `A column is ${each > 1 ? `${each} steps` : "a step"}; the darkest is ${duration(top)} behind the other ranks. ` +
-    "Click one to see it.", map.rows.length < ranks.length && ` These are the ${map.rows.length} latest ranks.`);
+    "A click goes there.", map.rows.length < ranks.length && ` These are the ${map.rows.length} latest ranks.`);
 }

@@ -50,7 +50,7 @@ function showList(job, process, open) {
 
 function showSections(job, process, open) {
   const name = byId("process-name");
-  name.hidden = job.processes.length === 1 || process.isJob;
+  name.hidden = (job.processes.length === 1 && !job.whole) || process.isJob;
   fill(name, `In ${process.name}`, job.whole && button("button.link", () => open(job.whole), "The whole job"));
   showSummary(process, job.categories);
   for (const id of ["fixes", "timeline", "flame-section", "lines-section"]) byId(id).hidden = !process.timeline;
@@ -107,12 +107,12 @@ async function start() {
   if (job.whole) {
     const [{ label, command, source }] = job.processes;
     const warnings = [...new Set([...job.notices, ...job.whole.warnings])];
-    Object.assign(job.whole, { isJob: true, findings: [], label, command, source, warnings,
-      input: counted(job.processes.length, "process", "processes") });
+    Object.assign(job.whole, { isJob: true, findings: [], isOfSeveral: job.processes.length > 1, label, command, source,
+      warnings, input: counted(job.processes.length, "process", "processes") });
   }
   byId("data").remove();
   fill(byId("colophon"), `tracecp ${job.version}. Gains and replays are predictions from the recorded times.`);
-  if (job.processes.length > 1 || job.whole) processes = showJob(job, () => page.process, open);
+  if (job.processes.length > 1 || job.whole || job.hang) processes = showJob(job, () => page.process, open);
   await open(job.whole || job.processes[0]);
 }
 

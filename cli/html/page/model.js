@@ -71,7 +71,7 @@ export class Model {
     this.trackById = new Map();
     for (const row of this.rows.slice(1)) {
       if (!this.trackById.has(row.track)) {
-        const name = this.process.isJob ? `${row.process_name} ${row.name}` : row.name;
+        const name = this.process.isOfSeveral ? `${row.process_name} ${row.name}` : row.name;
         this.trackById.set(row.track, { id: row.track, name, process: row.process, rows: [], open: false });
       }
       this.trackById.get(row.track).rows.push(row);
