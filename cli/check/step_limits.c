@@ -49,6 +49,8 @@ static const char *describe(const struct gauge *gauge, enum tc_limit_kind kind, 
     const struct tc_limit *limit = &gauge->check->limits[kind];
     const char *unit = cost.is_of_step ? " a step" : "";
 
+    if (cost.gain_ns == 0)
+        return tc_pool_format(gauge->check->pool, "%s: none is worth fixing", gauge->subject);
     if (tc_limit_is_percent(kind))
         return tc_pool_format(gauge->check->pool, "%s: %s%% (%s%s); the limit is %s%%",
                               gauge->subject, tc_rounded_beside(limit->value, limit->most).text,
@@ -58,25 +60,38 @@ static const char *describe(const struct gauge *gauge, enum tc_limit_kind kind, 
                           tc_duration((int64_t)limit->most).text);
 }
 
+static double value_of(enum tc_limit_kind kind, struct cost cost)
+{
+    return tc_limit_is_percent(kind)
+               ? 100.0 * (double)cost.gain_ns / (double)TC_MAX(cost.whole_ns, 1)
+               : (double)cost.gain_ns;
+}
+
+static bool is_over(const struct gauge *gauge, struct cost cost)
+{
+    for (size_t i = 0; i < TC_LENGTH(gauge->kinds); i++) {
+        const struct tc_limit *limit = &gauge->check->limits[gauge->kinds[i]];
+
+        if (limit->is_set && value_of(gauge->kinds[i], cost) > limit->most)
+            return true;
+    }
+    return false;
+}
+
 /* Keeps the worst so far, and says whether this one is over a limit. */
 static bool weigh(const struct gauge *gauge, struct cost cost)
 {
-    bool is_over = false;
-
     for (size_t i = 0; i < TC_LENGTH(gauge->kinds); i++) {
         struct tc_limit *limit = &gauge->check->limits[gauge->kinds[i]];
-        double value = tc_limit_is_percent(gauge->kinds[i])
-                           ? 100.0 * (double)cost.gain_ns / (double)TC_MAX(cost.whole_ns, 1)
-                           : (double)cost.gain_ns;
+        double value = value_of(gauge->kinds[i], cost);
 
-        is_over |= limit->is_set && value > limit->most;
         if (!limit->is_set || (limit->text && value <= limit->value))
             continue;
         limit->value = value;
         limit->result = value > limit->most ? TC_FAIL : TC_PASS;
         limit->text = describe(gauge, gauge->kinds[i], cost);
     }
-    return is_over;
+    return is_over(gauge, cost);
 }
 
 static struct cost cost_of_site(const struct tc_job *job, const struct tc_merged_host_site *host)
@@ -103,6 +118,17 @@ static bool has_gains(const struct tc_job *job)
     return true;
 }
 
+static bool has_nameless_cost(const struct gauge *gauge)
+{
+    const struct tc_job *job = &gauge->check->job;
+
+    for (uint32_t i = 0; i < job->host_sites.count; i++)
+        if (!job->host_sites.at[i].site->has_name &&
+            is_over(gauge, cost_of_site(job, &job->host_sites.at[i])))
+            return true;
+    return job->host_sites.count == 0;
+}
+
 void tc_judge_host_sites(struct tc_check *check)
 {
     const struct tc_job *job = &check->job;
@@ -117,7 +143,7 @@ void tc_judge_host_sites(struct tc_check *check)
         if (!tc_is_suppressed(sites[i].finding, &check->suppressions) && counts(sites[i].host) &&
             weigh(&gauge, cost_of_site(job, sites[i].host)))
             TC_APPEND(check->pool, check->costly_host_sites, sites[i]);
-    if (job->host_sites.count == 0)
+    if (has_nameless_cost(&gauge))
         give_up(&gauge, "nothing says what the host did; record with sampling on, or profile with "
                         "with_stack=True");
     else if (!has_gains(job))
@@ -137,6 +163,7 @@ void tc_judge_lateness(struct tc_check *check)
     weigh(&gauge, (struct cost){0});
     for (const struct tc_lateness *late = joined->lateness.at;
          late < joined->lateness.at + joined->lateness.count; late++)
-        if (weigh(&gauge, cost_in(joined->report, late->gain.run_ns, late->gain.step_ns)))
+        if (tc_is_lasting(late) &&
+            weigh(&gauge, cost_in(joined->report, late->gain.run_ns, late->gain.step_ns)))
             TC_APPEND(check->pool, check->costly_lateness, late);
 }

@@ -29,11 +29,13 @@ void tc_diff_compare_lateness(struct tc_diff *diff)
     if (!tc_job_has_gains(&diff->before.job) || !tc_job_has_gains(&diff->after.job))
         return;
     for (uint32_t i = 0; i < before->lateness.count; i++)
-        TC_APPEND(diff->pool, diff->late_changes,
-                  (struct tc_late_change){&before->lateness.at[i],
-                                          find_like(before, &before->lateness.at[i], after)});
+        if (tc_is_lasting(&before->lateness.at[i]))
+            TC_APPEND(diff->pool, diff->late_changes,
+                      (struct tc_late_change){&before->lateness.at[i],
+                                              find_like(before, &before->lateness.at[i], after)});
     for (uint32_t i = 0; i < after->lateness.count; i++)
-        if (!find_like(after, &after->lateness.at[i], before))
+        if (tc_is_lasting(&after->lateness.at[i]) &&
+            !find_like(after, &after->lateness.at[i], before))
             TC_APPEND(diff->pool, diff->late_changes,
                       (struct tc_late_change){NULL, &after->lateness.at[i]});
 }

@@ -47,6 +47,12 @@ const char *tc_home_of(const struct tc_place *place);
 /* Orders the sites of one function. */
 int64_t tc_position_of(const struct tc_place *place);
 
+/* A rank that only began late says nothing of the program. */
+static inline bool tc_is_lasting(const struct tc_lateness *lateness)
+{
+    return lateness->kind != TC_LATE_START;
+}
+
 static inline const char *tc_operation_of(const struct tc_finding *finding)
 {
     return finding->operation ? finding->operation : finding->api;

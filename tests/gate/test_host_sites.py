@@ -101,5 +101,8 @@ class HostSites(TestCase):
         bare = training(lines=())
         bare.trace.events[:] = [e for e in bare.trace.events if e["cat"] != "user_annotation"]
         self.assert_refused("check", bare, "--max-host-gain", "5%", saying="what the host did")
+        unnamed = training(lines=(), host=3000)
+        self.assert_refused("check", unnamed, "--max-host-gain", "5%", saying="what the host did")
+        self.run_command("check", unnamed, "--max-host-gain", "90%")
         self.assert_refused("check", self.trace(), "--max-late-gain", "5%", saying="ranks of a job")
         self.assert_refused("check", bare, "--max-host-gain", "5", saying="--max-host-gain '5'")

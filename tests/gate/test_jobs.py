@@ -1,10 +1,14 @@
 """tracecp diff and tracecp check on modelled jobs, before and after a fix."""
 
+import unittest
 from dataclasses import replace
 
 from tests.distributed.model import programs, traces
 from tests.distributed.model.cases import CASES, Case, host, skewed
 from tests.gate.support import TestCase, fates
+from tests.support.paths import RECORDINGS
+
+DLRM = RECORDINGS / "dlrm-8-ranks"
 
 
 def late_ranks(diff, status):
@@ -84,3 +88,8 @@ class Jobs(TestCase):
         words = self.words_of("check", self.written(case), *limit, status=1)
         self.assertRegex(words, "(?i)Lateness over the limit - rank 1 is late")
         self.run_command("check", self.written(case, "kernels"), *limit)
+
+    @unittest.skipUnless(DLRM.exists(), "the recordings from real GPUs are not here")
+    def test_a_rank_that_only_began_late_does_not_count(self):
+        self.run_command("check", DLRM, "--max-late-gain", "20%")
+        self.assertNotIn([7], late_ranks(self.json_of("diff", DLRM, DLRM), "unchanged"))
