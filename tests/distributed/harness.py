@@ -15,6 +15,7 @@ RANKS = BUILD / "tests" / "distributed" / "ranks"
 MPI_RANKS = RANKS.with_name("mpi_ranks")
 EXIT_SKIPPED = 77
 DEVICES = {"SIM_DEVICES": "4"}
+TORCHRUN_ENVIRONMENT = {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
 # Shared memory between the ranks, and loopback to mpirun.
 MPIRUN = shlex.split(
     "mpirun --oversubscribe --bind-to none --host localhost --mca plm isolated --mca pml ob1"
@@ -44,6 +45,13 @@ def mpirun(count, mode):
     if not MPI_RANKS.exists() or not shutil.which("mpirun"):
         raise unittest.SkipTest("Open MPI is not installed")
     return [*MPIRUN, "-n", str(count), MPI_RANKS, mode]
+
+
+def torchrun(python, mode):
+    """Two ranks, which meet on loopback."""
+    options = "--rdzv-backend c10d --rdzv-endpoint 127.0.0.1:0 --local-addr 127.0.0.1"
+    launcher = shlex.split(f"-m torch.distributed.run --nnodes 1 --nproc-per-node 2 {options}")
+    return [python, *launcher, SOURCES / "parallel.py", mode]
 
 
 @unittest.skipUnless(

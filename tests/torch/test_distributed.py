@@ -3,27 +3,14 @@
 import json
 from operator import itemgetter
 
-from tests.distributed.harness import SOURCES, TestCase, place, place_of
+from tests.distributed.harness import TORCHRUN_ENVIRONMENT, TestCase, place, place_of, torchrun
 from tests.support.paths import ON_GPU
 from tests.support.tracing import capture
 from tests.torch.test_pytorch import PYTHON, why_not
 
 SLOW_LINE = place_of("parallel.py", "the slow line")
 # A long log, so that what a busy machine adds to a step is small beside it.
-ENVIRONMENT = {"LOG_SECONDS": "0.3", "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
-
-
-def torchrun(mode):
-    meeting = [
-        "--rdzv-backend",
-        "c10d",
-        "--rdzv-endpoint",
-        "127.0.0.1:0",
-        "--local-addr",
-        "127.0.0.1",
-    ]
-    launcher = [PYTHON, "-m", "torch.distributed.run", "--nnodes", "1", *meeting]
-    return [*launcher, "--nproc-per-node", "2", SOURCES / "parallel.py", mode]
+ENVIRONMENT = {**TORCHRUN_ENVIRONMENT, "LOG_SECONDS": "0.3"}
 
 
 class Torchrun(TestCase):
@@ -35,10 +22,10 @@ class Torchrun(TestCase):
             self.skipTest("there are fewer than two GPUs")
 
     def run_mode(self, mode, **how):
-        return self.traced(torchrun(mode), ENVIRONMENT, **how)
+        return self.traced(torchrun(PYTHON, mode), ENVIRONMENT, **how)
 
     def test_collectives_give_the_right_values(self):
-        output = self.launch(torchrun("values"), ENVIRONMENT).stdout
+        output = self.launch(torchrun(PYTHON, "values"), ENVIRONMENT).stdout
         self.assertEqual(output.count("is right"), 2)
 
     def test_ddp_gains_what_was_predicted(self):
