@@ -238,16 +238,16 @@ static int64_t between(int64_t from, int64_t to, double share)
     return from + (int64_t)((double)(to - from) * share + 0.5);
 }
 
-/* A slow device or link has no site to replay. Where a site made a rank late, that has been. */
+/* A slow device or link has no site to replay, and a late rank's line may be only part of it. */
 static void predict_from_lateness(struct tc_diff *diff)
 {
     for (uint32_t i = 0; i < diff->late_changes.count; i++) {
         const struct tc_lateness *gone = diff->late_changes.at[i].before;
 
-        if (diff->late_changes.at[i].after || (gone->site && diff->predicts_host_time))
+        if (diff->late_changes.at[i].after)
             continue;
         int64_t gain_ns = compared_gain(diff, gone->gain.run_ns, gone->gain.step_ns);
-        if (gain_ns > diff->predicted_ns) {
+        if (gain_ns > diff->predicted_ns + tc_diff_notable_ns(diff)) {
             diff->predicted_ns = diff->predicted_low_ns = gain_ns;
             diff->predicts_lateness = true;
         }
