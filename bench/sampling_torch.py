@@ -1,8 +1,7 @@
-"""A launch-bound training loop for sampling.py.
+"""A launch-bound training loop for sampling_cost.py.
 
-Prints a step's nanoseconds, and when the timed steps began and ended.
-
-Usage: sampling_torch.py STEPS
+For each number on its input it runs that many steps, and prints a step's nanoseconds: by the wall
+clock, and on a core for all threads together.
 """
 
 import importlib
@@ -48,7 +47,9 @@ if __name__ == "__main__":
     network = torch.nn.Sequential(*layers).cuda()
     parts = network, torch.optim.SGD(network.parameters(), lr=0.01), torch.ones(8, 64).cuda()
     train(WARM_UP, *parts)
-    count, start = int(sys.argv[1]), time.monotonic_ns()
-    timed(count, *parts)
-    end = time.monotonic_ns()
-    print((end - start) / count, start, end)
+    print("ready", flush=True)
+    for line in sys.stdin:
+        count, start, used = int(line), time.monotonic_ns(), time.process_time_ns()
+        timed(count, *parts)
+        times = time.monotonic_ns() - start, time.process_time_ns() - used
+        print("took", *(total / count for total in times), flush=True)

@@ -5,6 +5,7 @@
 /* A look that comes this many periods after the last cannot stand for all the time between. */
 #define LATE 8
 #define STILL_THERE_NS (TC_MILLISECOND / 10) /* on a core: an interruption comes within this */
+#define LONG_RUN_NS (2 * TC_MILLISECOND)
 #define LONGEST_HELD_NS (TC_SECOND / 2)
 
 static struct tc_raw_stack stack;
@@ -41,8 +42,11 @@ static struct tc_evidence evidence_since_held(const struct tc_subject *subject,
                                    .bytes = work.bytes - before.bytes,
                                    .calls = work.calls - before.calls};
 
-    /* An interruption speaks for its own stack. A Python line is better told by all of its time. */
-    if (interruption && !subject->held.first.python.hash) {
+    /*
+     * An interruption speaks for its own stack. A Python line is better told by all of its time, and
+     * so is a long run: that kept the sampler waiting, perhaps for just as long as a system call.
+     */
+    if (interruption && !subject->held.first.python.hash && evidence.run_ns < LONG_RUN_NS) {
         *(interruption->was_in_kernel ? &evidence.kernel_ns : &evidence.program_ns) =
             evidence.run_ns;
     } else {

@@ -25,10 +25,10 @@ namespace
 long long length_ns;
 volatile unsigned sink;
 
-long long read_clock(clockid_t clock = CLOCK_MONOTONIC)
+long long read_clock()
 {
     timespec now{};
-    clock_gettime(clock, &now);
+    clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
@@ -36,11 +36,6 @@ void nap()
 {
     timespec length{length_ns / 1000000000, length_ns % 1000000000};
     sink = nanosleep(&length, nullptr); // nap
-}
-
-long long time_on_core()
-{
-    return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
 bool has_lasted(timespec &start, timespec now)
@@ -70,10 +65,10 @@ void sleeping()
 
 void reading()
 {
-    static std::vector<char> room(16 << 20);
+    static std::vector<char> room(2 << 20);
     static int file = fileno(tmpfile());
     static ssize_t size = write(file, room.data(), room.size());
-    for (long long until = time_on_core() + length_ns; time_on_core() < until;)
+    for (long long left_ns = length_ns; left_ns > 0; left_ns -= 200000)
         sink = pread(file, room.data(), size, 0); // reading
 }
 

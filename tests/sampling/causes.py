@@ -56,7 +56,7 @@ def sleeping():
 
 def reading():
     with tempfile.TemporaryFile() as file:
-        room = bytearray(16 << 20)
+        room = bytearray(2 << 20)
         file.write(room)
         while True:
             yield
