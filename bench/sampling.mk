@@ -1,2 +1,2 @@
-BENCH_BUILDS += $(SAMPLING_CAUSES) $(addprefix $(SAMPLING)/,confine site-packages/slow_to_load.so) \
+BENCH_BUILDS += $(PROGRAMS)/scenarios $(SAMPLING_CAUSES) $(addprefix $(SAMPLING)/,confine site-packages/slow_to_load.so) \
 	$(addprefix $(STACKS)/,dump_stacks site-packages/device.so)

@@ -1,6 +1,6 @@
 """Do host samples give each known cause its line, its time and its gain?
 
-The last table needs a Python with a CUDA build of PyTorch: TORCH_PYTHON, or the one that
+PyTorch's causes need a Python with a CUDA build of PyTorch: TORCH_PYTHON, or the one that
 `make sim-torch` installs.
 """
 
@@ -15,6 +15,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from tests.known_answer import test_host_sites
+from tests.known_answer.harness import MS, PROGRAMS, steady_ns
 from tests.sampling import harness
 from tests.support.paths import LIBRARY, ON_GPU, ROOT, SIMULATOR
 
@@ -25,10 +27,10 @@ TORCH_PYTHON = os.environ.get("TORCH_PYTHON") or str(ROOT / ".deps" / "torch" / 
 SKIPPED = 77
 
 Command = Sequence[object]
-Site = dict[str, Any]
+Report = dict[str, Any]
 
 
-def trace(command: Command) -> tuple[list[harness.Phase], list[Site]]:
+def trace(command: Command) -> tuple[str, Report]:
     with tempfile.TemporaryDirectory(prefix="tracecp-sampling-") as folder:
         done = subprocess.run(
             [str(word) for word in [*LAUNCHER, *command]],
@@ -39,26 +41,40 @@ def trace(command: Command) -> tuple[list[harness.Phase], list[Site]]:
             check=False,
         )
         if done.returncode == SKIPPED:
-            return [], []
+            return "[]", {}
         if done.returncode:
             sys.exit(f"{command} failed:\n{done.stderr}")
         (path,) = Path(folder).glob("*/report.json")
-        return harness.phases_in(done.stdout), json.loads(path.read_text())["host_sites"]
+        return done.stdout, json.loads(path.read_text())
 
 
 def row(command: Command, source: str, cause: str, activity: str, steps: int) -> str:
-    """The cause takes turns with another, in phases of about 10 ms."""
+    """The cause takes turns with another, in phases of about 10 ms with no CUDA call between."""
     other = "computing" if cause == "sleeping" else "sleeping"
-    phases, sites = trace([*command, steps, 10, cause, other])
+    output, report = trace([*command, steps, 10, cause, other])
+    phases = harness.phases_in(output)
     if not phases:
         return f"| {cause} | | cannot run here | | |"
     whole = phases[-1].end_ns - phases[0].start_ns
     measured = harness.time_of(phases, cause, activity)
-    found = harness.sites_at(sites, source, cause, activity)
+    found = harness.sites_at(report["host_sites"], source, cause, activity)
     if not found:
         return f"| {cause} | {measured / whole:.1%} | NOT AT ITS LINE | | |"
     time, gain = ((found[0][field] - measured) / whole for field in ("total_ns", "gain_ns"))
     return f"| {cause} | {measured / whole:.1%} | {activity} | {time:+.1%} | {gain:+.1%} |"
+
+
+def print_hidden_time() -> None:
+    _, report = trace([PROGRAMS / "scenarios", "host_sites"])
+    print("\n| A sleep beside a kernel | ms | Gain, ms | Error in time | Error in gain |")
+    print("|---|---:|---:|---:|---:|")
+    for marker, answers in test_host_sites.SLEEPS.items():
+        (site,) = test_host_sites.sites_at(report, marker, "sleeping")
+        errors = (
+            f"{(site[field] - answer * test_host_sites.STEPS * MS) / steady_ns(report):+.1%}"
+            for field, answer in zip(("total_ns", "gain_ns"), answers, strict=True)
+        )
+        print(f"| {marker} | {answers[0]} | {answers[1]} | {' | '.join(errors)} |")
 
 
 def main() -> None:
@@ -84,6 +100,7 @@ def main() -> None:
         for cause, (activity, _) in causes.items():
             if cause in (options.causes or causes):
                 print(row(program, source, cause, activity, options.phases), flush=True)
+    print_hidden_time()
 
 
 if __name__ == "__main__":

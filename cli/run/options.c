@@ -81,7 +81,7 @@ static const struct setting {
      check_seconds},
     {0, "max-size", "SIZE", "TRACECP_MAX_SIZE", "limit each recording, as in 500M (default: 2G)",
      check_size},
-    {0, "sample-hz", "N", "TRACECP_SAMPLE_HZ", "host samples a second; 0 is off (default: 1000)",
+    {0, "sample-hz", "N", "TRACECP_SAMPLE_HZ", "host samples a second; 0 is off (default: up to 1000)",
      check_rate},
     {0, "graphs", "whole", "TRACECP_GRAPHS", "trace each CUDA graph whole, which costs less",
      check_graphs},

@@ -15,11 +15,15 @@
 #include "preload/stack/forks.h"
 #include "preload/stack/seccomp.h"
 #include "preload/system/hash.h"
+#include "preload/system/settings.h"
 
 #define STACK_SIZE (1 << 20)
 #define LONGEST_WAIT_NS (TC_SECOND / 2)
-/* A round of looks that takes longer than this is followed by a longer pause, in proportion. */
-#define USUAL_ROUND_NS 100000
+#define TURN_NS 100000
+/* The time that must pass for each that the sampler spends on a core. */
+#define TIME_PER_COST_IF_CHOSEN 2
+#define TIME_PER_COST 80
+#define FIRST_COST_NS (100 * TC_MILLISECOND) /* is not held to that, so that a short run is seen well */
 
 enum state {
     OFF,
@@ -68,7 +72,7 @@ static void ask_to_wake_on_time(void)
         int32_t nice;
         uint32_t priority;
         uint64_t turn_ns, deadline_ns, period_ns;
-    } schedule = {sizeof schedule, .nice = getpriority(PRIO_PROCESS, 0), .turn_ns = USUAL_ROUND_NS};
+    } schedule = {sizeof schedule, .nice = getpriority(PRIO_PROCESS, 0), .turn_ns = TURN_NS};
 
     prctl(PR_SET_TIMERSLACK, 1L);
     if (sched_getscheduler(0) == SCHED_OTHER && tc_is_safe_to_call(SYS_sched_setattr))
@@ -87,6 +91,14 @@ static bool pause_after(int64_t start_ns, int64_t period_ns)
     return TC_LOAD(state) == ON;
 }
 
+static int64_t period_after(int64_t mean_round_ns, int64_t used_ns)
+{
+    bool is_thrifty = !tc_settings()->is_sample_hz_chosen && used_ns > FIRST_COST_NS;
+    int64_t least_ns = mean_round_ns * (is_thrifty ? TIME_PER_COST : TIME_PER_COST_IF_CHOSEN);
+
+    return TC_MIN(TC_MAX(asked_ns, least_ns), TC_SECOND);
+}
+
 static void sample(void)
 {
     int64_t start_ns;
@@ -103,8 +115,7 @@ static void sample(void)
         round.sampler_ns = tc_read_clock(CLOCK_THREAD_CPUTIME_ID) - used_ns;
         used_ns += round.sampler_ns;
         mean_round_ns += (round.sampler_ns - mean_round_ns) / 64;
-        round.period_ns =
-            TC_MIN(asked_ns * TC_MAX(mean_round_ns, USUAL_ROUND_NS) / USUAL_ROUND_NS, TC_SECOND);
+        round.period_ns = period_after(mean_round_ns, used_ns);
     } while (pause_after(start_ns, round.period_ns));
     tc_explain_sampling_limits(&round, true);
 }

@@ -119,6 +119,7 @@ static void read_settings(void)
     settings.duration_ns = read_seconds("TRACECP_DURATION");
     settings.max_size = read_size("TRACECP_MAX_SIZE");
     settings.sample_hz = read_rate("TRACECP_SAMPLE_HZ");
+    settings.is_sample_hz_chosen = variable("TRACECP_SAMPLE_HZ") != NULL;
 
     const char *quiet = variable("TRACECP_QUIET");
     settings.quiet = quiet && strcmp(quiet, "0") != 0;

@@ -24,6 +24,7 @@ struct tc_settings {
     bool drops_oldest;             /* and so never stops for lack of room */
     uint64_t max_size;
     uint32_t sample_hz; /* 0 for no samples */
+    bool is_sample_hz_chosen;
     int64_t loaded_ns;
     char fault[256]; /* why a variable cannot be used; empty if all can */
 };

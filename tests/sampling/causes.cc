@@ -205,8 +205,8 @@ int main(int argc, char **argv)
     length_ns = static_cast<long long>(std::stod(argv[2]) * 1e6);
     cudaMalloc(&memory, 1);
     for (int step = std::stoi(argv[1]); step > 0; step--) {
+        use_device(memory);
         for (int i = 3; i < argc; i++) {
-            use_device(memory);
             long long waited_ns = time_waited_for_core(), start_ns = read_clock();
             causes.at(argv[i])();
             printf("%s[\"%s\", %lld, %lld, %lld]", separator, argv[i], start_ns, read_clock(),

@@ -164,9 +164,9 @@ def main(known):
         next(cause)
     times = []
     for _ in range(STEPS):
+        device.submit()
+        device.synchronize()
         for name, cause in causes.items():
-            device.submit()
-            device.synchronize()
             start, waited_before = clocks()
             next(cause)
             end, waited = clocks()

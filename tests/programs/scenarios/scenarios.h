@@ -8,6 +8,7 @@
     X(two_uploads)      \
     X(copy_then_sync)   \
     X(busy_host)        \
+    X(host_sites)       \
     X(busy_device)      \
     X(short_queue)      \
     X(full_queue)       \
