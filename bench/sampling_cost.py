@@ -29,8 +29,8 @@ FUNCTIONS = ("prepare", "forward", "backward", "update")
 STEPS_A_TURN = 40
 SEALED = {**TRACED, "TRACECP_ANALYZE": "0"}
 PY_SPY = shutil.which("py-spy", path=f"{Path(TORCH_PYTHON).parent}:{os.environ['PATH']}")
-RECORD = [PY_SPY, "record", "--idle", "--format", "raw", "-o", "py-spy.txt"]
-FAST_PY_SPY = [*RECORD, "--nonblocking", "--rate", 1000, "--"]
+RECORD: list[object] = [PY_SPY, "record", "--idle", "--format", "raw", "-o", "py-spy.txt"]
+FAST_PY_SPY: list[object] = [*RECORD, "--nonblocking", "--rate", 1000, "--"]
 
 Case = tuple[Command, dict[str, str]]
 Turns = dict[str, list[list[float]]]

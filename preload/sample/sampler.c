@@ -23,7 +23,8 @@
 /* The time that must pass for each that the sampler spends on a core. */
 #define TIME_PER_COST_IF_CHOSEN 2
 #define TIME_PER_COST 80
-#define FIRST_COST_NS (100 * TC_MILLISECOND) /* is not held to that, so that a short run is seen well */
+#define FIRST_COST_NS \
+    (100 * TC_MILLISECOND) /* is not held to that, so that a short run is seen well */
 
 enum state {
     OFF,

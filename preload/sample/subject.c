@@ -43,8 +43,9 @@ static struct tc_evidence evidence_since_held(const struct tc_subject *subject,
                                    .calls = work.calls - before.calls};
 
     /*
-     * An interruption speaks for its own stack. A Python line is better told by all of its time, and
-     * so is a long run: that kept the sampler waiting, perhaps for just as long as a system call.
+     * An interruption speaks for its own stack. A Python line is better told by all of its time,
+     * and so is a long run: that kept the sampler waiting, perhaps for just as long as a system
+     * call.
      */
     if (interruption && !subject->held.first.python.hash && evidence.run_ns < LONG_RUN_NS) {
         *(interruption->was_in_kernel ? &evidence.kernel_ns : &evidence.program_ns) =
