@@ -123,7 +123,8 @@ static void mark_launches(struct tc_builder *builder, mark_list *marks)
         const struct tc_call *call = &trace->calls.at[i];
         uint32_t is_lacking = tc_map_get(&lacks, call->correlation);
 
-        if (is_lacking != TC_NONE)
+        /* In a hang, the kernel has not ended and so has no record. */
+        if (is_lacking != TC_NONE || call->role == TC_ROLE_LAUNCH)
             TC_BUILDER_PUSH(builder, *marks,
                             (struct mark){call->start_ns, call->thread, TC_NONE,
                                           is_lacking ? call->correlation : 0});

@@ -1,6 +1,5 @@
 /* Runs the stages that make one answer of the processes' reports. */
 #include <inttypes.h>
-
 #include <stdlib.h>
 
 #include "analyzer/job/joining.h"
@@ -57,6 +56,7 @@ static bool try_to_conclude(struct tc_job *job, struct tc_pool *scratch)
         return false;
     job->pool->on_failure = scratch->on_failure = &on_failure;
     tc_merge_sites(job, scratch);
+    tc_rank_split_members(job, scratch);
     tc_find_hang(job, scratch);
     tc_join_ranks(job, scratch);
     tc_order_sites(job);

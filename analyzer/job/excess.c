@@ -183,7 +183,7 @@ static bool is_occasional(const struct tc_comparison *comparison, const struct t
 
     return item->model->site && steps->have_own_verdict &&
            item->step_count * 100 <
-               (int64_t)comparison->process_count * tc_steady_count(steps) * TC_ALWAYS_PERCENT;
+               (int64_t)comparison->joining->joined->ranks.count * tc_steady_count(steps) * TC_ALWAYS_PERCENT;
 }
 
 /* What a rank spends on it while the path is on another. A pipeline's path visits every stage. */
@@ -191,10 +191,9 @@ static int64_t off_path_ns(const struct tc_comparison *comparison, uint32_t inde
 {
     const struct tc_job_item *item = &comparison->joining->items.at[index];
 
-    if (comparison->process_count < 2 ||
-        (comparison->joining->may_be_pipeline && !is_occasional(comparison, item)))
+    if (comparison->joining->may_be_pipeline && !is_occasional(comparison, item))
         return comparison->usual_ns[index];
-    return TC_MAX(item->total_ns - item->judged_on_path_ns, 0) / (comparison->process_count - 1);
+    return TC_MAX(item->total_ns - item->judged_on_path_ns, 0) / (comparison->joining->joined->ranks.count - 1);
 }
 
 struct tc_excess tc_excess_of_path(const struct tc_comparison *comparison)
@@ -213,7 +212,7 @@ struct tc_excess tc_excess_of_path(const struct tc_comparison *comparison)
                  on_path);
     }
     for (int side = 0; side < TC_SIDE_COUNT; side++)
-        device[side] = tally.on_path_ns[side] - comparison->usual.ns[side];
+        device[side] = tally.on_path_ns[side] - comparison->usual.ns[side] / joining->joined->ranks.count * comparison->process_count;
     return conclude(&tally, device);
 }
 

@@ -1,6 +1,7 @@
 /* What each site gives the job when it is fixed on every rank, and the one list of them all. */
 #include <string.h>
 
+#include "analyzer/findings/host_findings.h"
 #include "analyzer/job/joining.h"
 #include "common/sort.h"
 
@@ -148,6 +149,10 @@ static void value_host_sites(const struct tc_joining *joining, size_t affordable
         if (i >= affordable || !has_edit(joining->graph, site->site))
             continue;
         merged->job_gain = gain_of(joining->joined, &site->site, 1, joining->scratch);
+        struct tc_host_site in_job = *site;
+
+        in_job.gain_ns = merged->job_gain.run_ns;
+        merged->advice = tc_advise_host_site(merged->report, &in_job);
         merged->worth_fixing =
             site->has_name && (joining->joined->report->steps.have_own_verdict
                                    ? tc_pays_in_steps(joining->joined, merged->job_gain)

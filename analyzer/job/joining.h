@@ -95,6 +95,7 @@ void tc_order_kinds(struct tc_joining *joining);
 
 /* The stages of tc_job_conclude(). */
 void tc_merge_sites(struct tc_job *job, struct tc_pool *scratch);
+void tc_rank_split_members(const struct tc_job *job, struct tc_pool *scratch);
 void tc_find_hang(struct tc_job *job, struct tc_pool *scratch);
 void tc_join_ranks(struct tc_job *job, struct tc_pool *scratch);
 void tc_order_sites(struct tc_job *job);

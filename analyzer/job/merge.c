@@ -113,7 +113,7 @@ static struct tc_merged_host_site merge_host_site(const struct member *members, 
                                          spread_of(members, count, host_gain, values),
                                          TC_UNKNOWN,
                                          TC_NO_JOB_GAIN,
-                                         false};
+                                         .advice = members[count - 1].host_site->advice};
 
     for (size_t i = 0; i < count; i++)
         merged.worth_fixing |= members[i].host_site->worth_fixing;

@@ -63,6 +63,9 @@ size_t tc_job_leader(const struct tc_job *job)
 {
     size_t leader = 0;
 
+    for (uint32_t i = 0; job->hang && i < job->hang->rank_count; i++)
+        if (!job->hang->ranks[i].has_arrived)
+            return job->hang->ranks[i].process;
     for (size_t i = 0; i < job->count; i++) {
         const struct tc_report *report = job->reports[i], *longest = job->reports[leader];
         int by_verdict = (report->verdict.bound != TC_BOUND_UNKNOWN) -

@@ -21,7 +21,7 @@ static const struct tc_sample *last_sample(const struct tc_trace *trace,
         const struct tc_sample *sample = &trace->samples.at[i];
 
         if (sample->thread == after->thread && sample->stack != TC_NONE)
-            return sample->end_ns > after->end_ns ? sample : NULL;
+            return sample->end_ns >= after->end_ns ? sample : NULL;
     }
     return NULL;
 }
@@ -67,12 +67,16 @@ void tc_note_whereabouts(const struct tc_reduction *reduction)
     struct tc_place *place = &summary->last_place;
 
     *place = users_place(reduction, sample ? sample->stack : span ? TC_NONE : call->stack);
-    const char *at = tc_is_place(place) ? tc_pool_format(reduction->scratch, " at %s",
-                                                         tc_brief_place(place, NAME_WIDTH).text)
-                                        : "";
-    if (sample)
+    const char *at = tc_is_place(place)
+                         ? tc_pool_format(reduction->scratch, " %s %s", place->line ? "at" : "in",
+                                          tc_brief_place(place, NAME_WIDTH).text)
+                         : "";
+    if (sample && *at)
+        summary->last_doing = tc_pool_format(&summary->pool, "%s (%s)", at + 1,
+                                             tc_activity_label(sample->activity));
+    else if (sample)
         summary->last_doing =
-            tc_pool_format(&summary->pool, "%s%s", tc_activity_label(sample->activity), at);
+            tc_pool_format(&summary->pool, "on the host (%s)", tc_activity_label(sample->activity));
     else
         summary->last_doing = tc_pool_format(
             &summary->pool, "%s %s%s", is_in_call || span ? "in" : "in host code after",

@@ -134,7 +134,7 @@ static void print_host_site(struct tc_page page, const struct tc_job *job, const
     tc_print_host_site(page, lead, merged->site);
     print_gain(page, job->joined, condition, merged->job_gain);
     if (advises)
-        tc_paragraph(page, TC_PLAIN, "   ", "%s", merged->site->advice);
+        tc_paragraph(page, TC_PLAIN, "   ", "%s", merged->advice);
 }
 
 size_t tc_print_job_fixes(struct tc_page page, const struct tc_job *job, size_t most, bool in_full,

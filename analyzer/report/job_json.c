@@ -84,9 +84,11 @@ static void write_host_sites(struct tc_json *json, const struct tc_job *job)
     tc_json_open_array(json, "host_sites");
     for (uint32_t i = 0; i < job->host_sites.count; i++) {
         const struct tc_merged_host_site *merged = &job->host_sites.at[i];
+        struct tc_host_site site = *merged->site;
 
+        site.advice = merged->advice;
         tc_json_open_object(json, NULL);
-        tc_json_host_site_fields(json, merged->site);
+        tc_json_host_site_fields(json, &site);
         tc_json_integer(json, "process_count", merged->process_count);
         tc_json_integer(json, "total_ns", merged->total_ns.median);
         tc_json_integer(json, "gain_ns", merged->gain_ns.median);

@@ -57,10 +57,19 @@ static void print_title(struct tc_page page, const struct tc_job *job)
     else
         tc_line(page, TC_BOLD, "tracecp: %s, up to %s (%s)", count_processes(job).text,
                 tc_duration(longest).text, evidence.text);
-    if (job->hang)
-        tc_paragraph(page, TC_RED, "! ", "%s", job->hang->text);
-    else if (incomplete)
+    if (incomplete && !job->hang)
         tc_line(page, TC_YELLOW, "! The recordings of %zu of them are INCOMPLETE.", incomplete);
+}
+
+static void print_hang(struct tc_page page, const struct tc_hang *hang)
+{
+    const struct tc_hung_rank *rank = hang->ranks, *end = rank + hang->rank_count;
+
+    tc_paragraph(page, TC_RED, "! ", "%s", hang->text);
+    while (rank < end && rank->has_arrived)
+        rank++;
+    if (rank < end)
+        tc_print_source(page, 2, TC_CYAN, rank->place.source);
 }
 
 static void print_overview(struct tc_page page, const struct tc_job *job)
@@ -68,6 +77,10 @@ static void print_overview(struct tc_page page, const struct tc_job *job)
     const struct tc_report *leader = job->reports[tc_job_leader(job)];
 
     print_title(page, job);
+    if (job->hang) {
+        print_hang(page, job->hang);
+        return;
+    }
     if (job->joined && job->catalog.run_count > 1)
         tc_line(page, TC_PLAIN, "The job's path and gains are those of the newest run.");
     if (tc_job_has_gains(job)) {
@@ -250,10 +263,11 @@ void tc_job_write_summary(const struct tc_job *job, FILE *out, struct tc_text_st
         return;
     }
     print_overview(page, job);
-    tc_end_line(page);
-    if (!job->hang)
+    if (!job->hang) {
+        tc_end_line(page);
         print_fixes(page, job, SITES_IN_SUMMARY, false);
-    print_vital_notices(page, job, false);
+        print_vital_notices(page, job, false);
+    }
     if (style.full_report)
         tc_line(page, TC_PLAIN, "Full report: %s", style.full_report);
 }
@@ -266,8 +280,10 @@ void tc_job_write_text(const struct tc_job *job, FILE *out, struct tc_text_style
     if (tc_job_has_own_report(job)) {
         print_overview(page, job);
         print_vital_notices(page, job, true);
-        tc_heading(page, "What to fix");
-        print_fixes(page, job, SITES_IN_REPORT, true);
+        if (!job->hang) {
+            tc_heading(page, "What to fix");
+            print_fixes(page, job, SITES_IN_REPORT, true);
+        }
         if (job->joined)
             tc_print_joined_tables(page, job->joined);
         print_processes(page, job);

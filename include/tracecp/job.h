@@ -30,6 +30,7 @@ struct tc_merged_host_site {
     struct tc_spread total_ns, gain_ns;
     int64_t job_on_path_ns;
     struct tc_job_gain job_gain; /* if it took no time on any rank */
+    const char *advice;          /* the job may gain where no process alone does */
     bool worth_fixing;
 };
 
