@@ -32,6 +32,13 @@ struct queue {
     uint32_t joint, launches;
 };
 
+/* In a replay a host may be far ahead of its streams, so each crosses a cut on its own. */
+struct track {
+    uint32_t resource;
+    uint32_t first_joint; /* stands for its nodes in the margin before */
+    uint32_t last_node;   /* before the margin after; 0 for none */
+};
+
 struct reducer {
     const struct tc_reduction *reduction;
     struct tc_rank_summary *summary;
@@ -47,6 +54,7 @@ struct reducer {
 
     struct tc_rank_mark *last_ops; /* by stream, since the last step began; joint 0 for none */
     uint8_t *closes_step;          /* by node */
+    struct track *tracks; /* the streams, and then the threads */
     uint32_t marks_passed;
     double edge[MOST_LANES];
 };
@@ -349,6 +357,56 @@ static void note_steps(struct reducer *reducer, uint32_t node, struct form *form
     }
 }
 
+/* NULL for a node that is on none. */
+static struct track *track_of(const struct reducer *reducer, uint32_t node)
+{
+    const struct tc_trace *trace = reducer->graph->trace;
+    enum tc_node_kind kind = tc_node_kind(reducer->graph, node);
+    uint32_t subject = tc_node_subject(reducer->graph, node);
+
+    if (tc_node_is_of_op(kind))
+        return &reducer->tracks[trace->ops.at[subject].stream];
+    return tc_node_is_of_call(kind)
+               ? &reducer->tracks[trace->streams.count + trace->calls.at[subject].thread]
+               : NULL;
+}
+
+static void lay_tracks(struct reducer *reducer)
+{
+    const struct tc_graph *graph = reducer->graph;
+    const struct tc_prepared *prepared = graph->prepared;
+    struct tc_rank_summary *summary = reducer->summary;
+    uint32_t streams = graph->trace->streams.count, count = streams + graph->trace->threads.count;
+
+    reducer->tracks = TC_NEW(reducer->reduction->scratch, struct track, count);
+    for (uint32_t i = 0; i < count; i++) {
+        struct track *track = &reducer->tracks[i];
+
+        track->resource =
+            tc_resource_named(reducer->reduction, i < streams ? prepared->stream_labels[i]
+                                                              : prepared->thread_labels[i - streams]);
+        while (summary->cut_joints.count <= track->resource)
+            TC_APPEND(&summary->pool, summary->cut_joints, reducer->first_joint);
+        track->first_joint = summary->cut_joints.at[track->resource];
+    }
+    for (uint32_t node = 1; node < graph->nodes.count; node++)
+        if (track_of(reducer, node) && tc_owns(prepared, tc_node_time(graph, node)))
+            track_of(reducer, node)->last_node = node;
+}
+
+static void reduce_in_part(struct reducer *reducer, uint32_t node, struct form *form)
+{
+    const struct track *track = track_of(reducer, node);
+
+    if (tc_node_time(reducer->graph, node) >= reducer->graph->prepared->own.start_ns ||
+        tc_node_kind(reducer->graph, node) == TC_NODE_JOIN)
+        reduce_node(reducer, node, form);
+    else
+        set_to_joint(form, track ? track->first_joint : reducer->first_joint);
+    if (track && track->last_node == node)
+        reducer->summary->cut_joints.at[track->resource] = make_joint(reducer, form);
+}
+
 void tc_reduce_to_skeleton(const struct tc_reduction *reduction)
 {
     const struct tc_graph *graph = reduction->graph;
@@ -366,6 +424,8 @@ void tc_reduce_to_skeleton(const struct tc_reduction *reduction)
 
     choose_edits(&reducer);
     find_last_ops_of_steps(&reducer);
+    if (graph->prepared->is_part)
+        lay_tracks(&reducer);
     if (summary->joints.count == 0)
         add_joint(&reducer, NULL, 0, TC_NONE);
     set_to_joint(&reducer.forms[graph->slots[0]], reducer.first_joint);
@@ -373,8 +433,8 @@ void tc_reduce_to_skeleton(const struct tc_reduction *reduction)
         struct form *form = &reducer.forms[graph->slots[node]];
         uint32_t op = tc_collective_at(reduction, node, TC_NODE_OP_START);
 
-        if (tc_node_time(graph, node) < graph->prepared->own.start_ns)
-            set_to_joint(form, reducer.first_joint);
+        if (graph->prepared->is_part)
+            reduce_in_part(&reducer, node, form);
         else
             reduce_node(&reducer, node, form);
         if (op != TC_NONE)

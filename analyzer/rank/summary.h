@@ -111,6 +111,7 @@ struct tc_rank_summary {
     struct tc_interner *sites; /* numbers the edits from TC_EDIT_FIRST_SITE */
     TC_ARRAY(struct tc_rank_mark) marks;
     uint32_t end_joint, end_stretch;
+    TC_ARRAY(uint32_t) cut_joints; /* by resource: where it had got to when the last part ended */
 
     TC_ARRAY(struct tc_rank_stretch) stretches;
     TC_ARRAY(struct tc_piece) pieces;

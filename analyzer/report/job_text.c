@@ -175,7 +175,8 @@ static void print_fixes(struct tc_page page, const struct tc_job *job, size_t mo
                                   ? tc_print_job_fixes(page, job, most, in_full, &waits)
                                   : print_own_gains(page, job, most, in_full, &waits);
     bool has_stall = leader->stalls.count > 0 && leader->stalls.at[0].worth_fixing;
-    bool has_region = leader->graph_region.worth_fixing && (shown < most || in_full);
+    bool has_region = leader->graph_region.worth_fixing &&
+                      (in_full || shown < (tc_job_has_gains(job) ? 1 : most));
     bool has_accepted = false;
 
     if (tc_job_has_gains(job) && (has_stall || has_region))
@@ -262,10 +263,13 @@ void tc_job_write_summary(const struct tc_job *job, FILE *out, struct tc_text_st
         tc_report_write_summary(job->reports[0], out, style);
         return;
     }
+    /* They take the lines of one entry. */
+    bool has_steps = tc_job_has_gains(job) && job->joined->report->steps.have_own_verdict;
+
     print_overview(page, job);
     if (!job->hang) {
         tc_end_line(page);
-        print_fixes(page, job, SITES_IN_SUMMARY, false);
+        print_fixes(page, job, SITES_IN_SUMMARY - has_steps, false);
         print_vital_notices(page, job, false);
     }
     if (style.full_report)
