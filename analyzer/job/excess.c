@@ -182,8 +182,8 @@ static bool is_occasional(const struct tc_comparison *comparison, const struct t
     const struct tc_steps *steps = &comparison->joining->joined->report->steps;
 
     return item->model->site && steps->have_own_verdict &&
-           item->step_count * 100 <
-               (int64_t)comparison->joining->joined->ranks.count * tc_steady_count(steps) * TC_ALWAYS_PERCENT;
+           item->step_count * 100 < (int64_t)comparison->joining->joined->ranks.count *
+                                        tc_steady_count(steps) * TC_ALWAYS_PERCENT;
 }
 
 /* What a rank spends on it while the path is on another. A pipeline's path visits every stage. */
@@ -193,7 +193,8 @@ static int64_t off_path_ns(const struct tc_comparison *comparison, uint32_t inde
 
     if (comparison->joining->may_be_pipeline && !is_occasional(comparison, item))
         return comparison->usual_ns[index];
-    return TC_MAX(item->total_ns - item->judged_on_path_ns, 0) / (comparison->joining->joined->ranks.count - 1);
+    return TC_MAX(item->total_ns - item->judged_on_path_ns, 0) /
+           (comparison->joining->joined->ranks.count - 1);
 }
 
 struct tc_excess tc_excess_of_path(const struct tc_comparison *comparison)
@@ -212,7 +213,9 @@ struct tc_excess tc_excess_of_path(const struct tc_comparison *comparison)
                  on_path);
     }
     for (int side = 0; side < TC_SIDE_COUNT; side++)
-        device[side] = tally.on_path_ns[side] - comparison->usual.ns[side] / joining->joined->ranks.count * comparison->process_count;
+        device[side] = tally.on_path_ns[side] - comparison->usual.ns[side] /
+                                                    joining->joined->ranks.count *
+                                                    comparison->process_count;
     return conclude(&tally, device);
 }
 

@@ -31,7 +31,8 @@ void tc_sort_samples(const struct tc_draft *draft, struct tc_interval window)
             TC_MAX(sample.start_ns, follows ? samples[kept - 1].end_ns : window.start_ns);
         sample.end_ns = TC_MIN(sample.end_ns, window.end_ns);
         /* Where a thread was last seen tells what a hung job waits for. */
-        if (!trace->complete && (i + 1 == trace->samples.count || samples[i + 1].thread != sample.thread))
+        if (!trace->complete &&
+            (i + 1 == trace->samples.count || samples[i + 1].thread != sample.thread))
             sample.start_ns = TC_MIN(sample.start_ns, window.end_ns);
         if (sample.start_ns <= sample.end_ns)
             samples[kept++] = sample;

@@ -54,7 +54,7 @@ struct reducer {
 
     struct tc_rank_mark *last_ops; /* by stream, since the last step began; joint 0 for none */
     uint8_t *closes_step;          /* by node */
-    struct track *tracks; /* the streams, and then the threads */
+    struct track *tracks;          /* the streams, and then the threads */
     uint32_t marks_passed;
     double edge[MOST_LANES];
 };
@@ -382,9 +382,9 @@ static void lay_tracks(struct reducer *reducer)
     for (uint32_t i = 0; i < count; i++) {
         struct track *track = &reducer->tracks[i];
 
-        track->resource =
-            tc_resource_named(reducer->reduction, i < streams ? prepared->stream_labels[i]
-                                                              : prepared->thread_labels[i - streams]);
+        track->resource = tc_resource_named(reducer->reduction,
+                                            i < streams ? prepared->stream_labels[i]
+                                                        : prepared->thread_labels[i - streams]);
         while (summary->cut_joints.count <= track->resource)
             TC_APPEND(&summary->pool, summary->cut_joints, reducer->first_joint);
         track->first_joint = summary->cut_joints.at[track->resource];

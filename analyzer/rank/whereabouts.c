@@ -72,8 +72,8 @@ void tc_note_whereabouts(const struct tc_reduction *reduction)
                                           tc_brief_place(place, NAME_WIDTH).text)
                          : "";
     if (sample && *at)
-        summary->last_doing = tc_pool_format(&summary->pool, "%s (%s)", at + 1,
-                                             tc_activity_label(sample->activity));
+        summary->last_doing =
+            tc_pool_format(&summary->pool, "%s (%s)", at + 1, tc_activity_label(sample->activity));
     else if (sample)
         summary->last_doing =
             tc_pool_format(&summary->pool, "on the host (%s)", tc_activity_label(sample->activity));
