@@ -22,7 +22,8 @@ LOADER = BUILD / "tests" / "importers" / "dump_trace"
 
 TIMED = ["train-nccl-item", "train-full-queue-ns", "owlv2-large-stacks"]
 COMPARED = ["train-full-queue-ns", "alexnet-sync-records"]
-LEAST_SPEEDUP = 25
+JOB = "dlrm-8-ranks"
+LEAST_SPEEDUP, LEAST_JOB_SPEEDUP = 25, 50
 LARGEST_MEMORY_SHARE = 0.25
 
 # Our categories, and HTA's for the same time.
@@ -44,7 +45,7 @@ class Measured:
 
 
 def recording(name: str) -> Path:
-    return RECORDINGS / f"{name}.json.gz"
+    return RECORDINGS / (name if name == JOB else f"{name}.json.gz")
 
 
 def measure(*command: str | Path) -> Measured:
@@ -138,13 +139,28 @@ def print_paths(name: str, report: Any, hta_path: dict[str, float]) -> None:
         print(f"| {title} | {us / 1e6:.1f} | {them / 1e6:.1f} | {(us - them) / window:+.1%} |")
 
 
+def compare_stragglers(runs: int) -> bool:
+    them = median_of([run_hta(JOB) for _ in range(runs)])
+    us = median_of([run_tracecp(JOB) for _ in range(3 * runs)])
+    job, speedup = us.answer["job"], them.seconds / us.seconds
+    print(f"\nThe stragglers of `{JOB}`. Limit: {LEAST_JOB_SPEEDUP} times faster.\n")
+    print("| HTA, s | tracecp, ms | Times faster | In limits |\n|--:|--:|--:|---|")
+    print(
+        f"| {them.seconds:.2f} | {us.seconds * 1000:.0f} | {speedup:.0f} "
+        f"| {'yes' if speedup >= LEAST_JOB_SPEEDUP else 'NO'} |\n"
+    )
+    print(f"HTA's candidates: {them.answer['ranks']}.")
+    print("tracecp:", *(late["text"] for late in job["lateness"]))
+    return bool(speedup >= LEAST_JOB_SPEEDUP)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3, help="runs of HTA; tracecp gets 3 for each")
     runs = parser.parse_args().runs
     if runs < 1:
         parser.error("--runs must be at least 1")
-    if not all(recording(name).exists() for name in TIMED + COMPARED):
+    if not all(recording(name).exists() for name in [*TIMED, *COMPARED, JOB]):
         print(f"Skipped: the real recordings are not in {RECORDINGS} (TRACECP_TEST_RECORDINGS).")
         return 0
     install_hta()
@@ -164,6 +180,7 @@ def main() -> int:
     for name in COMPARED:
         hta_path = run_hta(name, "--with-last-step").answer["path_ns"]
         print_paths(name, run_tracecp(name).answer, hta_path)
+    within_limits &= compare_stragglers(runs)
     return 0 if within_limits else 1
 
 

@@ -1,4 +1,4 @@
-"""Prints as JSON Holistic Trace Analysis's critical path of a trace. hta.py runs this."""
+"""Prints as JSON Holistic Trace Analysis's path of a trace, or its stragglers in a folder."""
 
 import importlib
 import json
@@ -27,5 +27,16 @@ def analyze(path: Path, with_last_step: bool) -> dict[str, object]:
     }
 
 
+def find_stragglers(folder: Path) -> dict[str, object]:
+    library = importlib.import_module("hta.trace_analysis")
+    start, cpu_start = time.perf_counter(), time.process_time()
+    analysis = library.TraceAnalysis(trace_dir=str(folder), include_last_profiler_step=True)
+    ranks = analysis.get_potential_stragglers()
+    seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start
+    return {"seconds": seconds, "cpu_seconds": cpu_seconds, "ranks": [int(r) for r in ranks]}
+
+
 if __name__ == "__main__":
-    print(json.dumps(analyze(Path(sys.argv[1]), "--with-last-step" in sys.argv)))
+    given = Path(sys.argv[1])
+    with_last = "--with-last-step" in sys.argv
+    print(json.dumps(find_stragglers(given) if given.is_dir() else analyze(given, with_last)))

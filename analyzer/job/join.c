@@ -36,10 +36,10 @@ static void add_ranks_of(struct tc_joining *joining, uint32_t index)
         bool has_number = process->rank_count == 1 && report->run.rank != TC_UNKNOWN;
 
         rank->number = has_number ? report->run.rank : i;
-        if (process->rank_count > 1)
+        if (process->rank_count > 1 && rank->device != i)
             rank->name = tc_pool_format(joining->pool, "rank %" PRId64 " (GPU %" PRId32 ")",
                                         rank->number, (int32_t)rank->device);
-        else if (!has_number && report->run.pid != TC_UNKNOWN)
+        else if (process->rank_count == 1 && !has_number && report->run.pid != TC_UNKNOWN)
             rank->name = tc_pool_format(joining->pool, "pid %" PRId64, report->run.pid);
         else
             rank->name = tc_pool_format(joining->pool, "rank %" PRId64, rank->number);

@@ -15,7 +15,8 @@ struct tc_attendance {
 struct tc_job_process {
     const struct tc_rank_summary *summary; /* NULL unless it is joined */
     uint32_t first_rank, rank_count;
-    int64_t end_ns;                             /* on the job's clock */
+    uint32_t last_settled; /* of its own joints: no fix moves those up to this */
+    int64_t end_ns;        /* on the job's clock */
     uint32_t first_joint, first_op, first_edit; /* its own are numbered on from these */
 };
 

@@ -60,10 +60,10 @@ static double advance_of_joint(const struct replay *replay, struct tc_turn turn)
         op == TC_NONE ? TC_NONE : tc_release_of(replay->joined, process->first_op + op);
     double least = UNBOUND;
 
-    if (index == 0)
-        return replay->edit.starts_together
-                   ? (double)tc_job_time(&replay->joined->clocks[turn.process], 0)
-                   : 0;
+    if (replay->edit.starts_together && index == 0)
+        return (double)tc_job_time(&replay->joined->clocks[turn.process], 0);
+    if (!replay->edit.starts_together && index <= process->last_settled)
+        return 0;
     if (release != TC_NONE)
         return advance_by_meetings(replay, process->first_op + op, release) -
                replay->credits[turn.process];

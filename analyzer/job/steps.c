@@ -65,6 +65,21 @@ static int64_t latest_start(const struct tc_joining *joining)
     return latest;
 }
 
+/* No trace says what a fix would have done to a rank before its recording. */
+static void settle_steps_before(const struct tc_joining *joining, int64_t time_ns)
+{
+    for (uint32_t i = 0; i < joining->graph->process_count; i++) {
+        struct tc_job_process *process = &joining->graph->processes[i];
+        const struct tc_rank_summary *summary = process->summary;
+
+        for (uint32_t k = 0;
+             summary && k < summary->marks.count &&
+             tc_job_time(&joining->joined->clocks[i], summary->marks.at[k].time_ns) < time_ns;
+             k++)
+            process->last_settled = summary->marks.at[k].last_before;
+    }
+}
+
 void tc_choose_steps(struct tc_joining *joining)
 {
     struct tc_joined *joined = joining->joined;
@@ -101,11 +116,12 @@ void tc_choose_steps(struct tc_joining *joining)
     for (uint32_t i = 0; i <= steps->duration_count; i++)
         starts[i] = TC_MAX(tc_job_time(&joined->clocks[graph->pacer], marks[i].time_ns),
                            i ? starts[i - 1] : 0);
-    /* Until a step after the last rank began recording, a replay shows the others catching up. */
+    /* The first step that all record is one of warming up for a replay. */
     int64_t latest = latest_start(joining), half = steps->step_ns / 2;
+    int64_t all_record = latest > half ? latest + half : 0;
 
-    for (int64_t all_record = latest > half ? latest + half : 0;
-         starts[steps->warmup_count] < all_record && tc_steady_count(steps) > TC_FEWEST_STEPS;
+    settle_steps_before(joining, all_record);
+    for (; starts[steps->warmup_count] < all_record && tc_steady_count(steps) > TC_FEWEST_STEPS;
          steps->warmup_count++)
         steps->warmup_ns += starts[steps->warmup_count + 1] - starts[steps->warmup_count];
     steps->steady_from_ns = starts[steps->warmup_count];

@@ -339,7 +339,7 @@ static void add_mark(struct reducer *reducer, struct tc_rank_mark host)
                                        (float)(done - last->time_ns)});
     }
     TC_APPEND(&summary->pool, summary->marks,
-              (struct tc_rank_mark){done + reducer->reduction->shift_ns, joint});
+              (struct tc_rank_mark){done + reducer->reduction->shift_ns, joint, host.last_before});
 }
 
 static void note_steps(struct reducer *reducer, uint32_t node, struct form *form)
@@ -348,12 +348,13 @@ static void note_steps(struct reducer *reducer, uint32_t node, struct form *form
 
     if (reducer->closes_step[node])
         reducer->last_ops[graph->trace->ops.at[tc_node_subject(graph, node)].stream] =
-            (struct tc_rank_mark){tc_node_time(graph, node), make_joint(reducer, form)};
+            (struct tc_rank_mark){tc_node_time(graph, node), .joint = make_joint(reducer, form)};
     for (; begins_step(graph, node, reducer->marks_passed); reducer->marks_passed++) {
         int64_t time = graph->marks.times.at[reducer->marks_passed];
+        uint32_t last_before = reducer->summary->joints.count - 1;
 
         if (tc_owns(graph->prepared, time))
-            add_mark(reducer, (struct tc_rank_mark){time, make_joint(reducer, form)});
+            add_mark(reducer, (struct tc_rank_mark){time, make_joint(reducer, form), last_before});
     }
 }
 

@@ -96,6 +96,7 @@ struct tc_rank_stretch {
 struct tc_rank_mark {
     int64_t time_ns;
     uint32_t joint;
+    uint32_t last_before; /* the last joint that is wholly of earlier steps */
 };
 
 struct tc_rank_summary {

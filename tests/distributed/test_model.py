@@ -10,7 +10,7 @@ from tests.distributed.answers import (
     gains_of,
     straggler_of,
 )
-from tests.distributed.model.cases import CASES, DOUBTFUL, ONLY_LINK
+from tests.distributed.model.cases import CASES, DOUBTFUL, HANG, ONLY_LINK
 from tests.support.tracing import TestCase
 
 
@@ -53,6 +53,8 @@ class Jobs(TestCase):
         self.assertIsNotNone(document["job"], document["notices"])
         self.assert_gains(document, case.truth)
         self.assert_late_rank(document, case.truth)
+        if case.recording.begins:
+            self.assert_step_gains(document, case)
 
     def check_doubtful(self, case):
         """It is right, or says that it cannot know; and it blames nobody else."""
@@ -71,6 +73,12 @@ class Jobs(TestCase):
         self.assert_gains(document, ONLY_LINK.truth)
         job = document["job"]
         self.assertEqual((job["verdict"]["bound"], job["lateness"]), ("communication", []))
+
+    def test_hang(self):
+        hang = self.report(HANG)["hang"]
+        self.assertEqual(hang["arrived"], [0, 1, 3])
+        self.assertEqual([missing["rank"] for missing in hang["missing"]], [2])
+        self.assertIn("take_lock", hang["text"])
 
 
 for cases, check in (CASES, Jobs.check), (DOUBTFUL, Jobs.check_doubtful):

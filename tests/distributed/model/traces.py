@@ -80,7 +80,9 @@ def events_of(rank, recording):
             continue
         row = {"ph": "B", "name": event.name, "pid": process, "tid": process, "ts": clock(start)}
         if end < math.inf or event.kind != "call":
-            row.update(ph="X", dur=round(clock(min(end, PATIENCE_US)) - clock(start), 3))
+            row.update(
+                ph="X", dur=round(clock(end if end < math.inf else PATIENCE_US) - clock(start), 3)
+            )
         arguments = {"correlation": event.correlation} if event.correlation else {}
         place = {"device": device, "context": 1, "stream": event.stream or -1}
         if event.kind != "call":
