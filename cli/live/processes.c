@@ -220,6 +220,12 @@ uint32_t tc_await_answers(tc_live_job *job)
     return owed;
 }
 
+void tc_release_snapshot(struct tc_live_process *process)
+{
+    if (process->is_running)
+        __atomic_store_n(&process->header->snapshot_saved, process->asked, __ATOMIC_RELEASE);
+}
+
 void tc_hold_still(struct tc_live_process *process, bool holds)
 {
     int64_t until_ns = holds ? LOAD(process->header->alive_ns) + TC_LONGEST_HOLD_NS : 0;

@@ -23,7 +23,10 @@ typedef TC_ARRAY(struct tc_live_process) tc_live_job;
 bool tc_find_live_job(tc_live_job *job, const char *folder, struct tc_error *error);
 void tc_live_job_free(tc_live_job *job);
 
+/* Between these two, TRACECP_KEEP drops nothing that the snapshot is to have. */
 void tc_ask_for_snapshot(struct tc_live_process *process);
+void tc_release_snapshot(struct tc_live_process *process);
+
 /* Gives whether that changes anything. */
 bool tc_ask_to_capture(struct tc_live_process *process, bool is_on);
 

@@ -112,13 +112,16 @@ static bool save_process(struct tc_live_process *process, const char *folder, co
 
 bool tc_save_snapshot(tc_live_job *job, const char *folder, struct tc_error *error)
 {
+    bool is_saved = true;
+
     for (uint32_t i = 0; i < job->count; i++) {
         char place[PATH_MAX];
 
-        if (!place_for(job, i, folder, place))
-            return tc_fail(error, "cannot write to %s: %s", folder, strerror(errno));
-        if (!save_process(&job->at[i], folder, place, error))
-            return false;
+        if (is_saved)
+            is_saved = place_for(job, i, folder, place)
+                           ? save_process(&job->at[i], folder, place, error)
+                           : tc_fail(error, "cannot write to %s: %s", folder, strerror(errno));
+        tc_release_snapshot(&job->at[i]);
     }
-    return true;
+    return is_saved;
 }

@@ -93,6 +93,8 @@ struct tc_recording_header {
     int64_t snapshot_ns;                    /* when the process took up the latest snapshot */
     int64_t hold_until_ns;                  /* a reader asks that nothing be packed until then */
     uint64_t machine;                       /* see common/machine.h */
+    uint32_t snapshot_saved; /* by the command; until then, what that snapshot needs is kept */
+    uint32_t reserved;
 };
 
 /* ---- Chunks ---- */
@@ -354,7 +356,7 @@ struct tc_blob {
     uint32_t reserved;
 };
 
-_Static_assert(sizeof(struct tc_recording_header) == 544, "the header's layout is fixed");
+_Static_assert(sizeof(struct tc_recording_header) == 552, "the header's layout is fixed");
 _Static_assert(sizeof(struct tc_chunk) == 32, "a chunk's layout is fixed");
 _Static_assert(sizeof(union tc_record) == 48, "a record's layout is fixed");
 _Static_assert(sizeof(struct tc_blob) == 16, "a blob's layout is fixed");

@@ -9,10 +9,13 @@
 /* One unfinished kernel holds back its whole buffer. After this long, it is fetched without it. */
 #define LONGEST_WAIT_FOR_WORK_NS (3 * TC_SECOND)
 
-struct request {
+/* The command may have been killed. */
+#define LONGEST_WAIT_FOR_COPY_NS (60 * TC_SECOND)
+
+static struct snapshot {
     uint32_t number;
-    int64_t taken_ns; /* 0 if none is being served */
-};
+    int64_t taken_ns;
+} latest;
 
 /* Whether the device's records up to that time are in the recording, as far as they can be. */
 static bool has_fetched(int64_t until_ns, bool ends_range)
@@ -28,14 +31,23 @@ static bool has_fetched(int64_t until_ns, bool ends_range)
 
 static void serve_snapshot(struct tc_recording_header *header)
 {
-    static struct request request;
-    if (!request.taken_ns && TC_LOAD(header->snapshot_asked) != header->snapshot_served)
-        request = (struct request){TC_LOAD(header->snapshot_asked), tc_now()};
-    if (!request.taken_ns || !has_fetched(request.taken_ns, false))
+    if (latest.number == header->snapshot_served) {
+        uint32_t asked = TC_LOAD(header->snapshot_asked);
+        if (asked == latest.number)
+            return;
+        latest = (struct snapshot){asked, tc_now()};
+    }
+    if (!has_fetched(latest.taken_ns, false))
         return;
-    TC_STORE(header->snapshot_ns, request.taken_ns);
-    TC_STORE(header->snapshot_served, request.number);
-    request.taken_ns = 0;
+    TC_STORE(header->snapshot_ns, latest.taken_ns);
+    TC_STORE(header->snapshot_served, latest.number);
+}
+
+int64_t tc_unsaved_snapshot_ns(void)
+{
+    bool is_unsaved = TC_LOAD(tc_file_header()->snapshot_saved) != latest.number &&
+                      tc_now() - latest.taken_ns < LONGEST_WAIT_FOR_COPY_NS;
+    return is_unsaved ? latest.taken_ns : INT64_MAX;
 }
 
 /* The new capture range takes the place of the last. */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "common/array.h"
 #include "preload/cupti/client.h"
 #include "preload/recorder/file.h"
 #include "preload/recorder/output.h"
@@ -121,7 +122,7 @@ static void follow_the_recording(void)
             next_tick_ns = tc_now() + TICK_NS;
         }
         if (is_open)
-            tc_pack_if_due(latest_work_ns);
+            tc_pack_if_due(TC_MIN(latest_work_ns, tc_unsaved_snapshot_ns()));
         if (is_open && is_tick)
             tc_serve_requests();
     }

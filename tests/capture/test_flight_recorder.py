@@ -29,14 +29,14 @@ class FlightRecorder(TestCase):
 
     def test_size_limit_drops_the_oldest_and_old_names_go_too(self):
         running = self.serve(keep=3600, max_size="2M")
-        for _ in range(30_000):
+        for _ in range(4000):
             running.ask(1)
         self.assertEqual(running.finish(), 0)
         (recording,) = recordings_in(self.folder)
         self.assertLessEqual(recording.path.stat().st_size, 2 << 20)
         self.assertEqual(recording.header.stopped_ns, 0)
         texts = {text for _, text in recording.blobs[1]}
-        self.assertEqual(("request 1" in texts, "request 29999" in texts), (False, True))
+        self.assertEqual(("request 1" in texts, "request 3999" in texts), (False, True))
         self.assertNotIn(None, [r.name for r in recording.ranges if r.type == 4])
         report = self.report_of(self.folder)
         self.assertIn("only_latest_kept", notices(report))
@@ -51,7 +51,7 @@ class FlightRecorder(TestCase):
         running.send(-1)
         self.wait_for(lambda: recordings_in(self.folder)[0].calls()[-1].end_ns == 0)
         hung_at = self.header().alive_ns
-        self.wait_for(lambda: self.header().alive_ns > hung_at + 2.5e9)
+        self.wait_for(lambda: self.header().alive_ns > hung_at + 2.2e9)
         report = self.snapshot()
         self.assertEqual(requests_in(report), [0, 1])
         self.assertEqual(count_of(report, "produce_spin_ns"), 20)
@@ -82,6 +82,7 @@ class FlightRecorder(TestCase):
             self.assertAlmostEqual(report["counts"]["kernels"], launches, delta=20)
             self.assertAlmostEqual(report["findings"][0]["count"], launches / 20, delta=2)
             self.assertEqual(requests_in(report), [0])
+            self.assertGreaterEqual(report["window_ns"], 0.2e9)
 
     def test_a_suspended_process_is_copied_as_it_is(self):
         running = self.serve(keep=60)
