@@ -7,7 +7,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.capture import recording as rec
 from tests.importers.builders import MAIN_THREAD, PID, readback_loop, training_loop
+from tests.support.fixtures import version_2
 from tests.support.paths import FIXTURES
 
 PAGE = 4096
@@ -97,7 +99,17 @@ def recording():
     numbers = (PID, -1, 13000, 13000, 130000, 1, 1, 200_000, 0, 0, 0, 0, 0, 3 * PAGE, 0)
     header = struct.pack("<8s6I15q", b"\x89tracecp", 1, PAGE, 7, 1, 0, 0, *numbers)
     chunks = chunk(2, 0, 0, recording_blobs()) + chunk(1, 48, MAIN_THREAD, recording_records())
-    return [header.ljust(PAGE, b"\0") + chunks]
+    return [header.ljust(PAGE, b"\0") + chunks, *packed_recordings()]
+
+
+def packed_recordings():
+    """Pieces of real ones, small enough to be changed often: two segments, and unpacked records."""
+    for name in "sealed", "killed", "snapshot":
+        data = version_2(name)
+        chunks = list(rec.chunks_of(data))
+        segments = [chunk.data for chunk in chunks if chunk.kind == rec.SEGMENT]
+        unpacked = [chunk.data for chunk in chunks if chunk.kind == rec.RECORD_CHUNK]
+        yield b"".join([data[:PAGE], *segments[:2], unpacked[-1]])
 
 
 def event_list():

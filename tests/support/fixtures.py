@@ -9,3 +9,9 @@ def unpack(archive_name, folder):
             (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
             (folder / member.name).write_bytes(archive.extractfile(member).read())
     return folder
+
+
+def version_2(name, file="recording.tracecp"):
+    """See tests/recording/test_version_2.py."""
+    with tarfile.open(FIXTURES / "recording" / "version-2.tar.gz") as archive:
+        return archive.extractfile(f"{name}/{file}").read()

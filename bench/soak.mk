@@ -1,0 +1,1 @@
+BENCH_BUILDS += $(BUILD)/tests/programs/server
