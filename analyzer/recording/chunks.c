@@ -23,6 +23,12 @@ void tc_note_damage(struct tc_chunks *chunks, uint64_t offset)
         chunks->damaged_at = offset;
 }
 
+/* What is read from a running process after this is no older than what was read before it. */
+static void read_in_turn(void)
+{
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+}
+
 static bool is_sound(const struct tc_chunks *chunks, const struct tc_chunk *chunk)
 {
     return chunk->magic == TC_CHUNK_MAGIC && chunk->size > 0 &&
@@ -101,7 +107,7 @@ static void copy_records(const struct tc_chunks *chunks, struct tc_found_chunk *
     tc_read_at(chunks->file, chunk->copy, size, chunk->offset);
     while (filled + chunk->head.record_size <= size && chunk->copy[filled] != 0)
         filled += chunk->head.record_size;
-    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    read_in_turn();
     tc_read_at(chunks->file, chunk->copy, filled, chunk->offset);
     memset(chunk->copy + filled, 0, size - filled);
 }
@@ -110,6 +116,7 @@ static void copy_chunks_of(struct tc_chunks *chunks, enum tc_chunk_type type)
 {
     uint64_t copied = 0;
 
+    read_in_turn();
     for (uint32_t i = 0; i < chunks->found.count; i++) {
         struct tc_found_chunk *chunk = &chunks->found.at[i];
 
@@ -156,6 +163,7 @@ bool tc_find_chunks(struct tc_chunks *chunks, const char *path, struct tc_error 
         off_t end = lseek(chunks->file, 0, SEEK_END);
 
         chunks->size = end > 0 ? (uint64_t)end : 0;
+        read_in_turn();
         if (!walk(chunks))
             return tc_fail(error, "%s: not enough memory to read the recording", path);
         if (!may_be_reused(&chunks->header))
@@ -163,6 +171,7 @@ bool tc_find_chunks(struct tc_chunks *chunks, const char *path, struct tc_error 
         /* Blobs second, so that they are there for all the records. */
         copy_chunks_of(chunks, TC_CHUNK_RECORDS);
         copy_chunks_of(chunks, TC_CHUNK_BLOBS);
+        read_in_turn();
         if (tc_read_at(chunks->file, &after, sizeof after, 0) != sizeof after ||
             after.version != chunks->header.version ||
             after.header_size != chunks->header.header_size ||

@@ -247,7 +247,8 @@ static void flush(uint32_t flags)
 
 static void flush_if_tracing(uint32_t flags)
 {
-    TC_ADD(flushes_under_way, 1);
+    /* A full barrier: either this sees the ending, or begin_ending() sees this. */
+    __sync_fetch_and_add(&flushes_under_way, 1);
     if (tc_cupti_is_tracing())
         flush(flags);
     TC_ADD(flushes_under_way, -1);

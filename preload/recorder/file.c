@@ -22,8 +22,11 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
-/* After all earlier stores and before all later ones: for a reader, and against a kill. */
-#define STORE_IN_TURN(place, value) (void)__atomic_exchange_n(&(place), value, __ATOMIC_SEQ_CST)
+/*
+ * After all earlier stores and before all later ones: for a reader, and against a kill. On Arm an
+ * atomic exchange would let later ones pass. The place must have no other writer.
+ */
+#define STORE_IN_TURN(place, value) (void)TC_COMPARE_AND_SWAP(place, place, value)
 
 #define MOST_KEPT_FOR_DEVICE (UINT64_C(32) << 20)
 #define MOST_KEPT_FOR_PROGRAM (UINT64_C(4) << 30)

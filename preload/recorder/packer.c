@@ -79,10 +79,15 @@ static void learn_roles(void)
 
 /* ---- Making a segment ---- */
 
-/* A call is written to until it returns, and a little longer: until its thread's next record. */
+static bool is_nested(const union tc_record *record)
+{
+    return record->type == TC_RECORD_CALL && record->call.flags & TC_RECORDED_NESTED;
+}
+
+/* A call is written to until it returns, and a little longer: until its thread goes on to another. */
 static bool is_settled(const union tc_record *record, bool may_change, bool is_last)
 {
-    if (record->type == TC_RECORD_CALL && !(record->call.flags & TC_RECORDED_NESTED))
+    if (record->type == TC_RECORD_CALL && !is_nested(record))
         return !(may_change && (is_last || TC_LOAD(record->call.end_ns) == 0)) &&
                record->call.start_ns <= packer.cut_ns;
     bool is_range = record->type >= TC_RECORD_RANGE_PUSH && record->type <= TC_RECORD_RANGE_END;
@@ -98,8 +103,11 @@ static uint32_t settled_of(const struct tc_live_chunk *live)
         return filled;
     if (tc_table_get(&packer.stalled_threads, chunk->thread))
         return settled;
+    uint32_t after_last = filled;
+    while (after_last > settled && is_nested(&records_of(chunk)[after_last - 1]))
+        after_last--;
     while (settled < filled &&
-           is_settled(&records_of(chunk)[settled], !live->is_released, settled + 1 == filled))
+           is_settled(&records_of(chunk)[settled], !live->is_released, settled + 1 == after_last))
         settled++;
     if (settled < filled)
         tc_table_put(&packer.stalled_threads, chunk->thread, 1);

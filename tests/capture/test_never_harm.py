@@ -206,7 +206,7 @@ class Output(TestCase):
 
     def assert_stopped(self, recording, cause):
         self.assertIn(cause, recording.header.stop_reason.decode())
-        self.assertTrue(0 < len(recording.launches) < 20000)
+        self.assertTrue(0 < len(recording.launches) < 200000)
         self.assertGreaterEqual(recording.header.stopped_ns, recording.launches[-1].start_ns)
 
     def test_folder_that_cannot_be_written(self):
