@@ -27,8 +27,9 @@ static bool run(struct tc_analysis *analysis, struct tc_trace *trace,
         if (!prepared)
             return false;
         begin_stage(options, "finding the critical path");
-        analysis->graph = tc_build_graph(
-            prepared, tc_find_steps(prepared, options->step, &analysis->pool), &analysis->pool);
+        analysis->graph =
+            tc_build_graph(prepared, tc_find_steps(prepared, options->step, &analysis->pool),
+                           options->idle, &analysis->pool);
     }
     begin_stage(options, "replaying without each wait");
     struct tc_tally *tally = tc_tally_new(&analysis->pool, report_pool, NULL);

@@ -75,6 +75,9 @@ static int take_option(int option, char **argv, const struct tc_syntax *syntax,
     case TC_OPTION_STEP:
         options->step = optarg;
         return TC_EXIT_DONE;
+    case TC_OPTION_IDLE:
+        options->idle = optarg;
+        return TC_EXIT_DONE;
     case TC_OPTION_LATEST:
         tc_inputs_keep_latest();
         return TC_EXIT_DONE;

@@ -15,6 +15,7 @@ enum {
     TC_OPTION_LAST,
     TC_OPTION_PART_SIZE,
     TC_OPTION_STEP,
+    TC_OPTION_IDLE,
     TC_OPTION_LATEST,
     TC_OPTION_FORMAT,
     TC_OPTION_SUPPRESS,
@@ -33,6 +34,7 @@ enum {
     {"part-size", required_argument, NULL, TC_OPTION_PART_SIZE}
 #define TC_FINDING_OPTIONS                                 \
     {"step", required_argument, NULL, TC_OPTION_STEP},     \
+    {"idle", required_argument, NULL, TC_OPTION_IDLE},     \
     {"format", required_argument, NULL, TC_OPTION_FORMAT}, \
     {"suppress", required_argument, NULL, TC_OPTION_SUPPRESS}
 // clang-format on

@@ -6,6 +6,7 @@
 
 #define TC_SUPPRESS_HELP                                                           \
     "  --step PATTERN        what begins a step: a range, a kernel or FILE:LINE\n" \
+    "  --idle FILE:LINE      where a server waits for requests; or a function\n"   \
     "  --suppress FILE       accept the findings that this file lists\n"
 
 /* For --suppress and --baseline. Returns the exit status so far. */

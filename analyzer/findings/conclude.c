@@ -118,6 +118,12 @@ void tc_judge(struct tc_tally *tally, const struct tc_options *options)
                                         "No steps: '%s' names no range, and no kernel or line that "
                                         "recurs. Only the lines that wait or copy are recorded.",
                                         options->step));
+    if (options->idle && report->by_category[TC_CATEGORY_IDLE] == 0)
+        tc_report_notice(
+            report, TC_NOTICE_IDLE_UNMATCHED, 1,
+            tc_pool_format(report->pool,
+                           "No idle time: no sample is in '%s' while the GPU has nothing to do.",
+                           options->idle));
     tc_summarize_path(tally);
     tc_warn_of_graph_tracing(tally);
     for (uint32_t i = 0; i < tally->unfinished.count; i++)

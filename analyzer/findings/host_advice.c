@@ -1,4 +1,7 @@
 /* What to do about host time, by its cause. */
+#include <inttypes.h>
+#include <string.h>
+
 #include "analyzer/findings/host_findings.h"
 #include "analyzer/location/text.h"
 #include "tracecp/places.h"
@@ -56,6 +59,20 @@ static const char *for_work(const struct tc_report *report, const struct tc_host
            "thread or process, a step ahead.";
 }
 
+/* A server that does one step for each request looks like a loop with a slow producer. */
+static const char *unless_idle(const struct tc_report *report, const struct tc_host_site *site,
+                               const char *advice)
+{
+    if (!site->place.line || !site->place.file || report->phases[TC_PHASE_BACKWARD].launches > 0 ||
+        report->by_category[TC_CATEGORY_IDLE] > 0)
+        return advice;
+    const char *slash = strrchr(site->place.file, '/');
+    return tc_pool_format(report->pool,
+                          "%s If it is a server's wait for requests, report with --idle %s:%" PRIu32
+                          ".",
+                          advice, slash ? slash + 1 : site->place.file, site->place.line);
+}
+
 const char *tc_advise_host_site(const struct tc_report *report, const struct tc_host_site *site)
 {
     if (site->is_idle)
@@ -73,11 +90,15 @@ const char *tc_advise_host_site(const struct tc_report *report, const struct tc_
         return "The GPU waits for a file. Read ahead or write behind on another thread, or do it "
                "less often.";
     case TC_ACTIVITY_RECEIVING:
-        return "The GPU waits for input from a socket or pipe. Fetch it ahead on another thread, "
-               "or keep several requests in flight.";
+        return unless_idle(
+            report, site,
+            "The GPU waits for input from a socket or pipe. Fetch it ahead on another thread, "
+            "or keep several requests in flight.");
     case TC_ACTIVITY_LOCK:
-        return "This thread waits for another, on a lock or a queue. Hold the lock for less time, "
-               "or let the other thread work ahead.";
+        return unless_idle(
+            report, site,
+            "This thread waits for another, on a lock or a queue. Hold the lock for less time, "
+            "or let the other thread work ahead.");
     case TC_ACTIVITY_GIL:
         return "Another thread holds Python's lock. Move its work to a process, or to code that "
                "releases the GIL.";

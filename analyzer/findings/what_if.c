@@ -1,8 +1,8 @@
 /* The window if some kernels, calls, spans, functions or lines took another length of time. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "analyzer/findings/host_findings.h"
+#include "analyzer/location/named.h"
 #include "common/format.h"
 #include "common/pattern.h"
 
@@ -54,49 +54,16 @@ static int64_t delay_in_experiment(uint32_t node, const struct tc_edge *edge, vo
     return delay - covered + scaled(covered, experiment->factor);
 }
 
-/* FILE:LINE names that line, and anything else a function by its whole name or its last part. */
-static bool names_frame(const struct tc_trace *trace, const struct tc_frame *frame,
-                        const char *pattern, struct tc_pool *pool)
-{
-    const char *colon = strrchr(pattern, ':'), *function = tc_trace_text(trace, frame->function);
-    char *end = NULL;
-    unsigned long line = colon ? strtoul(colon + 1, &end, 10) : 0;
-
-    if (line > 0 && *end == '\0') {
-        const char *file = tc_trace_text(trace, frame->file);
-        int length = (int)(colon - pattern);
-
-        return frame->line == line && file &&
-               (tc_matches(tc_pool_format(pool, "%.*s", length, pattern), file) ||
-                tc_matches(tc_pool_format(pool, "*/%.*s", length, pattern), file));
-    }
-    if (!function || frame->flags & (TC_FRAME_OPERATOR | TC_FRAME_RANGE))
-        return false;
-    struct tc_name name = tc_short_name(function, sizeof name.text - 1);
-    for (const char *at = name.text; at; at = strpbrk(at, ".:") ? strpbrk(at, ".:") + 1 : NULL)
-        if (tc_matches(pattern, at))
-            return true;
-    return false;
-}
-
 /* All that runs under the named code: its host time, its calls, and the work that they submit. */
 static int64_t match_code(struct experiment *experiment, const struct tc_host_time *host,
                           const char *pattern, struct tc_pool *pool)
 {
     const struct tc_trace *trace = host->graph->trace;
-    bool *frames = TC_NEW(pool, bool, trace->frames.count);
-    bool *stacks = TC_NEW(pool, bool, trace->stacks.count);
+    const bool *stacks = tc_stacks_through(trace, pattern, pool);
     int64_t matches = 0;
 
     if (!host->launch_stacks)
         return 0;
-    for (uint32_t i = 0; i < trace->frames.count; i++)
-        frames[i] = names_frame(trace, &trace->frames.at[i], pattern, pool);
-    for (uint32_t i = 0; i < trace->stacks.count; i++) {
-        const struct tc_stack *stack = &trace->stacks.at[i];
-
-        stacks[i] = frames[stack->frame] || (stack->caller != TC_NONE && stacks[stack->caller]);
-    }
     for (uint32_t i = 0, after = 0; i < host->pieces.count; i++) {
         uint32_t stack = host->doings.at[host->pieces.at[i].tag].stack;
 

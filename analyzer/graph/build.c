@@ -249,13 +249,14 @@ static void add_nodes(struct tc_graph *graph, struct tc_pool *graph_pool)
 }
 
 const struct tc_graph *tc_build_graph(const struct tc_prepared *prepared,
-                                      struct tc_step_marks marks, struct tc_pool *pool)
+                                      struct tc_step_marks marks, const char *idle,
+                                      struct tc_pool *pool)
 {
     struct tc_graph *graph = TC_NEW(pool, struct tc_graph, 1);
 
     *graph = (struct tc_graph){prepared, prepared->trace, marks,
                                .facts = TC_NEW(pool, uint8_t, prepared->trace->calls.count)};
-    tc_find_idle_time(graph, pool);
+    tc_find_idle_time(graph, idle, pool);
     add_nodes(graph, pool);
     tc_stretches_seal(&graph->one_offs);
     tc_bind_edges(graph, pool);

@@ -121,7 +121,8 @@ static inline bool tc_is_settled(const struct tc_graph *graph, int64_t time)
 }
 
 const struct tc_graph *tc_build_graph(const struct tc_prepared *prepared,
-                                      struct tc_step_marks marks, struct tc_pool *pool);
+                                      struct tc_step_marks marks, const char *idle,
+                                      struct tc_pool *pool);
 
 #define TC_SUBJECT_BITS 29
 

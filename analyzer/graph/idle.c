@@ -2,10 +2,12 @@
  * A process is idle while the device has nothing to do and the thread that will resume is blocked
  * at a line that waits for requests. Such a line listens for connections, or waits in a process
  * that does, or spends most of its time in waits that outlast many steps. Training is never idle.
+ * Or the user names the line, and then nothing is guessed.
  */
 #include "analyzer/graph/idle.h"
 
 #include "analyzer/location/frames.h"
+#include "analyzer/location/named.h"
 #include "common/sort.h"
 
 struct line {
@@ -19,6 +21,7 @@ struct search {
     struct tc_pool *pool;
     uint32_t listener; /* a thread that was seen listening, or TC_NONE */
     int64_t long_ns;
+    const bool *named; /* by stack, or NULL */
     struct tc_map *line_numbers;
     TC_ARRAY(struct line) lines;
     TC_ARRAY(struct tc_stretch) waits; /* tagged with the line */
@@ -80,7 +83,8 @@ static bool add_waits_of(struct search *search, uint32_t sampled, struct tc_stre
                   sample[1].thread != sampled || sample[1].start_ns >= silence.end_ns;
         wait.end_ns =
             is_last ? silence.end_ns : sample->end_ns + (sample[1].start_ns - sample->end_ns) / 2;
-        if (tc_activity_is_blocked(sample->activity))
+        if (search->named ? sample->stack != TC_NONE && search->named[sample->stack]
+                          : tc_activity_is_blocked(sample->activity))
             add_wait(search, sample, wait);
     }
     return true;
@@ -130,19 +134,23 @@ static bool trains(const struct tc_graph *graph)
 /* A program may sleep once for many reasons, but only one with no work sleeps again and again. */
 static bool waits_for_requests(const struct search *search, const struct line *line)
 {
-    if (line->listens || (search->listener != TC_NONE && !line->sleeps))
+    if (search->named || line->listens || (search->listener != TC_NONE && !line->sleeps))
         return true;
     return line->long_ns * 2 > line->all_ns && line->long_count > (line->sleeps ? 1U : 0U);
 }
 
-void tc_find_idle_time(struct tc_graph *graph, struct tc_pool *pool)
+void tc_find_idle_time(struct tc_graph *graph, const char *pattern, struct tc_pool *pool)
 {
     const struct tc_trace *trace = graph->trace;
 
-    if (trace->samples.count == 0 || trains(graph))
+    if (trace->samples.count == 0 || (!pattern && trains(graph)))
         return;
     struct tc_pool *scratch = tc_pool_within(pool);
-    struct search search = {graph, scratch, TC_NONE, shortest_long_wait(graph, scratch),
+    struct search search = {graph,
+                            scratch,
+                            TC_NONE,
+                            shortest_long_wait(graph, scratch),
+                            .named = pattern ? tc_stacks_through(trace, pattern, scratch) : NULL,
                             .line_numbers = tc_pool_map(scratch)};
 
     TC_RESERVE(scratch, search.lines);

@@ -52,6 +52,7 @@ static const struct {
 
     {"socket.py", "accept", .signs = {.listens = true}},
     {"socketserver.py", "serve_forever", .signs = {.listens = true}},
+    {"socketserver.py", "handle_request", .signs = {.listens = true}},
     {"asyncio/base_events.py", "_run_once", .signs = {.listens = true}},
     {NULL, "accept", "/libc", {.listens = true}},
 

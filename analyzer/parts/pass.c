@@ -273,5 +273,5 @@ const struct tc_graph *tc_build_part(struct tc_work *work)
     return tc_build_graph(
         work->prepared,
         tc_mark_steps_as(&plan->steps, work->prepared, plan->options->step, &work->pool),
-        &work->pool);
+        plan->options->idle, &work->pool);
 }

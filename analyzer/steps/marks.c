@@ -1,8 +1,7 @@
 /* Finds the repeating step: by what the user names, the profiler's marks or a repeating range. */
-#include <inttypes.h>
-#include <limits.h>
 #include <string.h>
 
+#include "analyzer/location/named.h"
 #include "analyzer/steps/steps.h"
 #include "common/pattern.h"
 
@@ -188,32 +187,12 @@ static struct tc_step_marks mark_by_range(const struct tc_prepared *prepared,
     return marks;
 }
 
-/* By stack: whether it runs through FILE:LINE, where FILE may be the end of a path. */
-static bool *stacks_through(const struct tc_trace *trace, const char *pattern, struct tc_pool *pool)
-{
-    bool *matches = TC_NEW(pool, bool, trace->stacks.count);
-    const char *in_folder = tc_pool_format(pool, "*/%s", pattern);
-    char place[PATH_MAX];
-
-    for (uint32_t i = 0; i < trace->stacks.count; i++) {
-        const struct tc_stack *stack = &trace->stacks.at[i];
-        const struct tc_frame *frame = &trace->frames.at[stack->frame];
-
-        snprintf(place, sizeof place, "%s:%" PRIu32,
-                 frame->line && frame->file != TC_NONE ? tc_trace_text(trace, frame->file) : "",
-                 frame->line);
-        matches[i] = (stack->caller < i && matches[stack->caller]) ||
-                     (frame->line && (tc_matches(pattern, place) || tc_matches(in_folder, place)));
-    }
-    return matches;
-}
-
 static struct tc_step_marks mark_by_call(const struct tc_prepared *prepared, const char *pattern,
                                          struct tc_pool *pool)
 {
     const struct tc_trace *trace = prepared->trace;
     const char *anywhere = tc_pool_format(pool, "*%s*", pattern);
-    const bool *at_line = stacks_through(trace, pattern, pool);
+    const bool *at_line = tc_names_a_line(pattern) ? tc_stacks_through(trace, pattern, pool) : NULL;
     bool *is_named = TC_NEW(pool, bool, tc_trace_text_count(trace)), has_launched = true;
     struct tc_step_marks marks = {.marker = pattern, TC_MARKER_PATTERN};
 
@@ -223,8 +202,8 @@ static struct tc_step_marks mark_by_call(const struct tc_prepared *prepared, con
         const struct tc_call *call = &trace->calls.at[i];
         uint32_t op = prepared->links[i].op;
         bool is_kernel = op != TC_NONE && is_named[trace->ops.at[op].name];
-        bool is_line =
-            tc_role_has(call->role, TC_MAY_BLOCK) && call->stack != TC_NONE && at_line[call->stack];
+        bool is_line = at_line && tc_role_has(call->role, TC_MAY_BLOCK) && call->stack != TC_NONE &&
+                       at_line[call->stack];
 
         /* One line can make several calls, as .item() does. */
         if (is_kernel || (is_line && has_launched))

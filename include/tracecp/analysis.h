@@ -31,6 +31,7 @@ struct tc_options {
     int64_t from_ns, to_ns; /* from the trace's start; a to_ns of 0 is its end */
     int64_t last_ns;        /* only so much, up to that end */
     const char *step;       /* what begins one: a range, a kernel or FILE:LINE */
+    const char *idle;       /* where a server waits for requests: a function or FILE:LINE */
     const struct tc_what_if *what_ifs;
     uint32_t what_if_count;
     const struct tc_host_edit *host_edits; /* for the report's edited gains */

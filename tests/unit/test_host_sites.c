@@ -210,6 +210,34 @@ static void a_server_is_judged_by_its_busy_time(void **state)
     assert_false(host_site_at(report, 3, TC_ACTIVITY_LOCK)->worth_fixing);
 }
 
+static struct tc_report *one_step_a_request(const char *idle)
+{
+    sampled_start(&model);
+    for (int request = 0; request < 30; request++) {
+        spend(&model, "/app.py:3:main", TC_ACTIVITY_LOCK, request ? 50000 : 0);
+        launch_at(&model, "/app.py:9:main", "classify", 2000);
+        model_item(&model, 20, FIRST);
+    }
+    return model_report(&model, &(struct tc_options){.idle = idle});
+}
+
+static void a_wait_that_may_be_for_requests_says_how_to_tell(void **state)
+{
+    struct tc_report *report = *state = one_step_a_request("app.py:4");
+
+    assert_int_equal(report->by_category[TC_CATEGORY_IDLE], 0);
+    assert_int_equal(report->notices.at[0].code, TC_NOTICE_IDLE_UNMATCHED);
+    assert_non_null(strstr(report->host_sites.at[0].advice, "--idle app.py:3."));
+}
+
+static void the_user_can_name_the_wait_for_requests(void **state)
+{
+    struct tc_report *report = *state = one_step_a_request("app.py:3");
+
+    assert_int_equal(report->by_category[TC_CATEGORY_IDLE], 29 * (50000 * US));
+    assert_int_equal(report->steps.verdict.bound, TC_BOUND_GPU);
+}
+
 static void writing_a_file_is_not_idle(void **state)
 {
     serve(&model, "/app.py:3:main", TC_ACTIVITY_IO, "/app.py:9:main");
@@ -241,6 +269,8 @@ int main(void)
         MODEL_TEST(inside_a_packages_loop_each_line_that_launches_nothing_is_a_site),
         MODEL_TEST(a_what_if_takes_a_function_or_a_line),
         MODEL_TEST(a_server_is_judged_by_its_busy_time),
+        MODEL_TEST(a_wait_that_may_be_for_requests_says_how_to_tell),
+        MODEL_TEST(the_user_can_name_the_wait_for_requests),
         MODEL_TEST(writing_a_file_is_not_idle),
         MODEL_TEST(training_is_never_idle),
     };
