@@ -256,6 +256,29 @@ static inline __attribute__((always_inline)) void share_gap_before(struct sharer
         divide(sharer, &gap, take_own, TC_UNEXPLAINED_DOING);
 }
 
+/* A short request fits between two looks at an idle thread, which then say nothing about it. */
+static void disown_idle_lines(struct sharer *sharer)
+{
+    struct tc_host_time *host = sharer->host;
+    struct tc_map *idle = tc_pool_map(sharer->scratch);
+    bool has_idle = false;
+
+    for (uint32_t i = 0; i < host->doings.count; i++) {
+        const struct tc_doing *doing = &host->doings.at[i];
+
+        if (doing->is_idle && tc_activity_is_blocked(doing->activity)) {
+            tc_pool_put(sharer->scratch, idle, tc_pair(doing->activity, doing->stack), i);
+            has_idle = true;
+        }
+    }
+    for (uint32_t i = 0; has_idle && i < host->pieces.count; i++) {
+        const struct tc_doing *doing = &host->doings.at[host->pieces.at[i].tag];
+
+        if (!doing->is_idle && tc_map_get(idle, tc_pair(doing->activity, doing->stack)) != TC_NONE)
+            host->pieces.at[i].tag = TC_UNEXPLAINED_DOING;
+    }
+}
+
 void tc_share_gaps(struct tc_host_time *host, struct tc_pool *pool)
 {
     const struct tc_graph *graph = host->graph;
@@ -307,5 +330,6 @@ void tc_share_gaps(struct tc_host_time *host, struct tc_pool *pool)
         if (i < count)
             share_gap_before(&sharer, ends[i]);
     }
+    disown_idle_lines(&sharer);
     tc_pool_release(pool, scratch);
 }

@@ -238,6 +238,26 @@ static void the_user_can_name_the_wait_for_requests(void **state)
     assert_int_equal(report->steps.verdict.bound, TC_BOUND_GPU);
 }
 
+static void a_request_between_two_looks_is_not_blamed_on_the_idle_line(void **state)
+{
+    sampled_start(&model);
+    for (int request = 0; request < 30; request++) {
+        model_work(&model, request ? 50000 : 0);
+        for (int i = 0; i < 8; i++) {
+            launch_at(&model, "/app.py:9:main", i ? "layer" : "embed", 1);
+            model_work(&model, 60);
+        }
+    }
+    was_at(&model, model.trace->threads.at[model.thread].id, "/app.py:3:main",
+           TC_ACTIVITY_RECEIVING, 0);
+    struct tc_report *report = *state =
+        model_report(&model, &(struct tc_options){.idle = "app.py:3"});
+
+    assert_true(host_site_at(report, 3, TC_ACTIVITY_RECEIVING)->is_idle);
+    for (uint32_t i = 0; i < report->host_sites.count; i++)
+        assert_true(report->host_sites.at[i].is_idle || report->host_sites.at[i].place.line != 3);
+}
+
 static void writing_a_file_is_not_idle(void **state)
 {
     serve(&model, "/app.py:3:main", TC_ACTIVITY_IO, "/app.py:9:main");
@@ -271,6 +291,7 @@ int main(void)
         MODEL_TEST(a_server_is_judged_by_its_busy_time),
         MODEL_TEST(a_wait_that_may_be_for_requests_says_how_to_tell),
         MODEL_TEST(the_user_can_name_the_wait_for_requests),
+        MODEL_TEST(a_request_between_two_looks_is_not_blamed_on_the_idle_line),
         MODEL_TEST(writing_a_file_is_not_idle),
         MODEL_TEST(training_is_never_idle),
     };
