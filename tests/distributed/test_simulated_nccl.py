@@ -3,9 +3,9 @@
 import os
 from collections import defaultdict
 
-from tests.distributed.harness import DEVICES, TestCase, mpirun, processes, threads
+from tests.distributed.harness import DEVICES, EXIT_SKIPPED, TestCase, mpirun, processes, threads
 from tests.sim import log
-from tests.support.paths import SIMULATOR
+from tests.support.paths import SIMULATOR, TRACECP
 from tests.support.tracing import capture
 
 
@@ -25,6 +25,12 @@ class Values(TestCase):
 
     def test_mpirun(self):
         self.assert_right(mpirun, 2)
+
+    def test_with_too_few_devices_each_launcher_passes_on_the_status_that_skips(self):
+        for launcher in threads, processes, mpirun:
+            command = TRACECP, "run", "--", *launcher(2, "all-reduce")
+            run = self.trace(*command, env={"SIM_DEVICES": "1"}, preload=False)
+            self.assertEqual(run.status, EXIT_SKIPPED, run.stderr)
 
 
 class Times(TestCase):
