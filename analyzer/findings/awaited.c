@@ -1,4 +1,4 @@
-/* Which device operations each site waited for most. */
+/* Which device operations each site waited for most, or launched. */
 #include "analyzer/findings/findings.h"
 #include "common/sort.h"
 
@@ -69,4 +69,39 @@ void tc_choose_awaited(struct tc_tally *tally)
             finding->waited_for[finding->waited_for_count++] =
                 (struct tc_awaited){tc_pool_text(report->pool, share->work.name), share->work.ns};
     }
+}
+
+void tc_choose_kernels(struct tc_tally *tally)
+{
+    struct tc_report *report = tally->report;
+
+    tc_sort(tally->launched.at, tally->launched.count, sizeof *tally->launched.at, longest_first,
+            NULL);
+    for (uint32_t i = 0; i < tally->launched.count; i++) {
+        const struct tc_awaited_tally *share = &tally->launched.at[i];
+        struct tc_launch_site *site = &report->launch_sites.at[share->site];
+
+        if (site->kernel_count < TC_LENGTH(site->kernels))
+            site->kernels[site->kernel_count++] =
+                (struct tc_awaited){tc_pool_text(report->pool, share->work.name), share->work.ns};
+    }
+}
+
+void tc_add_shares(struct tc_pool *pool, tc_shares *sum, struct tc_interner *keys, tc_shares part,
+                   const uint32_t *numbers)
+{
+    struct tc_pool *scratch = tc_pool_within(pool);
+
+    for (uint32_t i = 0; i < part.count; i++) {
+        const struct tc_awaited *work = &part.at[i].work;
+        uint32_t site = numbers[part.at[i].site];
+        uint32_t number =
+            tc_number_text(pool, keys, tc_pool_format(scratch, "%u %s", site, work->name));
+
+        if (number == sum->count)
+            TC_APPEND(pool, *sum,
+                      (struct tc_awaited_tally){site, {tc_pool_text(pool, work->name), 0}});
+        sum->at[number].work.ns += work->ns;
+    }
+    tc_pool_release(pool, scratch);
 }

@@ -8,11 +8,11 @@ struct tc_tally *tc_tally_new(struct tc_pool *pool, struct tc_pool *report_pool,
 {
     struct tc_tally *tally = TC_NEW(pool, struct tc_tally, 1);
 
-    *tally = (struct tc_tally){TC_NEW(report_pool, struct tc_report, 1), pool, NULL, questions,
-                               .keys = {tc_pool_interner(pool), tc_pool_interner(pool),
-                                        tc_pool_interner(pool), tc_pool_interner(pool),
-                                        tc_pool_interner(pool), tc_pool_interner(pool),
-                                        tc_pool_interner(pool), tc_pool_interner(pool)}};
+    *tally = (struct tc_tally){
+        TC_NEW(report_pool, struct tc_report, 1), pool, NULL, questions,
+        .keys = {tc_pool_interner(pool), tc_pool_interner(pool), tc_pool_interner(pool),
+                 tc_pool_interner(pool), tc_pool_interner(pool), tc_pool_interner(pool),
+                 tc_pool_interner(pool), tc_pool_interner(pool), tc_pool_interner(pool)}};
     tally->report->pool = report_pool;
     return tally;
 }
@@ -50,7 +50,7 @@ void tc_measure(const struct tc_graph *graph, const struct tc_options *options,
     }
     for (uint32_t i = 0; i < options->what_if_count; i++)
         tc_run_what_if(tally->sites, options->what_ifs[i], report, pool);
-    tc_measure_host(tally->sites, options, report, pool);
+    tc_measure_host(tally, options);
     tc_measure_causes(graph, report);
 }
 
@@ -69,7 +69,7 @@ void tc_add_tally(struct tc_tally *sum, const struct tc_tally *part)
     tc_add_findings(sum, part, shift_ns);
     tc_add_stalls(sum, part);
     tc_add_what_ifs(report, part);
-    tc_add_host_measures(report, part->report);
+    tc_add_host_measures(sum, part);
     tc_add_causes(report->pool, &report->verdict.causes, &part->report->verdict.causes);
     tc_add_causes(report->pool, &report->steps.verdict.causes, &part->report->steps.verdict.causes);
     sum->part_count++;
@@ -135,6 +135,7 @@ void tc_judge(struct tc_tally *tally, const struct tc_options *options)
     tc_judge_stalls(tally);
     tc_judge_what_ifs(report);
     bound_step_savings(report);
+    tc_choose_kernels(tally);
     tc_judge_host(report);
     tc_give_verdict(report);
     tc_advise(report);

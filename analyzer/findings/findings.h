@@ -37,6 +37,10 @@ void tc_estimate_gains(struct tc_tally *tally);
 void tc_add_findings(struct tc_tally *sum, const struct tc_tally *part, int64_t shift_ns);
 void tc_settle_gains(struct tc_tally *sum);
 void tc_choose_awaited(struct tc_tally *tally);
+void tc_choose_kernels(struct tc_tally *tally);
+/* `numbers` has the sum's for each of the part's sites. */
+void tc_add_shares(struct tc_pool *pool, tc_shares *sum, struct tc_interner *keys, tc_shares part,
+                   const uint32_t *numbers);
 void tc_tell_of_unreplayed(struct tc_tally *tally);
 /* Returns for each finding the leader of its group: itself, if it pays alone. */
 uint32_t *tc_group_findings(const struct tc_tally *tally);

@@ -6,10 +6,9 @@
 #include "analyzer/host/host.h"
 
 /* Needs the steps and the findings. */
-void tc_measure_host(const struct tc_site_map *sites, const struct tc_options *options,
-                     struct tc_report *report, struct tc_pool *scratch);
+void tc_measure_host(struct tc_tally *tally, const struct tc_options *options);
 /* Adds what that measured in another part of the run. `part` may be freed afterwards. */
-void tc_add_host_measures(struct tc_report *report, const struct tc_report *part);
+void tc_add_host_measures(struct tc_tally *sum, const struct tc_tally *part);
 /* Ranks, weighs and advises. Needs only the report. */
 void tc_judge_host(struct tc_report *report);
 
@@ -23,7 +22,7 @@ struct tc_host_work {
 };
 
 void tc_find_host_sites(const struct tc_host_work *work);
-void tc_find_launch_sites(const struct tc_host_work *work);
+void tc_find_launch_sites(const struct tc_host_work *work, struct tc_tally *measured);
 void tc_find_graph_region(const struct tc_host_work *work, const struct tc_site_map *sites);
 void tc_replay_host_edits(const struct tc_host_work *work, const struct tc_site_map *sites,
                           const struct tc_options *options);

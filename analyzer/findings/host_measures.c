@@ -44,9 +44,11 @@ const char *tc_kept_operation(const struct tc_host_work *work, uint32_t stack)
     return *name.text ? tc_pool_text(work->report->pool, name.text) : NULL;
 }
 
-void tc_measure_host(const struct tc_site_map *sites, const struct tc_options *options,
-                     struct tc_report *report, struct tc_pool *scratch)
+void tc_measure_host(struct tc_tally *tally, const struct tc_options *options)
 {
+    const struct tc_site_map *sites = tally->sites;
+    struct tc_report *report = tally->report;
+    struct tc_pool *scratch = tally->pool;
     struct tc_pool *pool = tc_pool_within(scratch);
     const struct tc_host_work work = {
         sites->host, report, pool,
@@ -56,7 +58,7 @@ void tc_measure_host(const struct tc_site_map *sites, const struct tc_options *o
     if (options->host_edit_count > 0 && tc_can_predict(sites->graph->prepared))
         tc_replay_host_edits(&work, sites, options);
     if (work.host->launch_stacks) {
-        tc_find_launch_sites(&work);
+        tc_find_launch_sites(&work, tally);
         tc_find_graph_region(&work, sites);
         tc_time_phases(&work);
     }

@@ -4,31 +4,22 @@
 #include "analyzer/findings/host_findings.h"
 #include "common/sort.h"
 
-static struct tc_place copy_place(struct tc_pool *pool, struct tc_place place)
-{
-    place.function = tc_pool_text(pool, place.function);
-    place.file = tc_pool_text(pool, place.file);
-    place.module = tc_pool_text(pool, place.module);
-    place.source = tc_pool_text(pool, place.source);
-    return place;
-}
-
 static struct tc_place *copy_stack(struct tc_pool *pool, const struct tc_place *stack,
                                    uint32_t depth)
 {
     struct tc_place *copy = TC_NEW(pool, struct tc_place, depth);
 
     for (uint32_t i = 0; i < depth; i++)
-        copy[i] = copy_place(pool, stack[i]);
+        copy[i] = tc_copy_place(pool, stack[i]);
     return copy;
 }
 
 static struct tc_host_site copy_host_site(struct tc_pool *pool, struct tc_host_site site)
 {
     site.site = tc_pool_text(pool, site.site);
-    site.place = copy_place(pool, site.place);
-    site.library = copy_place(pool, site.library);
-    site.holder = copy_place(pool, site.holder);
+    site.place = tc_copy_place(pool, site.place);
+    site.library = tc_copy_place(pool, site.library);
+    site.holder = tc_copy_place(pool, site.holder);
     site.stack = copy_stack(pool, site.stack, site.stack_depth);
     site.operation = tc_pool_text(pool, site.operation);
     site.range = tc_pool_text(pool, site.range);
@@ -56,36 +47,13 @@ static void add_host_site(struct tc_host_site *to, const struct tc_host_site *fr
     to->is_launching |= from->is_launching;
 }
 
-static int longest_first(const void *left, const void *right, void *context)
-{
-    const struct tc_awaited *a = left, *b = right;
-
-    (void)context;
-    return a->ns != b->ns ? TC_ORDER(b->ns, a->ns) : tc_compare_text(a->name, b->name);
-}
-
-static void add_launch_site(struct tc_pool *pool, struct tc_launch_site *to,
-                            const struct tc_launch_site *from)
+static void add_launch_site(struct tc_launch_site *to, const struct tc_launch_site *from)
 {
     to->launches += from->launches;
     to->host_ns += from->host_ns;
     to->device_ns += from->device_ns;
     to->device_on_path_ns += from->device_on_path_ns;
     to->steps_on_path_ns += from->steps_on_path_ns;
-    for (uint32_t i = 0; i < from->kernel_count; i++) {
-        const struct tc_awaited *kernel = &from->kernels[i];
-        uint32_t at = 0;
-
-        while (at < to->kernel_count && strcmp(to->kernels[at].name, kernel->name) != 0)
-            at++;
-        if (at < to->kernel_count) {
-            to->kernels[at].ns += kernel->ns;
-        } else if (at < TC_LENGTH(to->kernels) || to->kernels[--at].ns < kernel->ns) {
-            to->kernels[at] = (struct tc_awaited){tc_pool_text(pool, kernel->name), kernel->ns};
-            to->kernel_count = at + 1;
-        }
-        tc_sort(to->kernels, to->kernel_count, sizeof *to->kernels, longest_first, NULL);
-    }
 }
 
 static uint32_t number_of(struct tc_pool *scratch, struct tc_interner *keys, const char *key)
@@ -104,16 +72,25 @@ static void add_host_sites(struct tc_report *report, const struct tc_report *par
         const struct tc_host_site *site = &part->host_sites.at[i];
         uint32_t number = number_of(scratch, keys, site->site);
 
-        if (number < report->host_sites.count)
-            add_host_site(&report->host_sites.at[number], site);
-        else
+        if (number == report->host_sites.count) {
             TC_APPEND(report->pool, report->host_sites, copy_host_site(report->pool, *site));
+            continue;
+        }
+        struct tc_host_site *sum = &report->host_sites.at[number], earlier = *sum;
+        /* A part that has more of it than all before it knows best where it is. */
+        if (site->total_ns > earlier.total_ns) {
+            *sum = copy_host_site(report->pool, *site);
+            site = &earlier;
+        }
+        add_host_site(sum, site);
     }
 }
 
-static void add_launch_sites(struct tc_report *report, const struct tc_report *part,
-                             struct tc_pool *scratch)
+/* Returns the sum's number for each of the part's. */
+static const uint32_t *add_launch_sites(struct tc_report *report, const struct tc_report *part,
+                                        struct tc_pool *scratch)
 {
+    uint32_t *numbers = TC_NEW(scratch, uint32_t, part->launch_sites.count);
     struct tc_interner *keys = tc_pool_interner(scratch);
     struct tc_pool *pool = report->pool;
 
@@ -121,17 +98,18 @@ static void add_launch_sites(struct tc_report *report, const struct tc_report *p
         number_of(scratch, keys, report->launch_sites.at[i].site);
     for (uint32_t i = 0; i < part->launch_sites.count; i++) {
         const struct tc_launch_site *site = &part->launch_sites.at[i];
-        uint32_t number = number_of(scratch, keys, site->site);
+        uint32_t number = numbers[i] = number_of(scratch, keys, site->site);
 
         if (number == report->launch_sites.count)
             TC_APPEND(pool, report->launch_sites,
                       (struct tc_launch_site){
-                          tc_pool_text(pool, site->site), copy_place(pool, site->place),
-                          copy_place(pool, site->library),
+                          tc_pool_text(pool, site->site), tc_copy_place(pool, site->place),
+                          tc_copy_place(pool, site->library),
                           copy_stack(pool, site->stack, site->stack_depth), site->stack_depth,
                           .operation = tc_pool_text(pool, site->operation)});
-        add_launch_site(pool, &report->launch_sites.at[number], site);
+        add_launch_site(&report->launch_sites.at[number], site);
     }
+    return numbers;
 }
 
 /* Where parts disagree on the region, a later one has to gain more than all before it. */
@@ -145,8 +123,8 @@ static void add_region(struct tc_report *report, const struct tc_graph_region *f
         if (to->launches > 0 && from->gain_ns <= to->gain_ns)
             return;
         *to = (struct tc_graph_region){
-            tc_pool_text(report->pool, from->site), copy_place(report->pool, from->place),
-            copy_place(report->pool, from->caller), .last_line = from->last_line};
+            tc_pool_text(report->pool, from->site), tc_copy_place(report->pool, from->place),
+            tc_copy_place(report->pool, from->caller), .last_line = from->last_line};
     }
     to->launches += from->launches;
     to->gain_ns += from->gain_ns;
@@ -163,12 +141,15 @@ static void add_region(struct tc_report *report, const struct tc_graph_region *f
     }
 }
 
-void tc_add_host_measures(struct tc_report *report, const struct tc_report *part)
+void tc_add_host_measures(struct tc_tally *sum, const struct tc_tally *measured)
 {
+    struct tc_report *report = sum->report;
+    const struct tc_report *part = measured->report;
     struct tc_pool *scratch = tc_pool_within(report->pool);
 
     add_host_sites(report, part, scratch);
-    add_launch_sites(report, part, scratch);
+    tc_add_shares(sum->pool, &sum->launched, sum->keys.launched, measured->launched,
+                  add_launch_sites(report, part, scratch));
     add_region(report, &part->graph_region);
     report->edited_gain_ns += part->edited_gain_ns;
     report->edited_steps_gain_ns += part->edited_steps_gain_ns;

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "analyzer/findings/host_findings.h"
-#include "common/sort.h"
 
 struct candidate {
     struct tc_launch_site site;
@@ -169,16 +168,7 @@ static void add_dispatch(struct tally *tally)
     }
 }
 
-static int longest_kernel_first(const void *left, const void *right, void *trace)
-{
-    const struct kernel *a = left, *b = right;
-
-    return a->ns != b->ns
-               ? TC_ORDER(b->ns, a->ns)
-               : tc_compare_text(tc_trace_text(trace, a->name), tc_trace_text(trace, b->name));
-}
-
-void tc_find_launch_sites(const struct tc_host_work *work)
+void tc_find_launch_sites(const struct tc_host_work *work, struct tc_tally *measured)
 {
     const struct tc_trace *trace = work->host->graph->trace;
     struct tc_pool *scratch = work->scratch;
@@ -195,15 +185,12 @@ void tc_find_launch_sites(const struct tc_host_work *work)
     add_calls(&tally);
     add_kernels(&tally);
     add_dispatch(&tally);
-    tc_sort(tally.kernels.at, tally.kernels.count, sizeof *tally.kernels.at, longest_kernel_first,
-            (void *)trace);
     for (uint32_t i = 0; i < tally.kernels.count; i++) {
         const struct kernel *kernel = &tally.kernels.at[i];
-        struct tc_launch_site *site = &tally.candidates.at[kernel->site].site;
 
-        if (site->kernel_count < TC_LENGTH(site->kernels))
-            site->kernels[site->kernel_count++] =
-                (struct tc_awaited){tc_keep_text(work->report, trace, kernel->name), kernel->ns};
+        TC_APPEND(measured->pool, measured->launched,
+                  (struct tc_awaited_tally){kernel->site,
+                                            {tc_trace_text(trace, kernel->name), kernel->ns}});
     }
     for (uint32_t i = 0; i < tally.candidates.count; i++) {
         struct tc_launch_site *site = &tally.candidates.at[i].site;

@@ -59,22 +59,6 @@ static void add_finding(struct tc_finding *to, const struct tc_finding *from, in
     add_if_known(&to->potential_ns, from->potential_ns);
 }
 
-static void add_awaited(struct tc_tally *sum, const struct tc_tally *part, const uint32_t *numbers,
-                        struct tc_pool *scratch)
-{
-    for (uint32_t i = 0; i < part->awaited.count; i++) {
-        const struct tc_awaited *work = &part->awaited.at[i].work;
-        uint32_t site = numbers[part->awaited.at[i].site];
-        uint32_t number = tc_number_text(sum->pool, sum->keys.awaited,
-                                         tc_pool_format(scratch, "%u %s", site, work->name));
-
-        if (number == sum->awaited.count)
-            TC_APPEND(sum->pool, sum->awaited,
-                      (struct tc_awaited_tally){site, {tc_pool_text(sum->pool, work->name), 0}});
-        sum->awaited.at[number].work.ns += work->ns;
-    }
-}
-
 /* What earlier parts gained is lost where this one waits for a peer or a loader. */
 static void limit_low_ends(struct tc_tally *sum, const struct tc_tally *part,
                            const uint32_t *numbers, struct tc_pool *scratch)
@@ -118,7 +102,7 @@ void tc_add_findings(struct tc_tally *sum, const struct tc_tally *part, int64_t 
         sum->of_sites.at[number].unreplayed_ns +=
             from->gain_ns == TC_UNKNOWN ? from->blocked_ns : 0;
     }
-    add_awaited(sum, part, numbers, scratch);
+    tc_add_shares(sum->pool, &sum->awaited, sum->keys.awaited, part->awaited, numbers);
     for (uint32_t i = 0; i < part->set_gains.count; i++) {
         if (i == sum->set_gains.count)
             TC_APPEND(sum->pool, sum->set_gains, (struct tc_set_gain){0});

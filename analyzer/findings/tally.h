@@ -54,6 +54,8 @@ struct tc_awaited_tally {
     struct tc_awaited work;
 };
 
+typedef TC_ARRAY(struct tc_awaited_tally) tc_shares;
+
 struct tc_stall_tally {
     const char *key;
     struct tc_stall stall;
@@ -110,7 +112,8 @@ struct tc_tally {
     const char *first_resource, *last_resource; /* of the path */
 
     TC_ARRAY(struct tc_site_tally) of_sites;
-    TC_ARRAY(struct tc_awaited_tally) awaited;
+    tc_shares awaited;
+    tc_shares launched; /* by launch site and kernel */
     int64_t joint_steps_gain_ns, joint_most_low_ns;
     struct tc_set_gain no_gain;             /* of a site that is not in the part */
     TC_ARRAY(struct tc_set_gain) set_gains; /* by question */
@@ -118,7 +121,8 @@ struct tc_tally {
 
     /* In a sum: the place of each thing in its list, by its key. */
     struct tc_tally_keys {
-        struct tc_interner *notices, *threads, *streams, *rows, *items, *sites, *awaited, *stalls;
+        struct tc_interner *notices, *threads, *streams, *rows, *items, *sites, *awaited, *launched,
+            *stalls;
     } keys;
     TC_ARRAY(struct tc_notice) worded; /* each notice as the part with most of it has it */
 };

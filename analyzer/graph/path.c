@@ -159,11 +159,14 @@ static bool is_contended(const struct tc_trace *trace, uint32_t index, int64_t t
     return false;
 }
 
-static void explain_gap(const struct tc_graph *graph, struct tc_segment *gap, uint32_t op)
+/* By all of it, though a part may have only some. */
+static void explain_gap(const struct tc_graph *graph, struct tc_segment *gap, uint32_t node)
 {
+    uint32_t op = tc_node_subject(graph, node);
     const struct tc_trace *trace = graph->trace;
     uint32_t call = graph->prepared->op_calls[op];
-    int64_t length = gap->end_ns - gap->start_ns, middle = gap->start_ns + length / 2;
+    int64_t length = tc_edge_delay(tc_edges_begin(graph, node));
+    int64_t middle = trace->ops.at[op].start_ns - length + length / 2;
     bool is_submitted = call == TC_NONE || trace->calls.at[call].end_ns <= middle;
     bool is_ordinary = length < TC_SHORTEST_NAMED_GAP_NS;
 
@@ -219,7 +222,7 @@ static void walk_on_device(struct walker *walker, struct tc_path_segment *part,
         emit(walker, part);
         return;
     }
-    explain_gap(graph, &part->segment, index);
+    explain_gap(graph, &part->segment, part->node);
     if (kind == TC_EDGE_LAUNCH)
         explain_staging(graph, &part->segment, call);
     walker->reason = part->segment.edge;

@@ -79,7 +79,7 @@ tc_lent_ids tc_fold_inner_calls(const struct tc_draft *draft)
     struct tc_call *calls = trace->calls.at;
     uint32_t *latest = tc_pool_indexes(draft->pool, trace->threads.count);
     tc_lent_ids lent = {0};
-    uint32_t kept = 0;
+    uint32_t kept = 0, spans = trace->spans.count;
     int64_t crossing = 0;
 
     for (uint32_t i = 0; i < trace->calls.count; i++) {
@@ -100,6 +100,9 @@ tc_lent_ids tc_fold_inner_calls(const struct tc_draft *draft)
     }
     trace->calls.count = kept;
     TC_SHRINK(trace->calls);
+    /* For the last time: spans that the window cuts to one length still nest as they did. */
+    if (trace->spans.count > spans)
+        tc_sort_spans(draft);
     tc_pool_release(draft->pool, latest);
     tc_trace_tally(draft->trace, TC_NOTICE_CROSSING_CALLS, crossing,
                    "Calls that cross the next one on their thread, cut short");

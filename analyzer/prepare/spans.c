@@ -182,7 +182,6 @@ void tc_nest_spans(const struct tc_draft *draft)
                                 !draft->part && trace->spans.count <= MOST_SPANS_WITH_INNER_CALLS};
     uint32_t span = 0;
 
-    tc_sort_spans(draft);
     draft->prepared->span_parents = TC_ROOM(draft->pool, uint32_t, trace->spans.count);
     for (uint32_t i = 0; i < trace->calls.count; i++) {
         const struct tc_call *call = &trace->calls.at[i];

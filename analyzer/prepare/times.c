@@ -145,11 +145,29 @@ static bool needs_no_repair(const struct tc_trace *trace, int64_t middle)
     return low > 0;
 }
 
+/* An operation with no time counts in the part that has its call. */
+static bool answers_for(const struct tc_draft *draft, const struct tc_op *op,
+                        struct tc_map **own_ids)
+{
+    const struct tc_trace *trace = draft->trace;
+
+    if (!draft->part)
+        return true;
+    if (!*own_ids) {
+        *own_ids = tc_pool_map(draft->pool);
+        for (uint32_t i = 0; i < trace->calls.count; i++)
+            if (tc_owns(draft->prepared, trace->calls.at[i].start_ns))
+                tc_pool_put(draft->pool, *own_ids, trace->calls.at[i].correlation, i);
+    }
+    return tc_map_get(*own_ids, op->correlation) != TC_NONE;
+}
+
 static struct bounds repair_events(const struct tc_draft *draft, int64_t middle,
                                    struct tc_map *mistimed_ids)
 {
     struct tc_trace *trace = draft->trace;
     struct bounds bounds = find_bounds(draft, middle);
+    struct tc_map *own_ids = NULL;
     uint32_t calls = 0, ops = 0, spans = 0;
 
     /* What is left out for want of a time still counts as having happened. */
@@ -160,8 +178,10 @@ static struct bounds repair_events(const struct tc_draft *draft, int64_t middle,
             tc_pool_put(draft->pool, mistimed_ids, op->correlation, 1);
         if (repair(&bounds, &op->start_ns, &op->end_ns))
             trace->ops.at[ops++] = *op;
-        else
+        else if (answers_for(draft, op, &own_ids))
             tc_count_op(&draft->prepared->counts, op);
+        else
+            bounds.untimed--;
     }
     tc_trace_tally(trace, TC_NOTICE_UNTIMED_WORK, bounds.untimed,
                    "Device operations with no times, left off the timeline");
