@@ -75,7 +75,12 @@ void tc_judge_host(struct tc_report *report)
 {
     struct tc_graph_region *region = &report->graph_region;
     bool host_counts = host_holds_the_path(report);
+    uint32_t kept = 0;
 
+    for (uint32_t i = 0; i < report->host_sites.count; i++)
+        if (report->host_sites.at[i].total_ns > 0)
+            report->host_sites.at[kept++] = report->host_sites.at[i];
+    report->host_sites.count = kept;
     for (uint32_t i = 0; i < report->host_sites.count; i++) {
         struct tc_host_site *site = &report->host_sites.at[i];
 

@@ -257,7 +257,9 @@ void tc_find_host_sites(const struct tc_host_work *work)
         const struct candidate *candidate = &candidates[i];
         bool is_large = weight_of(&candidate->tally, report) * TC_REPLAYED_HOST_PART >= 1;
 
-        if (candidate->tally.total_ns == 0)
+        /* A sample may count in one part, and its time in another. */
+        if (candidate->tally.total_ns == 0 &&
+            (candidate->samples == 0 || !host->graph->prepared->is_part))
             continue;
         struct tc_host_site site = describe(work, candidate);
         /* The path stays as long as it is if nothing on it changes. */

@@ -132,6 +132,17 @@ static void sample(struct samples *samples, int64_t value)
     samples->values[samples->count++] = value;
 }
 
+/* Where the launch came just before, a gap on the stream may be its latency or the clock's drift.
+ */
+static bool may_be_latency(const struct tc_graph *graph, uint32_t node, const struct tc_edge *edge)
+{
+    uint32_t call = tc_edge_kind(edge) == TC_EDGE_STREAM ? tc_node_call(graph, node) : TC_NONE;
+
+    return call != TC_NONE &&
+           tc_node_time(graph, edge->source) - graph->trace->calls.at[call].start_ns <
+               2 * usual_ns[TC_EDGE_LAUNCH];
+}
+
 static void learn_typical_delays(struct binder *binder)
 {
     const struct tc_graph *graph = binder->graph;
@@ -149,7 +160,8 @@ static void learn_typical_delays(struct binder *binder)
         if (kind == TC_NODE_JOIN || kind == TC_NODE_OP_END)
             continue;
         const struct tc_edge *edge = binding_edge(binder, node, false);
-        sample(&binder->samples[class_of(graph, node, edge)], tc_edge_delay(edge));
+        if (!may_be_latency(graph, node, edge))
+            sample(&binder->samples[class_of(graph, node, edge)], tc_edge_delay(edge));
     }
     for (size_t i = 0; i < CLASS_COUNT; i++) {
         struct samples *samples = &binder->samples[i];

@@ -157,7 +157,8 @@ static int64_t last_launch(const struct tc_prepared *prepared)
     const struct tc_trace *trace = prepared->trace;
 
     if (prepared->is_part)
-        return prepared->last_submission_ns;
+        return prepared->last_submission_ns > -TC_TIME_LIMIT / 2 ? prepared->last_submission_ns
+                                                                 : INT64_MAX;
     for (uint32_t i = trace->calls.count; i-- > 0;)
         if (tc_call_submits(&trace->calls.at[i]))
             return trace->calls.at[i].start_ns;

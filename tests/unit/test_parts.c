@@ -4,12 +4,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tests/unit/model.h"
 #include "tracecp/parts.h"
 
 #include <cmocka.h>
 
+#define TOLD_BYTES 128
 #define SEEDS 6
 #define EVENTS 100000
 #define ACCURATE_FROM 30000
@@ -439,6 +441,35 @@ static void a_failure_in_one_part_ends_all(void **state)
     assert_non_null(strstr(error.message, "not enough memory"));
 }
 
+static bool dawdle(const struct tc_part_view *part, void *told)
+{
+    (void)told;
+    if (part->origin_ns + part->own.start_ns == 0)
+        sleep(2);
+    return true;
+}
+
+static void note_first(const char *text, void *told)
+{
+    if (!*(char *)told)
+        snprintf(told, TOLD_BYTES, "%s", text);
+}
+
+static void plain_run(void)
+{
+    plain_steps(8000);
+}
+
+static void long_work_tells_the_time_left(void **state)
+{
+    char told[TOLD_BYTES] = "";
+
+    *state = report_on(plain_run,
+                       (struct tc_options){.progress = note_first, dawdle, .context = told}, 2100);
+    assert_non_null(strstr(told, " events: 25%, about "));
+    assert_non_null(strstr(told, " left"));
+}
+
 #define TEST(test) cmocka_unit_test_teardown(test, model_tear_down)
 
 int main(void)
@@ -452,6 +483,7 @@ int main(void)
         TEST(lost_work_is_weighed_against_the_whole_run),
         TEST(options_choose_the_same_window),
         TEST(parts_are_visited_once_and_in_order),
+        TEST(long_work_tells_the_time_left),
         TEST(a_failure_in_one_part_ends_all),
     };
 

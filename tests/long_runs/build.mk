@@ -1,0 +1,1 @@
+TEST_BUILDS += $(BUILD)/bench/scale
