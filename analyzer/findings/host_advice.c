@@ -55,6 +55,9 @@ static const char *for_work(const struct tc_report *report, const struct tc_host
                      "them in a CUDA graph, or use a larger batch."
                    : "This line works as it launches. Do less there, or make fewer and larger "
                      "launches.";
+    if (site->operation && (!report->steps.have_own_verdict || site->steps_on_path_ns == 0))
+        return "The GPU waits for work inside an operator. If that is its first use, which loads "
+               "and tunes kernels, warm up before you measure.";
     return "The GPU waits for this work. Make it faster, do it less often, or move it to another "
            "thread or process, a step ahead.";
 }

@@ -9,6 +9,7 @@
 
 struct tally {
     int64_t total_ns, on_path_ns, steps_ns;
+    int64_t long_ns;   /* in pieces that no launch would take */
     int64_t unseen_ns; /* in the steps, less what a replay takes to be: it sees only calls */
     uint32_t piece;    /* its longest */
 };
@@ -58,7 +59,10 @@ static struct tally *tally_doings(const struct tc_host_work *work)
 
         if (tally->total_ns == 0 || length_of(piece) > length_of(&host->pieces.at[tally->piece]))
             tally->piece = i;
-        tally->total_ns += tc_own_ns(graph->prepared, piece->start_ns, piece->end_ns);
+        int64_t own_ns = tc_own_ns(graph->prepared, piece->start_ns, piece->end_ns);
+
+        tally->total_ns += own_ns;
+        tally->long_ns += length_of(piece) > TC_SLOWEST_LAUNCH_NS ? own_ns : 0;
     }
     for (uint32_t i = 1; i < graph->path.count; i++) {
         const struct tc_path_point *point = &graph->path.at[i];
@@ -140,6 +144,7 @@ static struct candidate *tally_sites(const struct tc_host_work *work)
         site->site = doing->site;
         site->samples += doing->samples;
         site->tally.total_ns += tallies[i].total_ns;
+        site->tally.long_ns += tallies[i].long_ns;
         site->tally.on_path_ns += tallies[i].on_path_ns;
         site->tally.steps_ns += tallies[i].steps_ns;
         site->tally.unseen_ns += tallies[i].unseen_ns;
@@ -183,7 +188,8 @@ static struct tc_host_site describe(const struct tc_host_work *work,
             tc_kept_place(work, tc_shown_frame(tc_stack_facts(host->frames, doing->holder_stack))),
         .operation = tc_kept_operation(work, doing->stack),
         .range = span_of(work, candidate, TC_SPAN_RANGE),
-        .is_launching = is_launching(host, doing),
+        .is_launching =
+            is_launching(host, doing) && candidate->tally.long_ns * 2 <= candidate->tally.total_ns,
         .has_anchor = doing->anchor != TC_NONE,
         .is_idle = doing->is_idle,
         .in_loader = facts->signs.phase == TC_PHASE_DATA,

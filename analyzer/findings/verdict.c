@@ -73,8 +73,12 @@ static const char *culprit_of(const struct tc_report *report, const struct tc_ho
         return tc_pool_format(report->pool, "in %s, at %s",
                               tc_short_name(site->place.function, 40).text,
                               tc_host_where(site, 36).text);
-    return tc_pool_format(report->pool, "%s %s %s", tc_activity_label(site->activity),
-                          site->place.line ? "at" : "in", tc_host_where(site, 50).text);
+    const char *where = tc_pool_format(report->pool, "%s %s", site->place.line ? "at" : "in",
+                                       tc_host_where(site, 50).text);
+
+    if (site->activity == TC_ACTIVITY_UNKNOWN)
+        return where;
+    return tc_pool_format(report->pool, "%s %s", tc_activity_label(site->activity), where);
 }
 
 /* The host's own code, as against the cost of launching. Returns what removing a part would give.

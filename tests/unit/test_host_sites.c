@@ -114,13 +114,26 @@ static void waiting_for_autograd_is_the_cost_of_the_backward_pass(void **state)
     sampled_start(&model);
     for (int i = 0; i < 60; i++) {
         launch_at(&model, backward, "step", 100);
-        spend(&model, backward, TC_ACTIVITY_LOCK, 5000);
+        spend(&model, backward, TC_ACTIVITY_LOCK, 500);
     }
     launch_at(&model, backward, "step", 100);
     struct tc_report *report = *state = model_report(&model, NULL);
 
     assert_int_equal(report->host_sites.count, 1);
     assert_true(host_site_at(report, 6, COMPUTING)->is_launching);
+}
+
+static void one_long_stretch_at_a_launching_line_is_no_launching(void **state)
+{
+    sampled_start(&model);
+    launch_at(&model, "/app.py:6:main", "first", 100);
+    int64_t from = model.now_ns;
+    model_work(&model, 500000);
+    was_at(&model, model.trace->threads.at[model.thread].id, "/app.py:6:main", COMPUTING, from);
+    launch_at(&model, "/app.py:6:main", "second", 100);
+    struct tc_report *report = *state = model_report(&model, NULL);
+
+    assert_false(host_site_at(report, 6, COMPUTING)->is_launching);
 }
 
 static void garbage_collection_is_one_site_wherever_it_strikes(void **state)
@@ -292,6 +305,7 @@ int main(void)
         MODEL_TEST(a_wait_that_may_be_for_requests_says_how_to_tell),
         MODEL_TEST(the_user_can_name_the_wait_for_requests),
         MODEL_TEST(a_request_between_two_looks_is_not_blamed_on_the_idle_line),
+        MODEL_TEST(one_long_stretch_at_a_launching_line_is_no_launching),
         MODEL_TEST(writing_a_file_is_not_idle),
         MODEL_TEST(training_is_never_idle),
     };
