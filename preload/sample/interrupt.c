@@ -18,7 +18,9 @@ enum {
     STACK_COPIED = 24 << 10,
     DELAY_NS = 10000, /* the least that the kernel allows */
     /* Without privilege the timer repeats until it finds the thread outside the kernel. */
-    UNPRIVILEGED_DELAY_NS = 50000
+    UNPRIVILEGED_DELAY_NS = 50000,
+    DELAY_IN_KERNEL_NS = 500000, /* the shorter one would slow its work there by a quarter */
+    SLACK_NS = 200000 /* in a virtual machine, setting a timer and taking it are slow */
 };
 
 /* As the kernel writes it, with the registers in the order of their numbers. */
@@ -94,7 +96,17 @@ static int open_ring(struct tc_interrupter *interrupter, uint32_t thread)
     }
     interrupter->file = file;
     interrupter->ring = ring;
+    interrupter->delay_ns = UNPRIVILEGED_DELAY_NS;
     return 0;
+}
+
+static void follow_into_kernel(struct tc_interrupter *interrupter, bool is_there)
+{
+    uint64_t delay_ns = is_there ? DELAY_IN_KERNEL_NS : UNPRIVILEGED_DELAY_NS;
+
+    if (is_unprivileged && delay_ns != interrupter->delay_ns &&
+        syscall(SYS_ioctl, interrupter->file, PERF_EVENT_IOC_PERIOD, &delay_ns) == 0)
+        interrupter->delay_ns = delay_ns;
 }
 
 bool tc_interrupt(struct tc_interrupter *interrupter, uint32_t thread)
@@ -154,16 +166,30 @@ static bool read_stack(const void *address, void *to, size_t size)
     return false;
 }
 
+static uint64_t time_counted(const struct tc_interrupter *interrupter)
+{
+    uint64_t counted_ns = 0;
+
+    syscall(SYS_read, interrupter->file, &counted_ns, sizeof counted_ns);
+    return counted_ns;
+}
+
 bool tc_take_interruption(struct tc_interrupter *interrupter, struct tc_interruption *interruption,
                           struct tc_raw_stack *stack)
 {
-    uint64_t before_ns = interrupter->counted_ns;
+    uint64_t due_ns = interrupter->counted_ns + interrupter->delay_ns + SLACK_NS;
 
-    if (!interrupter->is_asked || !copy_first_sample(interrupter, &interrupter->counted_ns))
+    if (!interrupter->is_asked)
         return false;
+    if (!copy_first_sample(interrupter, &interrupter->counted_ns)) {
+        if (is_unprivileged && interrupter->delay_ns != DELAY_IN_KERNEL_NS &&
+ time_counted(interrupter) > due_ns)
+            follow_into_kernel(interrupter, true);
+        return false;
+    }
     interrupter->is_asked = false;
-    bool is_late =
-        is_unprivileged && copy.counted_ns - before_ns > 2 * (uint64_t)UNPRIVILEGED_DELAY_NS;
+    bool is_late = is_unprivileged && copy.counted_ns > due_ns;
+    follow_into_kernel(interrupter, is_late);
     *interruption = (struct tc_interruption){
         .time_ns = (int64_t)copy.time_ns,
         .was_in_kernel = is_late || (copy.header.misc & PERF_RECORD_MISC_CPUMODE_MASK) ==

@@ -12,6 +12,7 @@ struct tc_interrupter {
     int file;
     bool has_failed, is_asked;
     uint64_t counted_ns; /* on a core, while asked */
+    uint64_t delay_ns;   /* without privilege */
 };
 
 struct tc_interruption {

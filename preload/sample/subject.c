@@ -4,7 +4,7 @@
 
 /* A look that comes this many periods after the last cannot stand for all the time between. */
 #define LATE 8
-#define STILL_THERE_NS (TC_MILLISECOND / 10) /* on a core: an interruption comes within this */
+#define STILL_THERE_NS (TC_MILLISECOND / 4) /* on a core: an interruption comes within this */
 #define LONG_RUN_NS (2 * TC_MILLISECOND)
 #define LONGEST_HELD_NS (TC_SECOND / 2)
 

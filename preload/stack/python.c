@@ -10,7 +10,8 @@
 #include "preload/stack/python_objects.h"
 #include "preload/system/hash.h"
 
-#define MAX_STEPS 1024 /* along a list that another thread may be changing */
+#define MAX_STEPS 4096 /* along a list that another thread may be changing */
+#define OUTERMOST_KEPT 32
 #define LINE_TABLE_HASHED 256
 
 /* ---- Walking frames. Where `read` is NULL, the memory is this thread's and is read in place. ----
@@ -71,27 +72,38 @@ static int64_t instruction_of(const char *frame, const char *code, tc_memory_rea
     return (int64_t)((uintptr_t)tc_py_pointer(frame, layout->frame_instruction) - (uintptr_t)first);
 }
 
+/* A deep stack loses its middle, since the user's own lines are as a rule the outermost. */
+static void append_frame(struct tc_python_stack *stack, size_t first, const char *code,
+                         int64_t instruction)
+{
+    if (stack->count == TC_MAX_PYTHON_FRAMES) {
+        size_t lost = TC_MAX(first, TC_MAX_PYTHON_FRAMES - OUTERMOST_KEPT);
+
+        if (lost == stack->count)
+            return;
+        memmove(&stack->frames[lost], &stack->frames[lost + 1],
+                (--stack->count - lost) * sizeof *stack->frames);
+    }
+    stack->frames[stack->count++] = (struct tc_python_frame){
+        code, .instruction = (int32_t)TC_MAX(TC_MIN(instruction, INT32_MAX), INT32_MIN)};
+}
+
 bool tc_python_append_frames(struct tc_python_stack *stack, const char *thread,
                              tc_memory_reader *read)
 {
     const char *frame = innermost_frame(thread, read);
     char copy[TC_PY_FRAME_SIZE];
+    size_t first = stack->count;
     int owner = 0;
 
     for (int step = 0; frame; step++) {
-        if (stack->count == TC_MAX_PYTHON_FRAMES)
-            return true;
         if (step == MAX_STEPS || (read && !read_frame(frame, copy, read)))
             return false;
         frame = read ? copy : frame;
 
         const char *code = code_of(frame);
-        if (code) {
-            int64_t instruction = instruction_of(frame, code, read);
-
-            stack->frames[stack->count++] = (struct tc_python_frame){
-                code, .instruction = (int32_t)TC_MAX(TC_MIN(instruction, INT32_MAX), INT32_MIN)};
-        }
+        if (code)
+            append_frame(stack, first, code, instruction_of(frame, code, read));
         owner = owner_of(frame);
         frame = tc_py_pointer(frame, tc_interpreter.layout->frame_previous);
     }

@@ -141,7 +141,10 @@ class Harmless(StackTest):
         for python in pythons():
             with self.subTest(python):
                 _, samples = self.samples_of(python, "churn.py")
-                self.assertIn("churn", {name for sample in samples for name in sample["functions"]})
+                stacks = [sample["functions"] for sample in samples]
+                self.assertIn("churn", {name for stack in stacks for name in stack})
+                deep = [stack for stack in stacks if stack.count("recurse") > 100]
+                self.assertEqual([stack for stack in deep if "churn" not in stack], [])
 
     def test_freed_code_lends_no_sample_the_programs_data(self):
         for python in pythons():
