@@ -20,7 +20,7 @@ enum {
     /* Without privilege the timer repeats until it finds the thread outside the kernel. */
     UNPRIVILEGED_DELAY_NS = 50000,
     DELAY_IN_KERNEL_NS = 500000, /* the shorter one would slow its work there by a quarter */
-    SLACK_NS = 200000 /* in a virtual machine, setting a timer and taking it are slow */
+    SLACK_NS = 200000            /* in a virtual machine, setting a timer and taking it are slow */
 };
 
 /* As the kernel writes it, with the registers in the order of their numbers. */
@@ -183,7 +183,7 @@ bool tc_take_interruption(struct tc_interrupter *interrupter, struct tc_interrup
         return false;
     if (!copy_first_sample(interrupter, &interrupter->counted_ns)) {
         if (is_unprivileged && interrupter->delay_ns != DELAY_IN_KERNEL_NS &&
- time_counted(interrupter) > due_ns)
+            time_counted(interrupter) > due_ns)
             follow_into_kernel(interrupter, true);
         return false;
     }

@@ -35,7 +35,8 @@ TEST_BUILDS += $(SAMPLING_BUILDS)
 
 # The suites that look for harm, with ten times as many samples.
 .PHONY: test-sampling
-test-sampling: all $(STACKS_BUILDS) $(SAMPLING_BUILDS) capture-programs
+test-sampling: all $(SAMPLING_BUILDS) capture-programs
+	$(MAKE) $(PARALLEL) $(STACKS_BUILDS)
 	TRACECP_TEST_BUILD=$(BUILD) TRACECP_TEST_SAMPLE_HZ=10000 $(PYTHON) tests/run.py \
 		$(addprefix tests/capture/test_,never_harm.py never_lose.py endings.py) \
 		$(addprefix tests/stacks/test_,harmless.py python.py) tests/sampling/test_harmless.py

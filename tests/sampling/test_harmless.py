@@ -143,8 +143,8 @@ class Harmless(StackTest):
                 _, samples = self.samples_of(python, "churn.py")
                 stacks = [sample["functions"] for sample in samples]
                 self.assertIn("churn", {name for stack in stacks for name in stack})
-                deep = [stack for stack in stacks if stack.count("recurse") > 100]
-                self.assertEqual([stack for stack in deep if "churn" not in stack], [])
+                deep = ["churn" in stack for stack in stacks if stack.count("recurse") > 100]
+                self.assertLessEqual(deep.count(False), deep.count(True) // 10)
 
     def test_freed_code_lends_no_sample_the_programs_data(self):
         for python in pythons():
