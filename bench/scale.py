@@ -1,4 +1,4 @@
-"""How `tracecp report` scales on our own recordings: one million events, and ten."""
+"""How `tracecp report` scales on our own recordings, beside the first release."""
 
 import os
 import subprocess
@@ -6,60 +6,99 @@ import sys
 import tempfile
 from pathlib import Path
 
+from bench.first_release import MISSING, first_release
 from bench.hta import Measured, measure, median_of
-from tests.support.paths import BUILD, LIBRARY, ON_GPU, SIMULATOR, TRACECP
+from tests.support.paths import BUILD, ON_GPU, SIMULATOR
 
-SIZES = [1_000_000, 10_000_000]
+SMALL, LARGE = 10_000_000, 100_000_000
 RUNS = 3
-LEAST_EVENTS_A_SECOND = 2e6
-MOST_BYTES_AN_EVENT = 150
+CORES = 2
+MIB = 1.048576  # megabytes
+
+LEAST_SPEED_UP = 2.0
+MOST_MIB = 512
 LARGEST_TIME_RATIO = 12
+LARGEST_HUNDREDTH = 1 / 20
 
 
-def record(events: int, folder: Path) -> None:
+def record(build: Path, events: int, folder: Path) -> Path:
     settings = {
-        "LD_PRELOAD": str(LIBRARY),
+        "LD_PRELOAD": str(build / "libtracecp.so"),
         "TRACECP_OUTPUT": str(folder),
         "TRACECP_QUIET": "1",
+        "TRACECP_ANALYZE": "0",
         "TRACECP_MAX_SIZE": "4G",
         "SIM_FAST": "1",
     }
     launcher = [] if ON_GPU else [str(SIMULATOR)]
     command = [*launcher, str(BUILD / "bench" / "scale"), str(events)]
     subprocess.run(command, env={**os.environ, **settings}, check=True)
+    return folder
 
 
-def analyze(events: int) -> Measured:
-    with tempfile.TemporaryDirectory() as folder:
-        record(events, Path(folder))
-        return median_of([measure(TRACECP, "report", folder, "--format=json") for _ in range(RUNS)])
+def report(build: Path, folder: Path, *options: str) -> Measured:
+    return measure(build / "tracecp", "report", folder, "--format=json", *options)
+
+
+def hundredth(folder: Path, whole: Measured) -> Measured:
+    start, length = whole.answer["window_ns"] // 2, whole.answer["window_ns"] // 100
+    window = (f"--from={start}ns", f"--to={start + length}ns")
+    return median_of([report(BUILD, folder, *window) for _ in range(RUNS)])
 
 
 def events_in(run: Measured) -> int:
     return sum(int(run.answer["counts"][kind]) for kind in ("api_calls", "kernels", "memcpys"))
 
 
-def main() -> int:
-    small, large = (analyze(events) for events in SIZES)
-    print(f"From file to report, on recordings made on {'a GPU' if ON_GPU else 'the simulator'}.\n")
-    print("| Events | Sites replayed | Seconds | Million events a second | Peak bytes an event |")
-    print("|--:|--:|--:|--:|--:|")
-    for run in (small, large):
-        events = events_in(run)
-        replayed = sum(finding["gain_ns"] is not None for finding in run.answer["findings"])
-        print(
-            f"| {events:,} | {replayed} | {run.seconds:.2f} | {events / run.seconds / 1e6:.2f} "
-            f"| {run.megabytes * 1.024e6 / events:.0f} |"
-        )
-    ratio = large.seconds / small.seconds
-    within = (
-        ratio <= LARGEST_TIME_RATIO
-        and events_in(large) / large.seconds >= LEAST_EVENTS_A_SECOND
-        and large.megabytes * 1.024e6 / events_in(large) <= MOST_BYTES_AN_EVENT
+def print_row(name: str, run: Measured) -> None:
+    print(
+        f"| {name} | {events_in(run):,} | {run.seconds:.2f} | {run.cpu_seconds:.2f} "
+        f"| {run.megabytes / MIB:,.0f} |",
+        flush=True,
     )
-    print(f"\nTen times the events take {ratio:.1f} times as long.", end=" ")
-    print("In limits." if within else "NOT in limits.")
-    return 0 if within else 1
+
+
+def judge(claim: str, holds: bool) -> bool:
+    print(f"- {claim}: {'in limits' if holds else 'NOT in limits'}.")
+    return holds
+
+
+def main() -> int:
+    first = first_release()
+    if not first:
+        sys.exit(MISSING)
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
+    print(f"From file to report, on recordings made on {'a GPU' if ON_GPU else 'the simulator'}.\n")
+    print("| Analysis | Events | Seconds | CPU seconds | Peak MiB |\n|---|--:|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as scratch:
+        # The first release needs 14 GB for the large run, so it gets only the small one.
+        old_folder = record(first, SMALL, Path(scratch) / "first")
+        folders = [record(BUILD, size, Path(scratch) / str(size)) for size in (SMALL, LARGE)]
+        os.sync()
+        turns = [(report(first, old_folder), report(BUILD, folders[0])) for _ in range(RUNS)]
+        old, small = (median_of(list(runs)) for runs in zip(*turns))
+        print_row("first release", old)
+        print_row("today", small)
+        large = report(BUILD, folders[1])
+        print_row("today", large)
+        pairs = [(hundredth(folder, run), run) for folder, run in zip(folders, (small, large))]
+    for part, _ in pairs:
+        print_row("today, a hundredth by `--from` and `--to`", part)
+
+    print()
+    speed_up, ratio = old.seconds / small.seconds, large.seconds / small.seconds
+    peak = max(small.megabytes, large.megabytes) / MIB
+    shares = [part.seconds / whole.seconds for part, whole in pairs]
+    verdicts = [
+        judge(f"{speed_up:.1f} times as fast as the first release", speed_up >= LEAST_SPEED_UP),
+        judge(f"At most {peak:.0f} MiB", peak <= MOST_MIB),
+        judge(f"Ten times the events take {ratio:.1f} times as long", ratio <= LARGEST_TIME_RATIO),
+        judge(
+            f"A hundredth takes 1/{1 / shares[0]:.0f} and 1/{1 / shares[1]:.0f} of the time",
+            max(shares) < LARGEST_HUNDREDTH,
+        ),
+    ]
+    return 0 if all(verdicts) else 1
 
 
 if __name__ == "__main__":
