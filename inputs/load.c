@@ -1,4 +1,5 @@
 /* Loads an input by its kind, and notes what tells it from the others. */
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,6 +11,17 @@
 #include "tracecp/parts.h"
 #include "tracecp/recording.h"
 #include "tracecp/recording_reader.h"
+
+#define FEWEST_EVENTS_TO_REUSE_MEMORY 2000000
+#define LARGEST_REUSED_BLOCK (32 << 20)
+#define MOST_MEMORY_KEPT (256 << 20)
+
+/* Each part needs what the last one has freed, and new pages cost a tenth of the time. */
+static void keep_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED_BLOCK);
+    mallopt(M_TRIM_THRESHOLD, MOST_MEMORY_KEPT);
+}
 
 /* An error names the file as the user did, not as it was unpacked. */
 static void blame(const char *path, const struct tc_error *cause, struct tc_error *error)
@@ -38,6 +50,8 @@ static struct tc_recording *open_recording(const char *path, struct tc_error *er
 
     if (!recording)
         blame(path, &cause, error);
+    else if (tc_recording_outline(recording).events >= FEWEST_EVENTS_TO_REUSE_MEMORY)
+        keep_freed_memory();
     return recording;
 }
 

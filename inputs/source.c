@@ -6,12 +6,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "common/array.h"
+#include "common/escape.h"
+#include "common/progress.h"
 #include "inputs/libarchive.h"
 #include "inputs/unpacked.h"
 
 #define GZIP_MAGIC "\x1f\x8b"
+#define SMALLEST_SLOW_BYTES (8 << 20)
 
 struct tc_byte_source {
     const char *path;
@@ -19,7 +23,8 @@ struct tc_byte_source {
     const char *compression;
     struct archive *unpacker; /* for any but gzip */
     bool has_ended;
-    uint64_t bytes_read;
+    uint64_t bytes_read, size; /* of a pipe, 0 */
+    struct tc_countdown countdown;
     struct inflate_state inflater; /* its next_in and avail_in track `input` for plain files too */
     uint8_t input[1 << 16];
 };
@@ -92,6 +97,7 @@ static bool start_unpacker(struct tc_byte_source *source, struct tc_error *error
 struct tc_byte_source *tc_source_open(const char *path, struct tc_error *error)
 {
     struct tc_byte_source *source = calloc(1, sizeof *source);
+    struct stat status;
 
     if (!source || !(source->file = fopen(tc_file_behind(path), "rbe"))) {
         tc_fail(error, "%s: %s", path, strerror(errno));
@@ -99,6 +105,8 @@ struct tc_byte_source *tc_source_open(const char *path, struct tc_error *error)
         return NULL;
     }
     source->path = path;
+    source->size = fstat(fileno(source->file), &status) == 0 ? (uint64_t)status.st_size : 0;
+    source->countdown = tc_countdown_start();
     isal_inflate_init(&source->inflater);
     source->inflater.crc_flag = ISAL_GZIP;
     refill(source);
@@ -185,6 +193,18 @@ static bool read_unpacked(struct tc_byte_source *source, char *buffer, size_t ca
            refuse_damage(source, error);
 }
 
+static void show_progress(struct tc_byte_source *source)
+{
+    if (source->size < SMALLEST_SLOW_BYTES ||
+        !tc_count_down(&source->countdown, (uint64_t)ftello(source->file), source->size))
+        return;
+    flockfile(stderr);
+    fputs("tracecp: reading ", stderr);
+    tc_put_terminal_text(stderr, source->path);
+    fprintf(stderr, ": %s...\n", source->countdown.text);
+    funlockfile(stderr);
+}
+
 bool tc_source_read(struct tc_byte_source *source, char *buffer, size_t capacity, size_t *length,
                     struct tc_error *error)
 {
@@ -193,6 +213,7 @@ bool tc_source_read(struct tc_byte_source *source, char *buffer, size_t capacity
     else if (!(source->unpacker ? read_unpacked : read_gzipped)(source, buffer, capacity, length,
                                                                 error))
         return false;
+    show_progress(source);
     return check_file(source, error);
 }
 

@@ -2,7 +2,7 @@
 #include "analyzer/findings/findings.h"
 #include "common/sort.h"
 
-#define FEWEST_SITES_REPLAYED 32
+#define FEWEST_SITES_REPLAYED 40
 /* Edges times replays: at worst, about a quarter of a second. */
 #define WORK_BUDGET ((size_t)480000000)
 #define PART_OF_BUDGET 8       /* that one part of a long run gets */

@@ -1,15 +1,12 @@
 /* Takes the parts of a stretch of time through a pass, on several threads. */
 #include <pthread.h>
 #include <stdio.h>
-#include <time.h>
 
 #include "analyzer/parts/plan.h"
 #include "common/format.h"
+#include "common/progress.h"
 
 #define MOST_THREADS 64
-#define SECOND_NS INT64_C(1000000000)
-#define FIRST_PROGRESS_NS (2 * SECOND_NS)
-#define PROGRESS_EVERY_NS (10 * SECOND_NS)
 
 enum turn {
     HANDING_OVER,
@@ -22,21 +19,13 @@ struct run {
     struct tc_pass pass;
     struct tc_interval time;
     uint64_t first, events, part_count;
-    int64_t started_ns, next_progress_ns;
+    struct tc_countdown countdown;
 
     pthread_mutex_t lock;
     pthread_cond_t has_changed;
     uint64_t next_part, turns[TURN_COUNT];
     bool has_failed;
 };
-
-static int64_t now(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * SECOND_NS + time.tv_nsec;
-}
 
 static int64_t within(struct tc_interval limits, int64_t time)
 {
@@ -154,22 +143,14 @@ static void fail(struct run *run, const struct tc_error *error)
 static void show_progress(struct run *run, uint64_t parts_done)
 {
     const struct tc_options *options = run->plan->options;
-    int64_t time = now();
-    char text[128];
+    char text[160];
 
-    if (!options->progress || !run->pass.doing || time < run->next_progress_ns ||
-        parts_done == run->part_count)
+    if (!options->progress || !run->pass.doing ||
+        !tc_count_down(&run->countdown, parts_done, run->part_count))
         return;
-    double done = (double)parts_done / (double)run->part_count;
-    int64_t seconds =
-        (int64_t)((double)(time - run->started_ns) * (1 - done) / done) / SECOND_NS + 1;
-
-    snprintf(text, sizeof text, "%s %s events: %d%%, about %s %s left", run->pass.doing,
-             tc_count((int64_t)run->events).text, (int)(done * 100),
-             tc_count(seconds < 120 ? seconds : (seconds + 30) / 60).text,
-             seconds < 120 ? "s" : "min");
+    snprintf(text, sizeof text, "%s %s events: %s", run->pass.doing,
+             tc_count((int64_t)run->events).text, run->countdown.text);
     options->progress(text, options->context);
-    run->next_progress_ns = time + PROGRESS_EVERY_NS;
 }
 
 /* An empty part, whose `work` is NULL, only passes the turn on. False if the pass has failed. */
@@ -255,8 +236,7 @@ bool tc_run_pass(const struct tc_plan *plan, struct tc_interval time, struct tc_
     run.events = events_until(plan, time.end_ns) - run.first;
     run.part_count =
         pass.is_one_part ? 1 : TC_MAX((run.events + plan->part_events - 1) / plan->part_events, 1);
-    run.started_ns = now();
-    run.next_progress_ns = run.started_ns + FIRST_PROGRESS_NS;
+    run.countdown = tc_countdown_start();
     while (started + 1 < TC_MIN(TC_MIN(plan->threads, MOST_THREADS), run.part_count) &&
            pthread_create(&helpers[started], NULL, take_parts, &run) == 0)
         started++;
