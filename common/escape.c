@@ -47,6 +47,17 @@ void tc_put_terminal_text(FILE *out, const char *text)
     }
 }
 
+/* Most text needs no escape, and one write for each character would be most of a report's time. */
+static const char *put_plain_run(FILE *out, const char *text)
+{
+    const char *end = text;
+
+    while (*end >= ' ' && *end <= '~' && *end != '"' && *end != '\\' && *end != '<')
+        end++;
+    fwrite(text, 1, (size_t)(end - text), out);
+    return end;
+}
+
 void tc_put_json_string(FILE *out, const char *text)
 {
     if (!text) {
@@ -54,7 +65,7 @@ void tc_put_json_string(FILE *out, const char *text)
         return;
     }
     fputc('"', out);
-    while (*text) {
+    while (*(text = put_plain_run(out, text))) {
         uint32_t code;
         size_t length = tc_utf8_decode(text, &code);
         bool opens_tag = code == '<' && (text[1] == '/' || text[1] == '!');

@@ -1,6 +1,7 @@
 /* Analyzes the processes of a job, several at a time. */
 #include "tracecp/job.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -16,6 +17,7 @@
 #define MOST_WORKERS 16
 /* A gzipped trace is the worst case. */
 #define MEMORY_PER_BYTE 8
+#define LARGEST_REUSED_BYTES (4 << 20)
 #define SLOW_INPUT_BYTES (UINT64_C(256) << 20)
 
 struct failure {
@@ -248,6 +250,15 @@ static bool make_room(struct tc_job *job)
     return true;
 }
 
+/* Each process needs the same blocks as the last, and fresh pages would be a fifth of its time. */
+static void keep_freed_memory(void)
+{
+#ifdef M_MMAP_THRESHOLD
+    mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 8 * LARGEST_REUSED_BYTES);
+#endif
+}
+
 /* Those that are new to the job. */
 static bool analyze_inputs(struct work *work, struct tc_known_reports *known)
 {
@@ -264,6 +275,8 @@ static bool analyze_inputs(struct work *work, struct tc_known_reports *known)
         take_known_reports(job, known);
     for (size_t i = first; i < job->count; i++)
         largest = TC_MAX(largest, job->catalog.facts[i].bytes);
+    if (job->count > 1)
+        keep_freed_memory();
     work->next = first;
     work->progress = tc_progress_start(largest > SLOW_INPUT_BYTES);
     work->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;

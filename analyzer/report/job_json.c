@@ -197,7 +197,7 @@ static void write_job_fields(struct tc_json *json, const struct tc_job *job)
     write_notices(json, job);
 }
 
-void tc_job_write_json(const struct tc_job *job, FILE *out)
+static void write_job(const struct tc_job *job, FILE *out)
 {
     struct tc_json json = {.out = out, .indent_depth = job->count == 1 ? 3 : 5};
 
@@ -223,4 +223,11 @@ void tc_job_write_json(const struct tc_job *job, FILE *out)
     }
     tc_json_close_array(&json);
     tc_json_close_object(&json);
+}
+
+void tc_job_write_json(const struct tc_job *job, FILE *out)
+{
+    flockfile(out); /* or, as there have been threads, each small write takes the lock anew */
+    write_job(job, out);
+    funlockfile(out);
 }
