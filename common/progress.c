@@ -21,9 +21,14 @@ struct tc_progress tc_progress_start(bool expect_long)
     return (struct tc_progress){now() + (expect_long ? 0 : SILENCE_NS)};
 }
 
+bool tc_progress_is_due(const struct tc_progress *progress)
+{
+    return now() >= progress->speaks_from_ns;
+}
+
 void tc_progress_stage(const char *stage, void *progress)
 {
-    if (now() >= ((const struct tc_progress *)progress)->speaks_from_ns)
+    if (tc_progress_is_due(progress))
         dprintf(STDERR_FILENO, "tracecp: %s...\n", stage);
 }
 

@@ -11,6 +11,7 @@ struct tc_progress {
 
 /* `expect_long` speaks from the first stage, since one stage alone could pass the delay. */
 struct tc_progress tc_progress_start(bool expect_long);
+bool tc_progress_is_due(const struct tc_progress *progress);
 /* Fits tc_options.progress; the context is a struct tc_progress. Safe from several threads. */
 void tc_progress_stage(const char *stage, void *progress);
 

@@ -1,5 +1,6 @@
 #include "inputs/catalog.h"
 
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,22 @@
 #define DIGITS "0123456789"
 
 static bool keeps_latest;
+
+static size_t readers_at_once = 1;
+
+void tc_inputs_share_cores(size_t readers)
+{
+    readers_at_once = TC_MAX(readers, 1);
+}
+
+size_t tc_cores_for_an_input(void)
+{
+    cpu_set_t cores;
+
+    if (sched_getaffinity(0, sizeof cores, &cores) != 0)
+        return 1;
+    return TC_MAX((size_t)CPU_COUNT(&cores) / readers_at_once, 1);
+}
 
 void tc_inputs_keep_latest(void)
 {

@@ -3,7 +3,6 @@
 
 #include <malloc.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -76,9 +75,24 @@ struct task {
     size_t index;
 };
 
-static void show_stage(const char *stage, void *task)
+/* A thousand processes would give thousands of lines, so each line is followed by a silence. */
+static void show_stage(const char *stage, void *context)
 {
-    tc_progress_stage(stage, &((struct task *)task)->work->progress);
+    const struct task *task = context;
+    struct work *work = task->work;
+    char text[200];
+
+    if (work->job->count == 1) {
+        tc_progress_stage(stage, &work->progress);
+        return;
+    }
+    snprintf(text, sizeof text, "process %zu of %zu: %s", task->index + 1, work->job->count, stage);
+    pthread_mutex_lock(&work->lock);
+    if (tc_progress_is_due(&work->progress)) {
+        tc_progress_stage(text, &work->progress);
+        work->progress = tc_progress_start(false);
+    }
+    pthread_mutex_unlock(&work->lock);
 }
 
 static bool ask_caller(const struct tc_finding *finding, void *task)
@@ -118,16 +132,13 @@ static void analyze_one(struct work *work, size_t index)
     struct tc_options options = *work->options;
     struct task task = {work, index};
     struct failure failure = {.index = index};
-    char stage[80] = "reading the input";
 
-    options.progress = job->count == 1 ? show_stage : NULL;
+    options.progress = show_stage;
     options.accept = ask_caller;
     options.visit_part = summarize;
     options.threads = options.threads ? options.threads : work->threads_each;
     options.context = &task;
-    if (job->count > 1)
-        snprintf(stage, sizeof stage, "analyzing process %zu of %zu", index + 1, job->count);
-    show_stage(stage, &task);
+    show_stage("reading the input", &task);
 
     if (work->earlier && work->earlier->kept[index].analysis) {
         job->reports[index] =
@@ -162,19 +173,12 @@ static void *take_work(void *context)
     return NULL;
 }
 
-static size_t core_count(void)
-{
-    cpu_set_t cores;
-
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
-}
-
 static size_t worker_count(size_t processes, uint64_t largest)
 {
     if (processes < 2)
         return 1;
     size_t fitting = tc_spare_memory() / MEMORY_PER_BYTE / largest;
-    return TC_MIN(TC_MIN(processes, fitting), TC_MIN(core_count(), MOST_WORKERS));
+    return TC_MIN(TC_MIN(processes, fitting), TC_MIN(tc_cores_for_an_input(), MOST_WORKERS));
 }
 
 /* By insertion, which keeps the given order among equals. */
@@ -281,12 +285,14 @@ static bool analyze_inputs(struct work *work, struct tc_known_reports *known)
     work->progress = tc_progress_start(largest > SLOW_INPUT_BYTES);
     work->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     size_t wanted = worker_count(job->count - first, largest);
-    work->threads_each = wanted > 1 ? (uint32_t)(core_count() / wanted) : 0;
+    tc_inputs_share_cores(wanted);
+    work->threads_each = wanted > 1 ? (uint32_t)tc_cores_for_an_input() : 0;
     while (started + 1 < wanted && pthread_create(&workers[started], NULL, take_work, work) == 0)
         started++;
     take_work(work);
     while (started > 0)
         pthread_join(workers[--started], NULL);
+    tc_inputs_share_cores(1);
     return true;
 }
 

@@ -4,11 +4,11 @@
  * batch counts only if the stream reader, in its turn, stands exactly at the end of an event.
  */
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #include "common/array.h"
+#include "inputs/catalog.h"
 #include "inputs/kineto_batch.h"
 #include "inputs/kineto_import.h"
 #include "inputs/source.h"
@@ -145,19 +145,10 @@ static void *work(void *context)
     return NULL;
 }
 
-static int thread_count(void)
-{
-    cpu_set_t allowed;
-
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-        return MAX_THREADS;
-    return TC_MIN(CPU_COUNT(&allowed), MAX_THREADS);
-}
-
 static void run(struct pipeline *pipeline)
 {
     pthread_t helpers[MAX_THREADS];
-    int wanted = thread_count() - 1, started = 0;
+    int wanted = (int)TC_MIN(tc_cores_for_an_input(), MAX_THREADS) - 1, started = 0;
 
     while (started < wanted && pthread_create(&helpers[started], NULL, work, pipeline) == 0)
         started++;

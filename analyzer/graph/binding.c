@@ -175,8 +175,13 @@ static void learn_typical_delays(struct binder *binder)
 
 void tc_bind_edges(struct tc_graph *graph, struct tc_pool *pool)
 {
-    struct binder *binder = TC_NEW(pool, struct binder, 1);
+    struct binder *binder = TC_ROOM(pool, struct binder, 1);
 
+    /* Zeroing the values too would touch more pages than a short trace has. */
+    for (size_t i = 0; i < CLASS_COUNT; i++) {
+        binder->typical_ns[i] = 0;
+        binder->samples[i].count = binder->samples[i].stride = binder->samples[i].seen = 0;
+    }
     binder->graph = graph;
     learn_typical_delays(binder);
     for (uint32_t node = 1; node < graph->nodes.count; node++) {

@@ -331,7 +331,11 @@ static void mend_the_rest(struct mending *mending)
         lateness.kind = TC_LATE_ALWAYS;
         lateness.rank = latest;
     }
-    tc_describe_lateness(&mending->comparison, TC_NONE, excess, &lateness);
+    uint32_t process = joined->ranks.at[latest].process;
+    bool is_own =
+        lateness.kind == TC_LATE_ALWAYS && joining->graph->processes[process].rank_count == 1;
+
+    tc_describe_lateness(&mending->comparison, is_own ? process : TC_NONE, excess, &lateness);
     TC_APPEND(joining->pool, joining->joined->lateness, lateness);
 }
 

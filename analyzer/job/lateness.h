@@ -51,7 +51,7 @@ float *tc_allow_what_is_by_design(const struct tc_joining *joining);
 float *tc_allow_all_but_late_starts(const struct tc_joining *joining, uint32_t *latest,
                                     int64_t *lag_ns);
 
-/* Fills in the cause and the texts. `process` is TC_NONE if the excess is the path's. */
+/* Fills in the cause and the texts. `process` is TC_NONE unless one is always late. */
 void tc_describe_lateness(const struct tc_comparison *comparison, uint32_t process,
                           struct tc_excess excess, struct tc_lateness *lateness);
 

@@ -42,6 +42,19 @@ static const char *title_of(const struct tc_joining *joining, const struct tc_la
                           tc_count(lateness->count).text);
 }
 
+/* The range that marks the steps holds everything. */
+static bool has_no_name(const struct tc_joining *joining, const struct tc_lateness *lateness)
+{
+    const struct tc_host_site *site = lateness->site;
+    const char *marker = joining->joined->report->steps.marker;
+    const char *range = site ? site->range : lateness->name;
+
+    if (site &&
+        (tc_is_place(&site->place) || site->operation || !tc_activity_may_be_work(site->activity)))
+        return false;
+    return !range || (marker && strcmp(range, marker) == 0);
+}
+
 static void blame_host(const struct tc_joining *joining, const char *lead,
                        struct tc_lateness *lateness)
 {
@@ -53,6 +66,13 @@ static void blame_host(const struct tc_joining *joining, const char *lead,
                               tc_host_where(site, NAME_WIDTH).text, tc_host_what(site))
              : tc_pool_format(joining->pool, "%s in %s.", lead,
                               tc_cut(lateness->name, NAME_WIDTH).text);
+    if (has_no_name(joining, lateness)) {
+        lateness->reason =
+            tc_pool_format(joining->pool, "%s in host code that the trace does not name.", lead);
+        lateness->advice = "To see the line, record with tracecp run, or give the PyTorch profiler "
+                           "with_stack=True.";
+        return;
+    }
     if (lateness->cause == TC_CAUSE_GC)
         lateness->advice = "Have all ranks collect at the same time: gc.disable(), and "
                            "gc.collect() every N steps.";

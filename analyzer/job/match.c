@@ -40,6 +40,15 @@ static uint32_t rank_on(const struct tc_joined *joined, uint32_t process, uint32
     return rank;
 }
 
+/* Only differences matter, so it may wrap: that keeps sums of such times from overflowing. */
+static int64_t origin_of(const struct tc_joining *joining, uint32_t process)
+{
+    int64_t epoch = joining->job->catalog.facts[process].origin_ns;
+    uint64_t own = (uint64_t)joining->graph->processes[process].summary->origin_ns;
+
+    return (int64_t)((own + (epoch == TC_NO_TIME ? 0 : (uint64_t)epoch)) % (TC_TIME_LIMIT / 16));
+}
+
 static void collect_series(struct matcher *matcher, uint32_t process, struct tc_interner *channels)
 {
     struct tc_joining *joining = matcher->joining;
@@ -65,7 +74,7 @@ static void collect_series(struct matcher *matcher, uint32_t process, struct tc_
         if (index == matcher->series.count)
             TC_APPEND(matcher->scratch, matcher->series,
                       (struct tc_series){
-                          summary, .origin_ns = joining->job->catalog.facts[process].first_ns,
+                          summary, .origin_ns = origin_of(joining, process),
                           .clock = clocks && clocks[process].count ? &clocks[process] : NULL,
                           .rank = rank_on(joining->joined, process, op->device),
                           .channel = tc_pool_intern(matcher->scratch, channels, &side.channel,

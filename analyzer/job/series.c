@@ -66,7 +66,6 @@ static struct fit try_shift(const struct tc_series *model, const struct tc_serie
     }
     fit.misfit_ns = misfit / TC_MAX(probed - 1, 1);
     fit.clocks_agree =
-        model->origin_ns && other->origin_ns &&
         llabs(model->origin_ns - other->origin_ns + op_in(model, first + shift)->end_ns -
               op_in(other, first)->end_ns) < TC_AGREEING_CLOCKS_NS;
     return fit;
@@ -79,8 +78,7 @@ static bool fits_as_well(struct fit fit, int64_t closest_ns)
     double error = (double)TC_MAX(closest_ns, TC_ROUNDING_NS);
 
     return fit.misfit_ns != TC_UNKNOWN &&
-           beyond * beyond * (double)TC_MIN(fit.overlap, CALLS_PROBED) <=
-               9 * error * error;
+           beyond * beyond * (double)TC_MIN(fit.overlap, CALLS_PROBED) <= 9 * error * error;
 }
 
 /* In a very even loop several shifts fit alike. Then the hosts' clocks decide, or the order. */
@@ -134,7 +132,7 @@ static struct fit fit_on_hosts_clocks(const struct tc_series *model, const struc
                              other->origin_ns + op_in(other, 0)->end_ns);
     int64_t k = ended_before(other, both_ns - TC_END_SPREAD_NS), closest = INT64_MAX;
 
-    if (!model->origin_ns || !other->origin_ns || k == other->calls.count)
+    if (k == other->calls.count)
         return best;
     int64_t end = other->origin_ns + op_in(other, k)->end_ns, next = ended_before(model, end);
 
@@ -195,10 +193,10 @@ static bool coincide(const struct walk *walk, int64_t i, int64_t k)
            tolerance(a, b, a->end_ns - walk->since_ns);
 }
 
-/* By order, unless the times show that one side has lost records. */
-static void walk_along(struct walk walk, int64_t shift, uint32_t *likes)
+/* By order, unless the times show that one side has lost records. Returns how many. */
+static int64_t walk_along(struct walk walk, int64_t shift, uint32_t *likes)
 {
-    int64_t i = TC_MAX(shift, 0), k = TC_MAX(-shift, 0);
+    int64_t i = TC_MAX(shift, 0), k = TC_MAX(-shift, 0), count = 0;
 
     walk.since_ns = op_in(walk.model, i)->end_ns;
     walk.offset_ns = walk.since_ns - op_in(walk.other, k)->end_ns;
@@ -217,7 +215,9 @@ static void walk_along(struct walk walk, int64_t shift, uint32_t *likes)
             continue;
         }
         likes[k++] = (uint32_t)i++;
+        count++;
     }
+    return count;
 }
 
 static bool has_loose_ends(const struct tc_series *series)
@@ -260,6 +260,9 @@ bool tc_line_up(const struct tc_series *model, const struct tc_series *other,
         return false;
     for (uint32_t i = 0; i < other->calls.count; i++)
         likes[i] = TC_NONE;
-    walk_along((struct walk){model, .other = other}, fit.shift, likes);
-    return true;
+    int64_t count = walk_along((struct walk){model, .other = other}, fit.shift, likes);
+
+    /* Two communicators can begin in step, and part. */
+    return kinship == TC_SHARE_A_CHANNEL ||
+           (fit.overlap - count) * 100 <= fit.overlap * TC_MOST_MISFITS_PERCENT;
 }

@@ -7,7 +7,7 @@
 struct tc_series {
     const struct tc_rank_summary *summary;
     TC_ARRAY(uint32_t) calls;
-    int64_t origin_ns;            /* of its times, by its host's own clock; 0 if unknown */
+    int64_t origin_ns;            /* of its times, by its host's own clock */
     const struct tc_clock *clock; /* to the job's, if other collectives have shown that */
     uint32_t rank, channel;
 };

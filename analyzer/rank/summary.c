@@ -42,6 +42,7 @@ static void reduce(struct tc_reduction *reduction)
         summary->item_keys = tc_pool_interner(&summary->pool);
         summary->resources = tc_pool_interner(&summary->pool);
         summary->end_stretch = TC_NONE;
+        summary->origin_ns = reduction->graph->prepared->origin_ns - reduction->shift_ns;
     }
     summary->rank_count = reduction->trace->run.rank_count;
     reduction->items = tc_pool_map(reduction->scratch);

@@ -104,6 +104,7 @@ struct tc_rank_summary {
     uint32_t other_owners;
     TC_ARRAY(struct tc_rank_op) ops;
     TC_ARRAY(struct tc_rank_call) calls; /* those of one thread in their order */
+    int64_t origin_ns;                   /* of its times, on the input's clock */
     int64_t rank_count;                  /* of the job, as far as the process knows */
 
     TC_ARRAY(struct tc_joint) joints;

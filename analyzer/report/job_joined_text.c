@@ -54,10 +54,11 @@ void tc_print_joined_overview(struct tc_page page, const struct tc_joined *joine
     tc_print_verdict(page, joined->report);
     tc_print_bar(page, joined->report);
     tc_paragraph(page, TC_PLAIN, "",
-                 "The path runs on %s. In %scollectives a rank transfers for %s, and waits for "
-                 "others for up to %s.",
+                 "The path runs on %s. In %scollectives a rank transfers for %s, and %s%s.",
                  path_by_rank(joined).text, steps->have_own_verdict ? "a step's " : "",
-                 tc_duration(transfer / count).text, tc_duration(waited / count).text);
+                 tc_duration(transfer / count).text,
+                 waited / count > 0 ? "waits for others for up to " : "waits for no other",
+                 waited / count > 0 ? tc_duration(waited / count).text : "");
     for (uint32_t i = 0; i < joined->lateness.count; i++) {
         const struct tc_lateness *late = &joined->lateness.at[i];
 

@@ -210,7 +210,7 @@ static const struct tc_notice *notice_in(const struct tc_report *report, enum tc
 }
 
 /* Of each kind that affects the answer, the first process's. */
-static void print_vital_notices(struct tc_page page, const struct tc_job *job, bool in_full)
+static void print_vital_notices(struct tc_page page, const struct tc_job *job)
 {
     for (enum tc_notice_code code = 0; code < TC_NOTICE_COUNT; code++) {
         const struct tc_report *first = NULL;
@@ -231,11 +231,16 @@ static void print_vital_notices(struct tc_page page, const struct tc_job *job, b
     for (uint32_t i = 0; i < job->notices.count; i++) {
         const struct tc_notice *notice = &job->notices.at[i];
 
-        if (notice->code != TC_NOTICE_JOB_HANGS &&
-            (in_full || tc_notice_affects_answer(notice->code)))
-            tc_paragraph(page, tc_notice_affects_answer(notice->code) ? TC_YELLOW : TC_FAINT, "! ",
-                         "%s", notice->text);
+        if (notice->code != TC_NOTICE_JOB_HANGS && tc_notice_affects_answer(notice->code))
+            tc_paragraph(page, TC_YELLOW, "! ", "%s", notice->text);
     }
+}
+
+static void print_other_notices(struct tc_page page, const struct tc_job *job)
+{
+    for (uint32_t i = 0; i < job->notices.count; i++)
+        if (!tc_notice_affects_answer(job->notices.at[i].code))
+            tc_paragraph(page, TC_FAINT, "", "%s", job->notices.at[i].text);
 }
 
 static void print_processes(struct tc_page page, const struct tc_job *job)
@@ -270,7 +275,7 @@ void tc_job_write_summary(const struct tc_job *job, FILE *out, struct tc_text_st
     if (!job->hang) {
         tc_end_line(page);
         print_fixes(page, job, SITES_IN_SUMMARY - has_steps, false);
-        print_vital_notices(page, job, false);
+        print_vital_notices(page, job);
     }
     if (style.full_report)
         tc_line(page, TC_PLAIN, "Full report: %s", style.full_report);
@@ -283,7 +288,7 @@ void tc_job_write_text(const struct tc_job *job, FILE *out, struct tc_text_style
 
     if (tc_job_has_own_report(job)) {
         print_overview(page, job);
-        print_vital_notices(page, job, true);
+        print_vital_notices(page, job);
         if (!job->hang) {
             tc_heading(page, "What to fix");
             print_fixes(page, job, SITES_IN_REPORT, true);
@@ -292,6 +297,7 @@ void tc_job_write_text(const struct tc_job *job, FILE *out, struct tc_text_style
             tc_print_joined_tables(page, job->joined);
         print_processes(page, job);
         tc_end_line(page);
+        print_other_notices(page, job);
         tc_paragraph(page, TC_FAINT, "",
                      "The report of %s follows. The JSON report has every process's.",
                      name_of(leader).text);

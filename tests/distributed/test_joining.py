@@ -14,11 +14,13 @@ STEPS = 8
 NCCL = "ncclDevKernel_AllReduce_Sum_f32_RING_LL"
 
 
-def trace_of(rank, size=4, pause=None, kernels=None, name=NCCL, elements=250_000, period=5000):
+def trace_of(
+    rank, size=4, pause=None, kernels=None, name=NCCL, elements=250_000, period=5000, overlaps=False
+):
     """Each step computes, and then all-reduces until 100 us before its end.
 
-    The transfer takes 200 us, a quarter of it beside a kernel. Rank 1 comes last, after `pause` (a
-    Python function) or after `kernels` in place of one of 1,000 us, and the step just fits.
+    The transfer takes 200 us; with `overlaps`, the collective's first 50 us are beside a kernel.
+    Rank 1 comes last, after `pause` (a Python function) or after `kernels`.
     """
     trace = Kineto(distributedInfo={"rank": rank, "world_size": size})
     for step in range(STEPS):
@@ -35,9 +37,11 @@ def trace_of(rank, size=4, pause=None, kernels=None, name=NCCL, elements=250_000
             launched, now = launched + 10, now + length
         described = {"Process Group Name": "0", "Group size": size, "Seq": step, "dtype": "Float"}
         described |= {"Collective name": "allreduce", "In msg nelems": elements}
-        trace.launch(name, launched + 2, (now, end - 100), **(described if name == NCCL else {}))
-        trace.launch("beside", end - 158, (end - 150, end - 100), stream=9)
-        trace.call("cudaDeviceSynchronize", end - 150, end - 95)
+        described = described if name == NCCL else {}
+        trace.launch(name, launched + 2, (now, end - 100), **described)
+        if overlaps:
+            trace.launch("beside", launched + 12, (now, now + 50), stream=9)
+        trace.call("cudaDeviceSynchronize", launched + 20, end - 95)
     return trace
 
 
@@ -56,7 +60,7 @@ class ByHand(TestCase):
         return self.report_of(self.write(trace_of(rank, **options) for rank in range(4)))["job"]
 
     def test_transfer_imbalance_overlap_and_bandwidth(self):
-        job = self.job(kernels=[4690])
+        job = self.job(kernels=[4690], overlaps=True)
         (kind,) = job["collectives"]["kinds"]
         waited = STEPS * 3690 * US * 3 // 4
         self.assertEqual(
