@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/pictures/numbering.h"
+#include "common/progress.h"
 #include "tracecp/parts.h"
 
 static void read_with_names(struct tc_shown_part part, const struct tc_part_reader *reader)
@@ -39,6 +40,7 @@ struct reading {
     struct tc_shown_part part;
     struct tc_part_reader reader;
     const struct tc_options *options;
+    struct tc_progress progress;
 };
 
 static bool accepts(const struct tc_finding *finding, void *context)
@@ -46,6 +48,14 @@ static bool accepts(const struct tc_finding *finding, void *context)
     const struct tc_options *options = ((const struct reading *)context)->options;
 
     return options->accept && options->accept(finding, options->context);
+}
+
+static void show_stage(const char *stage, void *context)
+{
+    char text[200];
+
+    snprintf(text, sizeof text, "once more, to draw it: %s", stage);
+    tc_progress_stage(text, &((struct reading *)context)->progress);
 }
 
 static bool read_view(const struct tc_part_view *view, void *context)
@@ -66,7 +76,8 @@ bool tc_read_parts(const struct tc_job *job, size_t process, const struct tc_opt
 {
     const struct tc_input *input = &job->inputs.at[process];
     const struct tc_loaded *kept = &job->kept[process];
-    struct reading reading = {{job, process, .is_whole = true}, reader, options};
+    struct reading reading = {
+        {job, process, .is_whole = true}, reader, options, tc_progress_start(false)};
     struct tc_options again = *options;
 
     if (kept->analysis)
@@ -80,7 +91,7 @@ bool tc_read_parts(const struct tc_job *job, size_t process, const struct tc_opt
         return false;
     reading.part.is_whole = !tc_is_long(events, options);
     again.accept = accepts;
-    again.progress = NULL;
+    again.progress = show_stage;
     again.visit_part = read_view;
     again.context = &reading;
     struct tc_report *report = tc_report_on(events, &again, error);
