@@ -11,7 +11,7 @@ from bench.first_release import MISSING, first_release
 from tests.support import server, tracing
 from tests.support.paths import BUILD, LIBRARY, TRACECP
 
-LAUNCHES = 200_000
+LAUNCHES = 1_000_000
 REPEATS = 9
 NULL_CALLS = overhead.PROGRAMS / "calls-null"
 CALLS = [*overhead.LAUNCHER, overhead.PROGRAMS / "calls"]
@@ -61,8 +61,8 @@ def main() -> None:
         "untraced": {},
     }
     no_cupti = {name: {**env, "TRACECP_CUPTI": os.devnull} for name, env in cases.items()}
-    on_thread("Launch, null runtime", [NULL_CALLS, "launch", 10 * LAUNCHES, 1, "quit"], no_cupti)
-    on_thread(f"Launch on {overhead.DEVICE}", [*CALLS, "launch", 3 * LAUNCHES, 1, "quit"], cases)
+    on_thread("Launch, null runtime", [NULL_CALLS, "launch", 2 * LAUNCHES, 1, "quit"], no_cupti)
+    on_thread(f"Launch on {overhead.DEVICE}", [*CALLS, "launch", LAUNCHES // 2, 1, "quit"], cases)
 
 
 if __name__ == "__main__":

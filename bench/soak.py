@@ -126,7 +126,9 @@ def main() -> None:
     differing = sum(untraced.ask(n) != answer for n, answer in zip(tokens, answers, strict=True))
     untraced.finish()
     print(f"\n{sum(tokens) * LAYERS:,} launches for {len(tokens):,} requests.")
-    print(f"Faulty snapshots: {faults}. Answers that differ from the untraced server's: {differing}.")
+    print(
+        f"Faulty snapshots: {faults}. Answers that differ from the untraced server's: {differing}."
+    )
     sys.exit(bool(faults or differing))
 
 

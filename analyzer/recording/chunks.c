@@ -180,7 +180,10 @@ bool tc_find_chunks(struct tc_chunks *chunks, const char *path, struct tc_error 
              (chunks->damaged_at == 0 || walks >= MOST_WALKS_FOR_DAMAGE)))
             break;
         if (walks == MOST_WALKS)
-            return tc_fail(error, "%s: the recording changes faster than it can be read", path);
+            return tc_fail(
+                error,
+                "%s: the recording changes faster than it can be read; use `tracecp snapshot`",
+                path);
         forget_chunks(chunks);
         chunks->header = after;
     }

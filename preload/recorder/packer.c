@@ -84,7 +84,8 @@ static bool is_nested(const union tc_record *record)
     return record->type == TC_RECORD_CALL && record->call.flags & TC_RECORDED_NESTED;
 }
 
-/* A call is written to until it returns, and a little longer: until its thread goes on to another. */
+/* A call is written to until it returns, and a little longer: until its thread goes on to another.
+ */
 static bool is_settled(const union tc_record *record, bool may_change, bool is_last)
 {
     if (record->type == TC_RECORD_CALL && !is_nested(record))
