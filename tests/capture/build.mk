@@ -37,6 +37,8 @@ $(CAPTURE)/awkward-asan: $(CAPTURE_AWKWARD) $(CAPTURE_KERNELS) $(CAPTURE_RUNTIME
 	$(call capture_link,-fsanitize=address)
 $(CAPTURE)/plugin-%.so: $(call capture_object,plugin) $(BUILD)/sim/libcudart.so.%
 	$(call capture_link,-shared)
+$(CAPTURE)/killer.so: $(call capture_object,killer)
+	$(call capture_link,-shared)
 $(CAPTURE)/plugin_host: $(call capture_object,plugin_host)
 	$(call capture_link,)
 
@@ -57,7 +59,7 @@ cuda-releases:
 
 capture-programs: $(PRELOAD_LIB) $(SIM_TARGETS) $(addprefix $(CAPTURE)/,awkward awkward-static \
 	awkward-tsan libtracecp-tsan.so awkward-asan rival own_malloc stalls own_libunwind buffered \
-	redirected plugin-12.so plugin-13.so plugin_host) \
+	redirected plugin-12.so plugin-13.so plugin_host killer.so) \
 	$(BUILD)/tests/programs/server $(BUILD)/tests/programs/sim-static/server
 .SECONDARY: $(call capture_object,plugin)
 TEST_BUILDS += capture-programs cuda-releases

@@ -153,7 +153,6 @@ class Recording:
         for chunk in self.chunks:
             if chunk.kind == SEGMENT:
                 self.read_segment(chunk)
-        self.packed = set(self.blocks)
         for chunk in self.chunks:
             if chunk.kind == RECORD_CHUNK:
                 self.read_unpacked(chunk)

@@ -2,62 +2,56 @@
 
 import os
 import random
+import signal
 import struct
 import time
-from collections import Counter
 
 from tests.capture import recording as rec
-from tests.capture.harness import BOTH_WAYS, FAST, TestCase, notices, recordings_in
+from tests.capture.harness import BOTH_WAYS, FAST, PROGRAMS, TestCase, notices, recordings_in
+from tests.support.paths import LIBRARY
 from tests.support.server import count_of
 
-KILLS = int(os.environ.get("TRACECP_TEST_KILLS", "16"))
+KILLS = int(os.environ.get("TRACECP_TEST_KILLS", "10"))
 SIZES = 251
-# The field of the header at whose next change the kill is aimed.
-AIMS = (None, "next_segment", "reuses", "first_segment")
-
-
-def stage_of(recording):
-    """What the tracer was doing, by what it left half done."""
-    header = recording.header
-    segments = [c for c in recording.chunks if c.kind == rec.SEGMENT]
-    numbers = [rec.unpack(*rec.SEGMENT_HEADER, c.data, 0).number for c in segments]
-    half_done = [c for c in recording.chunks if c.kind == rec.UNUSED and any(c.data[32:])]
-    in_segments = {sequence for sequence, _ in recording.packed}
-    if any(n < header.first_segment for n in numbers) or any(not c.sequence for c in half_done):
-        return "writing or dropping a segment"
-    if half_done or header.next_segment in numbers:
-        return "emptying a chunk"
-    if any(
-        c.kind == rec.RECORD_CHUNK and c.sequence in in_segments and not c.packed
-        for c in recording.chunks
-    ):
-        return "marking chunks as packed"
-    return "none of those"
+# At any moment; just as a segment appears; or in the middle of one of the tracer's steps.
+AIMS = ("any", "new segment", "writing", "emptying", "dropping")
 
 
 class PackingKills(TestCase):
-    def kill_one(self, program, aim, keeps, delay):
+    def kill_one(self, aim, chance):
         folder = self.scratch()
         accounts = folder / "accounts"
         accounts.write_bytes(bytes(32))
-        settings = {"TRACECP_MAX_SIZE": "16M", "TRACECP_KEEP": "0.02" if keeps else ""}
+        settings = {
+            "TRACECP_MAX_SIZE": "32M",
+            "TRACECP_KEEP": "0.02" if aim == "dropping" or chance.random() < 0.5 else "",
+            "LD_PRELOAD": f"{LIBRARY}:{PROGRAMS / 'killer.so'}",
+            "KILL_WHILE": aim,
+            "KILL_AT_COUNT": str(chance.randint(2, 12 if aim == "emptying" else 4)),
+        }
+        program = chance.choice(BOTH_WAYS)
         process = self.start(
             folder, program, "counts_until_killed", accounts, env={**FAST, **settings}
         )
-        self.wait_for(lambda: struct.unpack("4Q", accounts.read_bytes())[3], pause=0.001)
-        time.sleep(delay)
+        if aim in AIMS[:2]:
+            self.wait_for(lambda: any(accounts.read_bytes()[8:16]), pause=0.001)
+            time.sleep(chance.random() * 0.05)
+            if aim == "new segment":
+                self.await_segment(folder)
+            process.kill()
+        self.assertEqual(process.wait(45), -signal.SIGKILL)
+        (recording,) = recordings_in(folder / "out")
+        return recording, dict(struct.iter_unpack("2Q", accounts.read_bytes()))
+
+    def await_segment(self, folder):
         (path,) = folder.glob("out/*/recording.tracecp")
         with path.open("rb") as file:
 
-            def field():
-                return getattr(rec.unpack(*rec.HEADER, os.pread(file.fileno(), 544, 0), 0), aim)
+            def newest():
+                return rec.unpack(*rec.HEADER, os.pread(file.fileno(), rec.PAGE, 0), 0).next_segment
 
-            before = aim and field()
-            self.wait_for(lambda: not aim or field() != before, pause=0)
-            process.kill()
-        process.wait()
-        (recording,) = recordings_in(folder / "out")
-        return recording, dict(struct.iter_unpack("2Q", accounts.read_bytes()))
+            before = newest()
+            self.wait_for(lambda: newest() != before, pause=0)
 
     def assert_whole(self, recording, returned):
         """Each thread's calls run without a gap from the start of what is kept to its last."""
@@ -81,16 +75,11 @@ class PackingKills(TestCase):
             self.assertLessEqual(header.kept_from_ns, max(last, header.alive_ns) - 10_000_000)
 
     def test_killed_while_packing_and_dropping(self):
-        chance, stages = random.Random(2), Counter()
+        chance = random.Random(2)
         for attempt in range(KILLS):
-            aim = AIMS[attempt % 4]
-            keeps = aim == "first_segment" or chance.random() < 0.5
-            with self.subTest(attempt=attempt, aim=aim, keeps=keeps):
-                program = chance.choice(BOTH_WAYS)
-                recording, returned = self.kill_one(program, aim, keeps, chance.random() * 0.05)
-                stages[stage_of(recording)] += 1
+            aim = AIMS[attempt % len(AIMS)]
+            with self.subTest(attempt=attempt, aim=aim):
+                recording, returned = self.kill_one(aim, chance)
                 self.assertEqual(recording.header.dropped_host, 0)
                 self.assert_whole(recording, returned)
-                self.doCleanups()
-        if "TRACECP_TEST_KILLS" in os.environ:
-            print(f"The tracer was killed while: {dict(stages)}")
+            self.doCleanups()
