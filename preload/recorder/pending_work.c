@@ -2,6 +2,9 @@
 
 #include "preload/recorder/file.h"
 
+/* Ids wrap, so an old one would pass for one that is yet to come. None is kept that long. */
+#define MOST_IDS_AGO (UINT32_C(1) << 30)
+
 int tc_threads_with_work;
 bool tc_has_new_work;
 
@@ -62,7 +65,7 @@ void tc_note_sync(struct tc_pending_work *work, const struct tc_call_record *rec
         complete_orphans(record, role);
     if (!work->may_exist)
         return;
-    if (work->last_launch &&
+    if (work->last_launch && record->correlation - work->last_launch < MOST_IDS_AGO &&
         waits_for(record, role, work->last_launch_context, work->last_launch_stream))
         TC_STORE(last_synced, work->last_launch);
     if (completes(record, role, work)) {
@@ -73,7 +76,10 @@ void tc_note_sync(struct tc_pending_work *work, const struct tc_call_record *rec
 
 void tc_note_device_record(uint32_t correlation)
 {
+    uint32_t awaited = TC_LOAD(last_synced);
     tc_keep_later_id(&last_delivered, correlation);
+    if (awaited && correlation && !tc_is_later_id(awaited, correlation))
+        TC_COMPARE_AND_SWAP(last_synced, awaited, 0);
 }
 
 struct tc_expected_record tc_expect_record(void)

@@ -3,7 +3,7 @@
 import signal
 
 from tests.capture import recording as rec
-from tests.capture.harness import FAST, TestCase, notices, recordings_in
+from tests.capture.harness import AWKWARD, FAST, WHOLE, TestCase, notices, recordings_in
 from tests.known_answer.harness import marked_line
 from tests.support import server
 from tests.support.server import Server, count_of, requests_in, traced_into
@@ -70,6 +70,15 @@ class FlightRecorder(TestCase):
             odd = {"work_without_call", "call_without_work", "wrong_ids", "device_activity_ended"}
             self.assertFalse(odd & notices(whole).keys())
         self.assertTrue(report["complete"])
+
+    def test_a_launch_of_half_the_ids_ago_is_not_still_awaited(self):
+        for waits in "", "waits":
+            with self.subTest(waits):
+                env = {**FAST, "SIM_IDS_SKIPPED": str(2**16), "TRACECP_ANALYZE": "0"}
+                recording = self.record(AWKWARD, "launches_once_and_goes_on", waits, env=env)
+                first, last = recording.launches[0], recording.calls()[-1]
+                self.assertGreater(last.correlation - first.correlation, 2**31)
+                self.assertEqual((recording.header.flags, recording.warnings), (WHOLE, ""))
 
     def test_snapshots_of_a_server_that_never_rests(self):
         running = self.serve({"SIM_LAUNCH_NS": "5000"}, 20, keep=0.2)

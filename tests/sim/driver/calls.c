@@ -31,7 +31,8 @@ static uint32_t new_correlation(void)
 {
     uint32_t id = 0;
     while (id == 0)
-        id = atomic_fetch_add_explicit(&last_correlation, 1, memory_order_relaxed) + 1 +
+        id = (atomic_fetch_add_explicit(&last_correlation, 1, memory_order_relaxed) + 1) *
+                 (1 + sim_settings.ids_skipped) +
              sim_settings.id_offset;
     return id;
 }

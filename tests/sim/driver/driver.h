@@ -30,7 +30,7 @@ enum {
 
 /* settings.c: the switches, read by cuInit. Times are in nanoseconds. */
 struct sim_settings {
-    uint32_t id_offset;
+    uint32_t id_offset, ids_skipped;
     uint64_t launch_call, launch_latency, copy_call, copy_latency, queue_gap, kernel, small_copy;
     uint64_t sync_latency, stream_sync_call, device_sync_call, record_call, wait_call;
     uint64_t allocate_call, context_creation, function_loading, staging_lead, host_function;

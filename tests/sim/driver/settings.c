@@ -61,6 +61,7 @@ void sim_read_settings(void)
     s->graphs_scatter = sim_switch("SIM_GRAPHS_SCATTER", 0);
     s->own_driver_ids = sim_switch("SIM_OWN_DRIVER_IDS", 0);
     s->id_offset = (uint32_t)sim_switch("SIM_ID_OFFSET", 0);
+    s->ids_skipped = (uint32_t)sim_switch("SIM_IDS_SKIPPED", 0);
     s->under_mps = sim_switch("SIM_MPS", 0);
     s->readback = sim_switch("SIM_READBACK", INT64_MIN);
     s->fixed_readback = s->readback != INT64_MIN;

@@ -43,3 +43,19 @@ SCENARIO(counts_until_killed)
     start_thread(count_calls, &accounts[1]);
     count_calls(&accounts[0]);
 }
+
+/* Like a server that launches only graphs after its warm-up, which it may or may not wait for. */
+SCENARIO(launches_once_and_goes_on)
+{
+    void *memory = device_memory(1);
+    cudaEvent_t event = new_event();
+    launch(WORK, US, 0);
+    if (*argument)
+        CHECK(cudaDeviceSynchronize());
+    for (int i = 0; i < 15000; i++) {
+        CHECK(cudaMemsetAsync(memory, 0, 1, 0));
+        CHECK(cudaEventRecord(event, 0));
+        CHECK(cudaEventSynchronize(event));
+    }
+    CHECK(cudaDeviceSynchronize());
+}
