@@ -37,6 +37,9 @@ class Waits(harness.TestCase):
     def test_external_semaphore(self):
         self.assert_bound_by_outside(self.run_waits("semaphore").report, 150 * MS)
 
+    def test_event_that_another_process_records(self):
+        self.assert_bound_by_outside(self.run_waits("shared_event").report, 150 * MS)
+
     def test_value_written_by_another_stream(self):
         report = self.run_waits("value_from_stream").report
         self.assertEqual(kernels_on_path(report), ["produce_spin_ns", "consume_spin_ns"])
