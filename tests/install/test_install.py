@@ -13,8 +13,6 @@ from tests.html.traces import two_sites
 from tests.support.paths import ROOT
 from tests.support.tracing import TestCase, capture, without_make_settings
 
-COMMANDS = ["run", "report", "path", "export", "diff", "check", "doctor"]
-
 
 def must(*command, **options):
     done = capture(command, timeout=800, env=without_make_settings(), **options)
@@ -29,8 +27,9 @@ def make_checkout(checkout):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for arguments in ["init"], ["add", "."], [*identity, "commit", "--no-gpg-sign", "-m", "Test"]:
         must("git", *arguments, cwd=checkout)
-    if (ROOT / ".deps").exists():
-        shutil.copytree(ROOT / ".deps", checkout / ".deps", symlinks=True)
+    for unpacked in ".deps/root", ".deps/contents":
+        if (ROOT / unpacked).exists():
+            shutil.copytree(ROOT / unpacked, checkout / unpacked, symlinks=True)
 
 
 def pip_install(environment, requirement):
@@ -98,7 +97,9 @@ class Installed(TestCase):
 
     def test_man_page_covers_every_command(self):
         page = (self.home / "from-wheel/share/man/man1/tracecp.1").read_text()
-        self.assertEqual(sorted(re.findall(r'\.SS "tracecp (\w+)"', page)), sorted(COMMANDS))
+        usage = must(self.home / "from-wheel/bin/tracecp", "--help")
+        commands = re.findall(r"(?m)^  tracecp (\w+)", usage)
+        self.assertEqual(re.findall(r'\.SS "tracecp (\w+)"', page), commands)
         self.assertIn(r"\-\-max\-size", page)
 
     def test_wheel_needs_only_glibc(self):
