@@ -14,6 +14,7 @@ endif
 include bench/build.mk
 include mk/goals.mk
 include mk/install.mk
+include mk/wheels.mk
 include mk/lint.mk
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

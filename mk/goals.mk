@@ -33,7 +33,8 @@ make fuzz          fuzz the readers; FUZZ=NAME picks one, FUZZ_SECONDS limits it
 make bench         the benchmarks; BENCH=NAME picks one
 make lint, format  check or rewrite the sources; FILES=... limits them
 make install       PREFIX=/usr/local, DESTDIR, BUNDLE=1; make uninstall undoes it
-make dist          the source archive and the wheel, in dist/
+make dist          the source archive and a wheel for this system, in dist/
+make wheels        manylinux_2_28 wheels for x86-64 and aarch64; make test-wheels tries them
 V=1 shows the commands.
 endef
 
@@ -50,7 +51,7 @@ OPTIONAL = $(if $(STRICT),false,echo "tracecp: going on without that" >&2)
 # Gets the product's packages and those of the given groups.
 # Unpacked libraries have to be bundled beside the product, which takes Python and patchelf.
 define fetch
-scripts/deps.sh fetch command stacks $(1)
+scripts/deps.sh fetch command archives stacks $(1)
 scripts/deps.sh fetch speed || $(OPTIONAL)
 [ ! -d .deps/root ] || scripts/deps.sh fetch python bundle
 endef
@@ -97,7 +98,7 @@ lint-and-test:
 # Fetches nothing: machines with GPUs are often cut off from the network.
 SUITE_DEVICE := $(or $(DEVICE),gpu)
 SUITE_COMMAND = $(if $(shell scripts/deps.sh check command 2>&1),tracecp-bare,tracecp)
-SUITE := known_answer signals torch tests/cli/test_run_job.py tests/cli/test_doctor_device.py \
+SUITE := known_answer signals torch frameworks tests/cli/test_run_job.py tests/cli/test_doctor_device.py \
 	tests/stacks/test_python.py $(wildcard tests/distributed/test_live.py)
 gpu-test-builds: $(BUILD)/libtracecp.so $(GPU_TEST_BUILDS) \
 	$(addprefix $(STACKS)/,dump_stacks site-packages/device.so) \

@@ -14,6 +14,10 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 ALLOWED_BY_MANYLINUX = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so|ld-linux")
+MACHINES = {"Advanced Micro Devices X86-64": "x86_64", "AArch64": "aarch64"}
+# Once installed, and inside the wheel, where auditwheel looks.
+SEARCH_PATH = "$ORIGIN/../lib/tracecp:$ORIGIN/../data/lib/tracecp"
+OLDEST_GLIBC = 28  # that the tests run on
 
 
 def output_of(*command: str | Path) -> str:
@@ -24,16 +28,22 @@ def platform_tag(prefix: Path) -> str:
     """Names the oldest glibc that will do, if the wheel needs nothing else from the system."""
     libraries = list(prefix.glob("lib/**/*.so*"))
     headers = output_of(
-        "readelf", "--dynamic", "--version-info", prefix / "bin/tracecp", *libraries
+        "readelf",
+        "--file-header",
+        "--dynamic",
+        "--version-info",
+        prefix / "bin/tracecp",
+        *libraries,
     )
+    machine = MACHINES.get(re.findall(r"Machine: +(.*)", headers)[0], platform.machine())
     needed = set(re.findall(r"\(NEEDED\).*\[(.*)\]", headers)) | {"libunwind.so.8", "libdw.so.1"}
     outside = needed - {library.name for library in libraries}
     if not all(map(ALLOWED_BY_MANYLINUX.match, outside)):
-        return f"linux_{platform.machine()}"
-    minor = max(int(number) for number in re.findall(r"GLIBC_2\.(\d+)", headers))
+        return f"linux_{machine}"
+    minor = max(OLDEST_GLIBC, *map(int, re.findall(r"GLIBC_2\.(\d+)", headers)))
     if "GLIBC_ABI_DT_RELR" in headers:
         minor = max(minor, 36)
-    return f"manylinux_2_{minor}_{platform.machine()}"
+    return f"manylinux_2_{minor}_{machine}"
 
 
 class InstallHook(BuildHookInterface):
@@ -44,12 +54,14 @@ class InstallHook(BuildHookInterface):
         for name in "MAKEFLAGS", "MFLAGS":
             variables.pop(name, None)
         jobs = f"-j{len(os.sched_getaffinity(0))}"
-        settings = ["BUNDLE=1", f"PREFIX={prefix}", "DESTDIR=", "STRIP_ON_INSTALL=-s"]
+        strip = f"STRIP_ON_INSTALL=-s --strip-program={os.environ.get('STRIP', 'strip')}"
+        settings = ["BUNDLE=1", f"PREFIX={prefix}", "DESTDIR=", strip]
         # Installing a Python package must not change the system, so nothing is installed by apt.
         subprocess.run(["scripts/deps.sh", "unpack", "speed"], cwd=self.root, check=False)
         for command in (
             ["scripts/deps.sh", "unpack", "command", "stacks"],
             ["make", jobs, "install", *settings],
+            ["patchelf", "--set-rpath", SEARCH_PATH, f"{prefix}/bin/tracecp"],
         ):
             subprocess.run(command, cwd=self.root, env=variables, check=True)
 
