@@ -9,7 +9,7 @@
 
 #define PART_EVENTS (UINT64_C(1) << 18)
 #define BYTES_AN_EVENT 200
-#define MOST_THREADS 8
+#define MOST_THREADS 32
 /* The steps are inferred from this part of the run's start, within limits. */
 #define LOOK_PART 16
 #define SHORTEST_LOOK (2 * PART_EVENTS)

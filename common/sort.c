@@ -5,6 +5,8 @@
 
 #define RUN 16
 #define MOST_MOVES_AN_ITEM 8
+#define FARTHEST_MOVE 4096
+#define FEW_PART 16
 #define LARGEST_INSERTED 64
 #define TAKEN TC_NONE
 
@@ -107,10 +109,10 @@ static inline bool item_precedes(const struct sorter *sorter, const char *a, con
                                     : sorter->break_tie(a, b, sorter->context) < 0;
 }
 
-/* Events come nearly in order. False if they are too far from it for insertion to pay. */
-static bool sort_by_insertion(const struct sorter *sorter, uint32_t count)
+/* Events come nearly in order. Returns how many it sorted before insertion ceased to pay. */
+static uint32_t sort_by_insertion(const struct sorter *sorter, uint32_t count)
 {
-    size_t size = sorter->size, bytes_left = count * size * MOST_MOVES_AN_ITEM;
+    size_t size = sorter->size, moved = 0;
     char *first = sorter->items, *end = first + count * size, held[LARGEST_INSERTED];
 
     for (char *item = first + size; item < end; item += size) {
@@ -126,23 +128,46 @@ static bool sort_by_insertion(const struct sorter *sorter, uint32_t count)
             place -= goes_on ? stride : 0;
             stride = goes_on ? stride * 2 : stride / 2;
         }
-        if (size > sizeof held || (size_t)(item - place) > bytes_left)
-            return false;
-        bytes_left -= (size_t)(item - place);
+        moved += (size_t)(item - place);
+        if (size > sizeof held || (size_t)(item - place) > FARTHEST_MOVE * size ||
+            moved > count * size * MOST_MOVES_AN_ITEM)
+            return (uint32_t)((size_t)(item - first) / size);
         memcpy(held, item, size);
         memmove(place + size, place, (size_t)(item - place));
         memcpy(place, held, size);
     }
-    return true;
+    return count;
 }
 
-void tc_sort_by_time(struct tc_pool *pool, void *items, uint32_t count, size_t size,
-                     tc_compare *break_tie, void *context)
+/* Both the first items and the few after them are in order. */
+static void merge_in_rest(const struct sorter *sorter, size_t left, size_t right, char *room)
 {
-    struct sorter sorter = {items, size, break_tie, .context = context};
+    size_t size = sorter->size;
 
-    if (count < 2 || sort_by_insertion(&sorter, count))
-        return;
+    memcpy(room, sorter->items + left * size, right * size);
+    for (; right > 0; right--) {
+        const char *item = room + (right - 1) * size;
+        size_t place = 0;
+
+        for (size_t high = left; place < high;) {
+            size_t probe = place + (high - place) / 2;
+
+            if (item_precedes(sorter, item, sorter->items + probe * size))
+                high = probe;
+            else
+                place = probe + 1;
+        }
+        memmove(sorter->items + (place + right) * size, sorter->items + place * size,
+                (left - place) * size);
+        memcpy(sorter->items + (place + right - 1) * size, item, size);
+        left = place;
+    }
+}
+
+static void sort_by_keys(struct tc_pool *pool, struct sorter sorter, uint32_t count)
+{
+    size_t size = sorter.size;
+
     sorter.keys = TC_ROOM(pool, struct key, count);
     sorter.spare = TC_ROOM(pool, struct key, count);
     for (uint32_t i = 0; i < count; i++)
@@ -165,6 +190,24 @@ void tc_sort_by_time(struct tc_pool *pool, void *items, uint32_t count, size_t s
     tc_pool_release(pool, shelf);
     tc_pool_release(pool, sorter.keys);
     tc_pool_release(pool, sorter.spare);
+}
+
+void tc_sort_by_time(struct tc_pool *pool, void *items, uint32_t count, size_t size,
+                     tc_compare *break_tie, void *context)
+{
+    struct sorter sorter = {items, size, break_tie, .context = context}, rest = sorter;
+    uint32_t sorted = count < 2 ? count : sort_by_insertion(&sorter, count);
+
+    if (count - sorted > count / FEW_PART) {
+        sort_by_keys(pool, sorter, count);
+    } else if (sorted < count) {
+        char *room = tc_pool_room(pool, count - sorted, size);
+
+        rest.items += sorted * size;
+        sort_by_keys(pool, rest, count - sorted);
+        merge_in_rest(&sorter, sorted, count - sorted, room);
+        tc_pool_release(pool, room);
+    }
 }
 
 void tc_sort(void *items, size_t count, size_t size, tc_compare *compare, void *context)

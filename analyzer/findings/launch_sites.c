@@ -23,7 +23,7 @@ struct tally {
     const struct tc_host_time *host;
     struct tc_interner *keys;
     struct tc_map *line_numbers, *kernel_numbers;
-    uint32_t *of_stacks; /* one more than there are, for no stack */
+    uint32_t *of_stacks; /* by stack plus one, so that none is 0 */
     TC_ARRAY(struct candidate) candidates;
     TC_ARRAY(struct kernel) kernels;
     TC_ARRAY(struct line) lines;
@@ -63,28 +63,33 @@ static void add_candidate(struct tally *tally, uint32_t stack, const char *key,
     TC_APPEND(work->scratch, tally->candidates, candidate);
 }
 
-static struct candidate *candidate_of(struct tally *tally, uint32_t call)
+static uint32_t number_candidate(struct tally *tally, uint32_t stack)
 {
     const struct tc_trace *trace = tally->host->graph->trace;
     const struct tc_frames *frames = tally->host->frames;
     struct tc_pool *scratch = tally->work->scratch;
+    const struct tc_stack_facts *facts = tc_stack_facts(frames, stack);
+    bool is_in_package = facts->user != TC_NONE && facts->library != TC_NONE &&
+                         frames->of_frames[facts->library].owner == TC_OWNER_PACKAGE;
+    uint32_t library = is_in_package ? facts->library : TC_NONE;
+    const char *operation = tc_kept_operation(tally->work, stack);
+    const char *key =
+        tc_pool_format(scratch, "%s|%s|%s", tc_line_key(trace, tc_shown_frame(facts), scratch),
+                       tc_line_key(trace, library, scratch), operation ? operation : "");
+    uint32_t number = tc_pool_intern(scratch, tally->keys, key, strlen(key));
+
+    if (number == tally->candidates.count)
+        add_candidate(tally, stack, key, operation, library);
+    return number;
+}
+
+static inline struct candidate *candidate_of(struct tally *tally, uint32_t call)
+{
     uint32_t stack = tally->host->launch_stacks[call];
-    uint32_t *known = &tally->of_stacks[stack == TC_NONE ? trace->stacks.count : stack];
+    uint32_t *known = &tally->of_stacks[stack + 1];
 
-    if (*known == TC_NONE) {
-        const struct tc_stack_facts *facts = tc_stack_facts(frames, stack);
-        bool is_in_package = facts->user != TC_NONE && facts->library != TC_NONE &&
-                             frames->of_frames[facts->library].owner == TC_OWNER_PACKAGE;
-        uint32_t library = is_in_package ? facts->library : TC_NONE;
-        const char *operation = tc_kept_operation(tally->work, stack);
-        const char *key =
-            tc_pool_format(scratch, "%s|%s|%s", tc_line_key(trace, tc_shown_frame(facts), scratch),
-                           tc_line_key(trace, library, scratch), operation ? operation : "");
-
-        *known = tc_pool_intern(scratch, tally->keys, key, strlen(key));
-        if (*known == tally->candidates.count)
-            add_candidate(tally, stack, key, operation, library);
-    }
+    if (*known == TC_NONE)
+        *known = number_candidate(tally, stack);
     return &tally->candidates.at[*known];
 }
 

@@ -13,7 +13,7 @@ struct progress {
     int64_t latest_ns;
 };
 
-static void reach(uint32_t node, int64_t time, void *context)
+static inline void reach(uint32_t node, int64_t time, void *context)
 {
     struct progress *progress = context;
     const struct tc_graph *graph = progress->graph;

@@ -46,7 +46,7 @@ static void list_ops(struct walk *walk)
     const struct tc_builder *builder = &walk->builder;
 
     walk->first_ops = tc_pool_indexes(builder->pool, builder->trace->calls.count + 1);
-    walk->next_ops = TC_NEW(builder->pool, uint32_t, builder->trace->ops.count);
+    walk->next_ops = TC_ROOM(builder->pool, uint32_t, builder->trace->ops.count);
     for (uint32_t i = builder->trace->ops.count; i-- > 0;) {
         uint32_t *first = &walk->first_ops[builder->prepared->op_places[i]];
 

@@ -24,7 +24,7 @@ void tc_capacity_init(struct tc_builder *builder)
 }
 
 /* NULL if it competes for nothing. Collectives are made to run beside other kernels. */
-static struct device *device_of(const struct tc_builder *builder, uint32_t index)
+static inline struct device *device_of(const struct tc_builder *builder, uint32_t index)
 {
     const struct tc_op *op = &builder->trace->ops.at[index];
     uint32_t ordinal = builder->trace->streams.at[op->stream].device;

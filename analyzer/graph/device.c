@@ -48,7 +48,7 @@ struct tc_device_state {
 
     int64_t latest_end_ns;
     uint32_t first_id;
-    bool knows_waits;
+    bool knows_waits, infers_waits;
     struct {
         uint32_t call, count;
         struct tc_point before, ends[GRAPH_MEMORY];
@@ -113,7 +113,7 @@ static struct tc_point gather(struct tc_builder *builder, struct context *contex
     return gathering->joined;
 }
 
-static void set_work(struct tc_builder *builder, uint32_t index, struct tc_point work)
+static inline void set_work(struct tc_builder *builder, uint32_t index, struct tc_point work)
 {
     struct stream *stream = &builder->device->streams[index];
     struct context *context = &builder->device->contexts.at[stream->context];
@@ -204,6 +204,7 @@ void tc_hold_stream(struct tc_builder *builder, uint32_t stream, struct tc_point
 static void infer_wait(struct tc_builder *builder)
 {
     builder->graph->guesses.event_waits++;
+    builder->device->infers_waits = true;
     tc_note_unknown_wait(builder->device->inferred);
 }
 
@@ -395,7 +396,7 @@ static void add_start(struct tc_builder *builder, uint32_t index, bool in_graph)
         tc_add_edge(builder, sibling, TC_EDGE_GRAPH);
     int64_t unrecorded_ns = builder->graph->guesses.unrecorded_ns;
     add_launch_edge(builder, op, call, before);
-    if (builder->graph->guesses.unrecorded_ns == unrecorded_ns)
+    if (builder->device->infers_waits && builder->graph->guesses.unrecorded_ns == unrecorded_ns)
         tc_add_inferred_waits(builder, builder->device->inferred, op);
     tc_add_capacity_edges(builder, index);
 }

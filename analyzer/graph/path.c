@@ -50,7 +50,8 @@ void tc_find_path(struct tc_graph *graph, struct tc_pool *pool)
 
     for (uint32_t at = node; at != 0; at = tc_edges_begin(graph, at)->source)
         length++;
-    graph->path.at = TC_NEW(pool, struct tc_path_point, length);
+    graph->path.at = TC_ROOM(pool, struct tc_path_point, length);
+    graph->path.at[0] = (struct tc_path_point){0};
     graph->path.count = length;
     /* Where neighbours overlap, the later one has the time that they share. */
     for (; node != 0; node = tc_edges_begin(graph, node)->source) {
@@ -75,7 +76,7 @@ struct walker {
     struct cursor one_offs, spans;
 };
 
-static void emit(const struct walker *walker, struct tc_path_segment *part)
+static inline void emit(const struct walker *walker, struct tc_path_segment *part)
 {
     const struct tc_graph *graph = walker->graph;
     struct tc_segment *segment = &part->segment;
@@ -106,6 +107,12 @@ static inline const struct tc_stretch *cut_at_stretch(struct cursor *cursor, uin
     return is_inside ? next : NULL;
 }
 
+static inline bool is_clear(const struct cursor *cursor, uint32_t thread,
+                            const struct tc_segment *segment)
+{
+    return cursor->thread == thread && (!cursor->next || cursor->next->start_ns >= segment->end_ns);
+}
+
 static void name_after(const struct tc_graph *graph, struct tc_path_segment *part, uint32_t kind,
                        uint32_t text)
 {
@@ -120,6 +127,12 @@ static void emit_by_thread(struct walker *walker, struct tc_path_segment *rest, 
 {
     const struct tc_graph *graph = walker->graph;
 
+    if (is_clear(&walker->one_offs, thread, &rest->segment) &&
+        (rest->segment.category != TC_CATEGORY_HOST ||
+         is_clear(&walker->spans, thread, &rest->segment))) {
+        emit(walker, rest);
+        return;
+    }
     while (rest->segment.start_ns < rest->segment.end_ns) {
         struct tc_path_segment part = *rest;
         const struct tc_stretch *one_off = cut_at_stretch(&walker->one_offs, thread, &part.segment);

@@ -115,7 +115,7 @@ void tc_infer_launch_stacks(struct tc_host_time *host, struct tc_pool *pool)
         return;
     struct inference inference = {host, .pool = tc_pool_within(pool)};
 
-    host->launch_stacks = TC_NEW(pool, uint32_t, trace->calls.count);
+    host->launch_stacks = TC_ROOM(pool, uint32_t, trace->calls.count);
     for (uint32_t i = 0; i < trace->calls.count; i++) {
         const struct tc_call *call = &trace->calls.at[i];
 

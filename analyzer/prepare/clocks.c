@@ -93,7 +93,7 @@ static bool remove_drift(const struct tc_draft *draft)
 
 void tc_align_and_join(const struct tc_draft *draft, tc_lent_ids lent)
 {
-    draft->prepared->op_calls = TC_NEW(draft->pool, uint32_t, draft->trace->ops.count);
+    draft->prepared->op_calls = TC_ROOM(draft->pool, uint32_t, draft->trace->ops.count);
     tc_trace_tally(
         draft->trace, TC_NOTICE_REPEATED_IDS, tc_join_ops(draft, lent),
         "Calls with a repeated correlation id; each operation went to the latest before it");

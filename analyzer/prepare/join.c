@@ -25,7 +25,7 @@ static struct tc_lent_id entry_at(const struct index *index, uint32_t entry)
     return index->lent.at[entry - trace->calls.count];
 }
 
-static uint32_t *link_to(const struct index *index, uint32_t id)
+static inline uint32_t *link_to(const struct index *index, uint32_t id)
 {
     uint32_t spread = id + (id >> index->bits) * UINT32_C(0x9e3779b1);
     uint32_t *link = &index->buckets[spread & ((UINT32_C(1) << index->bits) - 1)];
@@ -35,7 +35,7 @@ static uint32_t *link_to(const struct index *index, uint32_t id)
     return link;
 }
 
-static void insert(struct index *index, uint32_t entry)
+static inline void insert(struct index *index, uint32_t entry)
 {
     const struct tc_call *calls = index->trace->calls.at;
     struct tc_lent_id id = entry_at(index, entry);
@@ -70,7 +70,7 @@ int64_t tc_join_ops(const struct tc_draft *draft, tc_lent_ids lent)
     while (UINT32_C(1) << index.bits < entries)
         index.bits++;
     index.buckets = tc_pool_indexes(draft->pool, (size_t)1 << index.bits);
-    index.next = TC_NEW(draft->pool, uint32_t, entries);
+    index.next = TC_ROOM(draft->pool, uint32_t, entries);
     for (uint32_t entry = trace->calls.count; entry < entries; entry++)
         insert(&index, entry);
 
@@ -159,7 +159,7 @@ void tc_link_calls(const struct tc_draft *draft)
     int64_t without_call = 0, without_id = 0, without_op = 0;
 
     warn_of_unknown_calls(draft);
-    draft->prepared->links = TC_NEW(draft->pool, struct tc_call_links, trace->calls.count);
+    draft->prepared->links = TC_ROOM(draft->pool, struct tc_call_links, trace->calls.count);
     for (uint32_t i = 0; i < trace->calls.count; i++)
         draft->prepared->links[i] = (struct tc_call_links){TC_NONE, TC_NONE};
     for (uint32_t i = 0; i < trace->ops.count; i++) {

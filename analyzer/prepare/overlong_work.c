@@ -138,7 +138,7 @@ static int64_t *find_deadlines(const struct tc_draft *draft, struct tc_pool *scr
 {
     const struct tc_trace *trace = draft->trace;
     struct spread spread = spread_of(trace);
-    int64_t *deadlines = TC_NEW(scratch, int64_t, trace->calls.count), of_all = NEVER;
+    int64_t *deadlines = TC_ROOM(scratch, int64_t, trace->calls.count), of_all = NEVER;
     int64_t *by_stream = TC_NEW(scratch, int64_t, trace->streams.count);
 
     for (uint32_t i = 0; i < trace->streams.count; i++)

@@ -141,7 +141,7 @@ static inline __attribute__((always_inline)) uint32_t enter(struct nester *neste
 }
 
 /* Moves the span down over any that were let go. */
-static void open_span(struct nester *nester, struct tc_span span)
+static inline void open_span(struct nester *nester, struct tc_span span)
 {
     const struct tc_draft *draft = nester->draft;
     bool is_inner_call = span.kind == TC_SPAN_INNER_CALL;

@@ -2,7 +2,7 @@
 #include "analyzer/prepare/prepare.h"
 
 /* A graph may run on streams of the driver's choosing, which says nothing of its handle. */
-static uint32_t stream_that_ran(const struct tc_draft *draft, uint32_t call)
+static inline uint32_t stream_that_ran(const struct tc_draft *draft, uint32_t call)
 {
     const struct tc_trace *trace = draft->trace;
     const struct tc_call *submitted = &trace->calls.at[call];

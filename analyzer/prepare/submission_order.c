@@ -37,7 +37,7 @@ static void place_orphans(const struct tc_draft *draft, uint32_t *places)
 void tc_order_submissions(const struct tc_draft *draft)
 {
     const struct tc_trace *trace = draft->trace;
-    uint32_t *places = TC_NEW(draft->pool, uint32_t, trace->ops.count);
+    uint32_t *places = TC_ROOM(draft->pool, uint32_t, trace->ops.count);
     uint32_t *bound = tc_pool_indexes(draft->pool, trace->streams.count);
     uint32_t *reached = TC_NEW(draft->pool, uint32_t, trace->streams.count);
 

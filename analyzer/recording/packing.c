@@ -250,6 +250,20 @@ static inline uint64_t take_change(const uint8_t **at, uint64_t *last, unsigned 
     return *last += folded >> 1 ^ -(folded & 1);
 }
 
+static inline __attribute__((always_inline)) const uint8_t *
+take_record(union tc_record *restrict record, struct tc_shape *restrict shape, struct layout layout,
+            unsigned tag, const uint8_t *at, uint64_t *time, uint32_t *id)
+{
+    *record = shape->record;
+    if (layout.id && get_32(&shape->record, layout.id))
+        set_32(record, layout.id, *id += shape->id_step);
+    if (layout.start)
+        set_64(record, layout.start, *time += take_change(&at, &shape->gap, tag >> GAP_SHIFT & 7));
+    if (layout.end)
+        set_64(record, layout.end, *time += take_change(&at, &shape->length, tag >> LENGTH_SHIFT));
+    return at;
+}
+
 bool tc_unpack_records(const uint8_t *packed, size_t size, union tc_record *records, uint32_t count,
                        struct tc_shapes *shapes)
 {
@@ -272,21 +286,18 @@ bool tc_unpack_records(const uint8_t *packed, size_t size, union tc_record *reco
             return false;
         *number++ = (uint16_t)shape->successor;
         shape = &shapes->at[shape->successor];
-        struct layout layout = layouts[shape->record.type];
-        *record = shape->record;
         if (tag & HAS_ID_STEP) {
             uint32_t folded = tc_take_varint(&at);
 
             shape->id_step = folded >> 1 ^ -(folded & 1);
         }
-        if (layout.id && get_32(&shape->record, layout.id))
-            set_32(record, layout.id, id += shape->id_step);
-        if (layout.start)
-            set_64(record, layout.start,
-                   time += take_change(&at, &shape->gap, tag >> GAP_SHIFT & 7));
-        if (layout.end)
-            set_64(record, layout.end,
-                   time += take_change(&at, &shape->length, tag >> LENGTH_SHIFT));
+        /* With a constant layout, the most common records need no tests. */
+        if (shape->record.type == TC_RECORD_CALL)
+            at = take_record(record, shape, layouts[TC_RECORD_CALL], tag, at, &time, &id);
+        else if (shape->record.type == TC_RECORD_OP)
+            at = take_record(record, shape, layouts[TC_RECORD_OP], tag, at, &time, &id);
+        else
+            at = take_record(record, shape, layouts[shape->record.type], tag, at, &time, &id);
         if (shape->record.type == TC_RECORD_OP && shape->record.op.runtime_correlation)
             record->op.runtime_correlation =
                 mirror_second_id(record->op.runtime_correlation, record->op.correlation);

@@ -173,11 +173,10 @@ void tc_read_call_like(struct tc_reader *reader, const struct tc_call_record *re
         like->is_known = like->call.role != TC_ROLE_STREAM_CREATE &&
                          like->call.role != TC_ROLE_EVENT_CREATE && reader->nameless_calls == 0;
     }
-    struct tc_call call = like->call;
-    call.start_ns = record->start_ns;
-    call.end_ns = record->end_ns;
-    call.correlation = record->correlation;
-    add_call(reader, &call);
+    like->call.start_ns = record->start_ns;
+    like->call.end_ns = record->end_ns;
+    like->call.correlation = record->correlation;
+    add_call(reader, &like->call);
 }
 
 static uint32_t name_of_op(struct tc_reader *reader, const struct tc_op_record *record)

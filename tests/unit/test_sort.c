@@ -9,6 +9,7 @@
 #include <cmocka.h>
 
 #define MOST 300
+#define LONG 20000
 
 static int by_name(const void *a, const void *b, void *context)
 {
@@ -45,9 +46,30 @@ static void every_length_and_many_ties(void **state)
     assert_null(pool.blocks);
 }
 
+/* As recordings give them: neighbours swapped, and then some from all over. */
+static void nearly_in_order_with_strays(void **state)
+{
+    static struct tc_span ours[LONG], theirs[LONG];
+    struct tc_pool pool = {0};
+
+    (void)state;
+    for (uint32_t strays = 0; strays < LONG; strays = strays * 4 + 1) {
+        for (uint32_t i = 0; i < LONG; i++)
+            ours[i] = theirs[i] = (struct tc_span){
+                .start_ns = i + strays < LONG ? (i ^ 1) / 3 : (i * 2654435761U >> 8) % (LONG / 3),
+                .name = i ^ 5};
+        tc_sort_by_time(&pool, ours, LONG, sizeof *ours, by_name, NULL);
+        tc_sort(theirs, LONG, sizeof *theirs, by_start_then_name, NULL);
+        for (uint32_t i = 0; i < LONG; i++)
+            assert_int_equal(ours[i].name, theirs[i].name);
+    }
+    assert_null(pool.blocks);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_length_and_many_ties)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_length_and_many_ties),
+                                       cmocka_unit_test(nearly_in_order_with_strays)};
 
     return cmocka_run_group_tests_name("sort", tests, NULL, NULL);
 }
