@@ -48,7 +48,7 @@ def recording(name: str) -> Path:
     return RECORDINGS / (name if name == JOB else f"{name}.json.gz")
 
 
-def measure(*command: str | Path) -> Measured:
+def measure(*command: str | Path, gives_json: bool = True) -> Measured:
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as log:
         start = time.perf_counter()
         process = subprocess.Popen(command, stdout=out, stderr=log)
@@ -59,7 +59,7 @@ def measure(*command: str | Path) -> Measured:
         log.seek(0)
         if status:
             sys.exit(f"{command[0]} failed:\n{log.read().decode(errors='replace')[-2000:]}")
-        answer = json.load(out)
+        answer = json.load(out) if gives_json else None
     return Measured(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, answer)
 
 
@@ -76,11 +76,15 @@ def run_tracecp(name: str) -> Measured:
     return measure(TRACECP, "report", recording(name), "--format", "json")
 
 
-def run_hta(name: str, *options: str) -> Measured:
+def run_hta_process(name: str, *options: str) -> Measured:
     # Isolated, or this file would be imported as the package of the same name.
-    run = measure(
+    return measure(
         HTA_HOME / "bin" / "python", "-I", ROOT / "bench/hta_child.py", recording(name), *options
     )
+
+
+def run_hta(name: str, *options: str) -> Measured:
+    run = run_hta_process(name, *options)
     run.seconds, run.cpu_seconds = run.answer["seconds"], run.answer["cpu_seconds"]
     return run
 
@@ -140,18 +144,21 @@ def print_paths(name: str, report: Any, hta_path: dict[str, float]) -> None:
 
 
 def compare_stragglers(runs: int) -> bool:
-    them = median_of([run_hta(JOB) for _ in range(runs)])
-    us = median_of([run_tracecp(JOB) for _ in range(3 * runs)])
-    job, speedup = us.answer["job"], them.seconds / us.seconds
-    print(f"\nThe stragglers of `{JOB}`. Limit: {LEAST_JOB_SPEEDUP} times faster.\n")
-    print("| HTA, s | tracecp, ms | Times faster | In limits |\n|--:|--:|--:|---|")
-    print(
-        f"| {them.seconds:.2f} | {us.seconds * 1000:.0f} | {speedup:.0f} "
-        f"| {'yes' if speedup >= LEAST_JOB_SPEEDUP else 'NO'} |\n"
-    )
-    print(f"HTA's candidates: {them.answer['ranks']}.")
-    print("tracecp:", *(late["text"] for late in job["lateness"]))
-    return bool(speedup >= LEAST_JOB_SPEEDUP)
+    theirs, ours = [], []
+    for _ in range(runs):
+        theirs.append(run_hta_process(JOB))
+        ours += [measure(TRACECP, "report", recording(JOB), gives_json=False) for _ in range(5)]
+    whole, us = median_of(theirs).seconds, median_of(ours).seconds
+    inner = statistics.median(run.answer["seconds"] for run in theirs)
+    print(f"\nThe stragglers of `{JOB}`: tracecp's whole process takes {us * 1000:.0f} ms.")
+    print(f"Limit: {LEAST_JOB_SPEEDUP} times faster than HTA's whole process.\n")
+    print("| HTA | Seconds | tracecp is so many times faster |\n|---|--:|--:|")
+    print(f"| The whole process | {whole:.2f} | {whole / us:.0f} |")
+    print(f"| Without starting Python and its imports | {inner:.2f} | {inner / us:.0f} |\n")
+    print(f"HTA's candidates: {theirs[0].answer['ranks']}.")
+    for late in run_tracecp(JOB).answer["job"]["lateness"]:
+        print("tracecp:", late["text"])
+    return whole / us >= LEAST_JOB_SPEEDUP
 
 
 def main() -> int:

@@ -104,7 +104,8 @@ enum bond {
     FIRM
 };
 
-/* A buffered send takes as long as its receive, however much earlier. One that waits takes longer. */
+/* A buffered send takes as long as its receive, however much earlier. One that waits takes longer.
+ */
 static enum bond bond_of(const struct tc_joining *joining, uint32_t index)
 {
     const struct tc_meeting *meeting = &joining->joined->meetings.at[index];

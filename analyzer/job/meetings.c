@@ -71,7 +71,7 @@ static void find_who_waits(const struct tc_joining *joining)
                 continue;
             uint32_t side =
                 tc_pool_number(joining->scratch, sides, tc_pair(meeting->kind, member->rank));
-            if (side == buffered_bytes.count)
+            while (buffered_bytes.count <= side)
                 TC_APPEND(joining->scratch, buffered_bytes, INT64_MIN);
             if (!attendance->waits)
                 buffered_bytes.at[side] = TC_MAX(buffered_bytes.at[side], meeting->bytes);

@@ -55,14 +55,36 @@ static uint32_t choose_pacer(const struct tc_joining *joining)
     return pacer;
 }
 
-static int64_t latest_start(const struct tc_joining *joining)
+static int64_t start_of(const struct tc_joining *joining, uint32_t process)
 {
-    int64_t latest = 0;
+    return tc_job_time(&joining->joined->clocks[process], 0);
+}
+
+static uint32_t last_to_start(const struct tc_joining *joining)
+{
+    uint32_t last = joining->graph->pacer;
 
     for (uint32_t i = 0; i < joining->graph->process_count; i++)
-        if (joining->graph->processes[i].summary)
-            latest = TC_MAX(latest, tc_job_time(&joining->joined->clocks[i], 0));
-    return latest;
+        if (joining->graph->processes[i].summary && start_of(joining, i) > start_of(joining, last))
+            last = i;
+    return last;
+}
+
+/* The first that holds all its members, so that they are in the same step; else its start. */
+static int64_t first_meeting_of(const struct tc_joining *joining, uint32_t process)
+{
+    const struct tc_joined *joined = joining->joined;
+
+    for (uint32_t i = 0; i < joined->members.count; i++) {
+        const struct tc_meeting *meeting =
+            &joined->meetings.at[joining->graph->attendances[i].meeting];
+
+        if (tc_process_of(joined, i) == process &&
+            tc_holds_all(joined->kinds.at[meeting->kind].operation,
+                         joining->traits[meeting->kind].is_pair))
+            return meeting->arrival_ns;
+    }
+    return start_of(joining, process);
 }
 
 /* No trace says what a fix would have done to a rank before its recording. */
@@ -117,10 +139,11 @@ void tc_choose_steps(struct tc_joining *joining)
         starts[i] = TC_MAX(tc_job_time(&joined->clocks[graph->pacer], marks[i].time_ns),
                            i ? starts[i - 1] : 0);
     /* The first step that all record is one of warming up for a replay. */
-    int64_t latest = latest_start(joining), half = steps->step_ns / 2;
+    uint32_t last = last_to_start(joining);
+    int64_t latest = start_of(joining, last), half = steps->step_ns / 2;
     int64_t all_record = latest > half ? latest + half : 0;
 
-    settle_steps_before(joining, all_record);
+    settle_steps_before(joining, TC_MIN(all_record, first_meeting_of(joining, last)));
     for (; starts[steps->warmup_count] < all_record && tc_steady_count(steps) > TC_FEWEST_STEPS;
          steps->warmup_count++)
         steps->warmup_ns += starts[steps->warmup_count + 1] - starts[steps->warmup_count];

@@ -176,7 +176,7 @@ static uint32_t check_job(uint32_t count, uint64_t part_events)
     tc_job_write_json(&job, sink);
     tc_job_write_text(&job, sink, (struct tc_text_style){0});
     tc_job_write_summary(&job, sink, (struct tc_text_style){0});
-    uint32_t matched = tc_job_has_gains(&job) ? job.joined->meetings.count : 0;
+    uint32_t matched = job.joined && tc_job_has_gains(&job) ? job.joined->meetings.count : 0;
 
     for (uint32_t i = 0; i < count; i++) {
         tc_report_free(reports[i]);
