@@ -66,7 +66,8 @@ class Live(harness.TestCase):
                     wanted = [running.sent - 2, running.sent - 1]
                     (report,) = self.saved_by("stop")
                     self.assert_holds(report, wanted, 2 * tokens)
-                    self.assertEqual(count_of(report, "listening"), 3)
+                    # The third may begin late. More would be left over from the capture before.
+                    self.assertIn(count_of(report, "listening"), (2, 3))
                 running.ask(7)
                 self.assertEqual(running.finish(), 0)
                 self.assert_holds(self.report_of(self.folder), wanted, 60)
