@@ -44,12 +44,25 @@ static int fastest_first(const void *left, const void *right, void *context)
     return a->count != b->count ? TC_ORDER(b->count, a->count) : TC_ORDER(a->ops[0], b->ops[0]);
 }
 
+uint32_t *tc_lowest_devices(const struct tc_trace *trace, struct tc_pool *pool)
+{
+    uint32_t *lowest = tc_pool_indexes(pool, tc_trace_text_count(trace));
+
+    for (uint32_t i = 0; i < trace->ops.count; i++) {
+        const struct tc_op *op = &trace->ops.at[i];
+
+        lowest[op->name] = TC_MIN(lowest[op->name], trace->streams.at[op->stream].device);
+    }
+    return lowest;
+}
+
 static void collect_beats(struct search *search)
 {
     const struct tc_trace *trace = search->prepared->trace;
     const uint32_t *calls = search->prepared->op_calls;
     uint32_t *numbers = tc_pool_indexes(search->pool, tc_trace_text_count(trace));
     uint32_t *counts = TC_NEW(search->pool, uint32_t, tc_trace_text_count(trace));
+    const uint32_t *devices = tc_lowest_devices(trace, search->pool);
 
     for (uint32_t i = 0; i < trace->ops.count; i++)
         counts[trace->ops.at[i].name]++;
@@ -61,7 +74,8 @@ static void collect_beats(struct search *search)
             search->totals[i + 1].ns += op->end_ns - op->start_ns;
             search->totals[i + 1].count++;
         }
-        if (calls[i] == TC_NONE || counts[op->name] < TC_FEWEST_STEPS)
+        if (calls[i] == TC_NONE || counts[op->name] < TC_FEWEST_STEPS ||
+            trace->streams.at[op->stream].device != devices[op->name])
             continue;
         if (numbers[op->name] == TC_NONE) {
             numbers[op->name] = search->beats.count;
@@ -218,21 +232,18 @@ static const struct beat *choose(const struct search *search)
     return chosen;
 }
 
-struct tc_step_marks tc_infer_steps(const struct tc_prepared *prepared, struct tc_pool *pool)
+const char *tc_infer_step_marker(const struct tc_prepared *prepared, struct tc_pool *pool)
 {
     uint32_t ops = prepared->trace->ops.count;
     struct tc_pool *scratch = tc_pool_within(pool);
     struct search search = {prepared, scratch, TC_NEW(scratch, struct total, ops + 1),
                             .sizes = TC_NEW(scratch, int64_t, ops)};
-    struct tc_step_marks marks = {0};
 
     collect_beats(&search);
     measure_beats(&search);
     const struct beat *beat = choose(&search);
-    for (uint32_t i = 0; beat && i < beat->count; i++)
-        TC_APPEND(pool, marks.times, launch_time(prepared, beat->ops[i]));
-    marks.kind = beat ? TC_MARKER_OPERATION : TC_MARKER_NONE;
-    marks.marker = beat ? tc_trace_text(prepared->trace, beat->name) : NULL;
+    const char *marker = beat ? tc_trace_text(prepared->trace, beat->name) : NULL;
+
     tc_pool_release(pool, scratch);
-    return marks;
+    return marker;
 }

@@ -173,12 +173,16 @@ static struct tc_step_marks mark_by_range(const struct tc_prepared *prepared,
     int64_t last = last_launch(prepared), end = 0;
     struct family *family = &families.list.at[chosen];
     struct tc_step_marks marks = {.marker = family->name, TC_MARKER_RANGE};
+    marks.has_own_steps = TC_NEW(pool, bool, trace->threads.count);
     family->end_ns = 0;
     /* The profiler opens one more step, with nothing in it, as it stops. */
     for (uint32_t i = 0; i < trace->spans.count && trace->spans.at[i].start_ns <= last; i++) {
         const struct tc_span *span = &trace->spans.at[i];
-        if (tc_span_is_range(span->kind) && families.of_text[span->name] == chosen &&
-            extends(family, span)) {
+        if (!tc_span_is_range(span->kind) || families.of_text[span->name] != chosen)
+            continue;
+        if (span->thread != family->thread) {
+            marks.has_own_steps[span->thread] = true;
+        } else if (extends(family, span)) {
             TC_APPEND(pool, marks.times, span->start_ns);
             end = span->end_ns;
         }
@@ -219,14 +223,24 @@ static struct tc_step_marks mark_by_operation(const struct tc_prepared *prepared
 {
     const struct tc_trace *trace = prepared->trace;
     struct tc_step_marks marks = {.marker = name, TC_MARKER_OPERATION};
+    const uint32_t *devices = tc_lowest_devices(trace, pool);
+    bool *sets_marks = TC_NEW(pool, bool, trace->threads.count);
     uint32_t text = 0, next_call = 0;
 
     while (text < tc_trace_text_count(trace) && strcmp(tc_trace_text(trace, text), name) != 0)
         text++;
+    marks.has_own_steps = TC_NEW(pool, bool, trace->threads.count);
     for (uint32_t i = 0; i < trace->ops.count; i++) {
         uint32_t call = prepared->op_calls[i];
 
-        if (trace->ops.at[i].name == text && call != TC_NONE && call >= next_call) {
+        if (trace->ops.at[i].name != text || call == TC_NONE)
+            continue;
+        uint32_t thread = trace->calls.at[call].thread;
+        bool is_ours = trace->streams.at[trace->ops.at[i].stream].device == devices[text];
+
+        sets_marks[thread] |= is_ours;
+        marks.has_own_steps[thread] = !sets_marks[thread];
+        if (is_ours && call >= next_call) {
             TC_APPEND(pool, marks.times, trace->calls.at[call].start_ns);
             next_call = call + 1;
         }
@@ -246,7 +260,9 @@ static struct tc_step_marks choose_marks(const struct tc_prepared *prepared, con
         struct tc_step_marks marks = mark_by_call(prepared, pattern, pool);
         return marks.times.count > 1 ? marks : (struct tc_step_marks){0};
     }
-    struct tc_step_marks inferred = tc_infer_steps(prepared, pool);
+    const char *beat = tc_infer_step_marker(prepared, pool);
+    struct tc_step_marks inferred =
+        beat ? mark_by_operation(prepared, beat, pool) : (struct tc_step_marks){0};
     chosen = choose_family(prepared, &families, inferred.times.count);
     return chosen == TC_NONE ? inferred : mark_by_range(prepared, families, chosen, pool);
 }

@@ -34,6 +34,8 @@ struct tc_step_marks {
      * before it ends, as the host alone may be many steps ahead.
      */
     int64_t *done_ns;
+    /* By thread, or NULL: it runs the same loop apart, so its work is in steps of its own. */
+    bool *has_own_steps;
     struct tc_step_frame frame;
 };
 
@@ -52,7 +54,9 @@ struct tc_step_marks tc_mark_steps_as(const struct tc_step_marks *found,
                                       struct tc_pool *pool);
 
 /* Only those two call these. */
-struct tc_step_marks tc_infer_steps(const struct tc_prepared *prepared, struct tc_pool *pool);
+const char *tc_infer_step_marker(const struct tc_prepared *prepared, struct tc_pool *pool);
+/* By an operation's name, the one device on which it can mark steps: others run the same loop. */
+uint32_t *tc_lowest_devices(const struct tc_trace *trace, struct tc_pool *pool);
 void tc_time_marks(const struct tc_prepared *prepared, struct tc_step_marks *marks,
                    struct tc_pool *pool);
 

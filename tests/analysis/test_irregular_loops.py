@@ -120,6 +120,22 @@ class Steps(AnalysisTest):
 
         self.assertEqual(self.report(loop(5, batch))["steps"]["count"], 5)
 
+    def test_threads_that_run_the_same_loop_do_not_cut_each_others_steps(self):
+        for has_ranges in True, False:
+            program, chance = Program(), random.Random(0)
+            for step in range(1, 21):
+                for thread in 1, 2:
+                    at = step * 1000 + (thread - 1) * chance.choice([-30, 30])
+                    for i, name in enumerate(NAMES):
+                        runs = at + 20 + 200 * i, at + 200 * (i + 1)
+                        program.trace.launch(name, at + 6 * i + 1, runs, thread, device=thread)
+                    if has_ranges:
+                        program.trace.range("step", at, at + 900, thread=thread)
+            with self.subTest(has_ranges=has_ranges):
+                steps = self.report(program)["steps"]
+                self.assertEqual(steps["count"], 20)
+                self.assertEqual(set(steps["durations_ns"][1:-1]), {1000 * US})
+
     def test_ranges_around_loading_and_epochs_are_no_steps(self):
         def batch(program, _):
             program.launch(1000, "embed")
