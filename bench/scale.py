@@ -76,12 +76,12 @@ def main() -> int:
         folders = [record(BUILD, size, Path(scratch) / str(size)) for size in (SMALL, LARGE)]
         os.sync()
         turns = [(report(first, old_folder), report(BUILD, folders[0])) for _ in range(RUNS)]
-        old, small = (median_of(list(runs)) for runs in zip(*turns))
+        old, small = (median_of(list(runs)) for runs in zip(*turns, strict=True))
         print_row("first release", old)
         print_row("today", small)
         large = report(BUILD, folders[1])
         print_row("today", large)
-        pairs = [(hundredth(folder, run), run) for folder, run in zip(folders, (small, large))]
+        pairs = [(hundredth(folders[0], small), small), (hundredth(folders[1], large), large)]
     for part, _ in pairs:
         print_row("today, a hundredth by `--from` and `--to`", part)
 

@@ -59,13 +59,15 @@ static void add_wait(struct search *search, const struct tc_sample *sample, stru
                   (struct line){.sleeps = sample->activity == TC_ACTIVITY_SLEEPING});
     search->lines.at[wait.tag].listens |= listens(search->graph, sample);
 
-    struct tc_stretch *last =
-        search->waits.count ? &search->waits.at[search->waits.count - 1] : NULL;
-    if (last && last->tag == wait.tag && last->thread == wait.thread &&
-        last->end_ns >= wait.start_ns)
-        last->end_ns = wait.end_ns;
-    else
-        TC_APPEND(search->pool, search->waits, wait);
+    if (search->waits.count > 0) {
+        struct tc_stretch *last = &search->waits.at[search->waits.count - 1];
+
+        if (last->tag == wait.tag && last->thread == wait.thread && last->end_ns >= wait.start_ns) {
+            last->end_ns = wait.end_ns;
+            return;
+        }
+    }
+    TC_APPEND(search->pool, search->waits, wait);
 }
 
 /* Returns whether `sampled` has any sample in the silence, which ends as `silence.thread` resumes.

@@ -15,16 +15,20 @@ static void gather(const struct tc_path_piece *piece, void *context)
     tc_host_stays *stays = &gatherer->stays;
     struct tc_host_stay stay = {
         {piece->segment.start_ns, piece->segment.end_ns}, piece->site, piece->segment.thread};
-    struct tc_host_stay *last = stays->count ? &stays->at[stays->count - 1] : NULL;
 
     if (!tc_is_named(gatherer->part, stay.site) || !tc_part_clips(gatherer->part, &stay.time) ||
         stay.time.start_ns >= stay.time.end_ns)
         return;
-    if (last && last->site == stay.site && last->thread == stay.thread &&
-        last->time.end_ns == stay.time.start_ns)
-        last->time.end_ns = stay.time.end_ns;
-    else
-        TC_APPEND(gatherer->pool, *stays, stay);
+    if (stays->count > 0) {
+        struct tc_host_stay *last = &stays->at[stays->count - 1];
+
+        if (last->site == stay.site && last->thread == stay.thread &&
+            last->time.end_ns == stay.time.start_ns) {
+            last->time.end_ns = stay.time.end_ns;
+            return;
+        }
+    }
+    TC_APPEND(gatherer->pool, *stays, stay);
 }
 
 static int by_thread(const void *left, const void *right, void *context)

@@ -26,7 +26,7 @@ class RealRecordingsTest(AgreementTest):
             events = max(map(events_in, wholes))
             sizes = [events // PARTS + 1, *[ACCURATE_FROM] * (events > ACCURATE_FROM)]
             for size in sizes:
-                for whole, cut in zip(wholes, self.reports_of(path, size)):
+                for whole, cut in zip(wholes, self.reports_of(path, size), strict=True):
                     with self.subTest(name=entry["name"], size=size):
                         self.assert_same_counts(whole, cut)
                         cut_small += IN_PARTS in codes(cut)

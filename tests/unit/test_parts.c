@@ -166,9 +166,10 @@ static void assert_same_waits(const struct tc_report *all, const struct tc_repor
         const struct tc_finding *cut = same_site(is_wholes ? parts : all, whole);
 
         /* Whether a free is worth listing goes by its gain. */
-        if (!cut && whole->kind == TC_IMPLICIT_SYNC)
+        if (!cut) {
+            assert_int_equal(whole->kind, TC_IMPLICIT_SYNC);
             continue;
-        assert_non_null(cut);
+        }
         EQUAL(count);
         EQUAL(final_count);
         EQUAL(step_count);

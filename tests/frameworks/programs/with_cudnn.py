@@ -1,4 +1,4 @@
-"""A convolutional model on cuDNN, with images of many sizes. `after` no longer has it time each shape."""
+"""A convolutional model on cuDNN, with images of many sizes. In `after`, none is benchmarked."""
 
 import sys
 
