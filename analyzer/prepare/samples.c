@@ -25,7 +25,7 @@ void tc_sort_samples(const struct tc_draft *draft, struct tc_interval window)
         struct tc_sample sample = samples[i];
         bool follows = kept > 0 && samples[kept - 1].thread == sample.thread;
 
-        if (sample.start_ns == TC_NO_TIME || sample.thread >= trace->threads.count)
+        if (sample.thread >= trace->threads.count)
             continue;
         sample.start_ns =
             TC_MAX(sample.start_ns, follows ? samples[kept - 1].end_ns : window.start_ns);

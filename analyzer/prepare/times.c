@@ -210,6 +210,23 @@ static struct bounds repair_events(const struct tc_draft *draft, int64_t middle,
     return bounds;
 }
 
+/* They are too many for one to be missed, so there is no notice. */
+static void repair_samples(struct tc_trace *trace, const struct bounds *bounds)
+{
+    uint32_t kept = 0;
+
+    for (uint32_t i = 0; i < trace->samples.count; i++) {
+        struct tc_sample sample = trace->samples.at[i];
+
+        if (sample.start_ns == TC_NO_TIME || sample.end_ns == TC_NO_TIME)
+            continue;
+        clamp_mark(bounds, &sample.start_ns);
+        clamp_mark(bounds, &sample.end_ns);
+        trace->samples.at[kept++] = sample;
+    }
+    trace->samples.count = kept;
+}
+
 const struct tc_map *tc_repair_times(const struct tc_draft *draft)
 {
     struct tc_trace *trace = draft->trace;
@@ -219,6 +236,7 @@ const struct tc_map *tc_repair_times(const struct tc_draft *draft)
 
     if (!needs_no_repair(trace, middle))
         bounds = repair_events(draft, middle, mistimed_ids);
+    repair_samples(trace, &bounds);
     clamp_mark(&bounds, &trace->device_until_ns);
     clamp_mark(&bounds, &trace->from_ns);
     clamp_mark(&bounds, &trace->to_ns);
