@@ -52,7 +52,8 @@ $(BUILD)/tests/wheels/rank: tests/cli/rank.c $(WHEEL_SIMULATOR)
 
 $(BUILD)/tests/wheels/causes: tests/sampling/causes.cc $(WHEEL_SIMULATOR)
 	@mkdir -p $(@D)
-	$(CXX) -O2 -g -pthread -static-libstdc++ -isystem $(CUDA_HOME)/include $(wordlist 1,2,$^) -o $@
+	$(CXX) -O2 -g -pthread -static-libstdc++ -isystem $(CUDA_HOME)/include $(wordlist 1,2,$^) \
+		-ldl -o $@
 
 test-wheels: need-cuda wheels
 	scripts/deps.sh install emulation
