@@ -230,6 +230,13 @@ static const char *cause_text(const struct tc_report *report, const struct tc_sc
     case TC_BOUND_SYNCS:
         return tc_pool_format(pool, "syncs: %s", without_waits(report, scope));
     default:
+        if (reaches(verdict->culprit_ns, scope->net_ns, TC_NOTABLE_PERCENT))
+            return tc_pool_format(
+                pool,
+                "the host's launches: issuing the work is %s of the critical path, and other host "
+                "code %s",
+                tc_percent(verdict->evidence_ns - verdict->culprit_ns, scope->net_ns).text,
+                tc_percent(verdict->culprit_ns, scope->net_ns).text);
         return tc_pool_format(
             pool, "the host's launches: issuing the work is %s of the critical path", share.text);
     }

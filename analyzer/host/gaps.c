@@ -32,9 +32,20 @@ struct gap {
 /* Autograd runs the backward pass on its own thread. Waiting for that is the pass's cost. */
 static bool is_in_autograd(const struct tc_frames *frames, uint32_t stack)
 {
-    uint32_t library = tc_stack_facts(frames, stack)->library;
+    const struct tc_trace *trace = frames->trace;
 
-    return library != TC_NONE && frames->of_frames[library].signs.phase == TC_PHASE_BACKWARD;
+    /* A hook or a function of the user's or a package's may take locks of its own. */
+    for (; stack != TC_NONE; stack = trace->stacks.at[stack].caller) {
+        uint32_t frame = trace->stacks.at[stack].frame;
+        const struct tc_frame_facts *facts = &frames->of_frames[frame];
+
+        if (facts->signs.phase == TC_PHASE_BACKWARD)
+            return true;
+        if (trace->frames.at[frame].line &&
+            (facts->owner == TC_OWNER_USER || facts->owner == TC_OWNER_PACKAGE))
+            break;
+    }
+    return false;
 }
 
 static uint32_t doing_of(struct sharer *sharer, uint32_t stack, uint32_t holder, uint32_t activity,

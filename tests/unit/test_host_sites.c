@@ -107,20 +107,65 @@ static void the_stack_tells_a_loader_from_a_lock_and_it_comes_first(void **state
     assert_non_null(strstr(report->steps.verdict.text, "waiting for data at /app.py:5"));
 }
 
-static void waiting_for_autograd_is_the_cost_of_the_backward_pass(void **state)
-{
-    const char *backward = "/app.py:6:main " TORCH "autograd/graph.py:9:_engine_run_backward";
+#define BACKWARD TORCH "autograd/graph.py:9:_engine_run_backward"
 
+static const struct tc_report *report_on_locks_at(const char *backward, void **state)
+{
     sampled_start(&model);
     for (int i = 0; i < 60; i++) {
         launch_at(&model, backward, "step", 100);
         spend(&model, backward, TC_ACTIVITY_LOCK, 500);
     }
     launch_at(&model, backward, "step", 100);
-    struct tc_report *report = *state = model_report(&model, NULL);
+    return *state = model_report(&model, NULL);
+}
+
+static void waiting_for_autograd_is_the_cost_of_the_backward_pass(void **state)
+{
+    const struct tc_report *report = report_on_locks_at("/app.py:6:main " BACKWARD, state);
 
     assert_int_equal(report->host_sites.count, 1);
     assert_true(host_site_at(report, 6, COMPUTING)->is_launching);
+}
+
+static void so_it_is_where_a_package_calls_backward(void **state)
+{
+    const struct tc_report *report = report_on_locks_at(
+        "/app.py:6:main /venv/site-packages/trainer/loop.py:3:backward " BACKWARD, state);
+
+    assert_int_equal(report->host_sites.count, 1);
+    assert_true(host_site_at(report, 6, COMPUTING)->is_launching);
+}
+
+static void a_lock_in_a_hook_of_the_backward_pass_is_a_lock(void **state)
+{
+    const struct tc_report *report = report_on_locks_at(
+        "/app.py:6:main " BACKWARD " /venv/site-packages/logger/hooks.py:3:record", state);
+
+    assert_true(host_site_at(report, 6, TC_ACTIVITY_LOCK)->worth_fixing);
+}
+
+static void a_sample_with_a_wild_time_changes_nothing_else(void **state)
+{
+    static const int64_t wild[][2] = {
+        {TC_NO_TIME, 0}, {INT64_MAX, INT64_MAX}, {0, TC_NO_TIME}, {INT64_MIN + 1, INT64_MIN + 1}};
+
+    sampled_start(&model);
+    for (size_t i = 0; i < 30; i++) {
+        launch_at(&model, "/app.py:5:main", "step", 100);
+        spend(&model, "/app.py:6:main", TC_ACTIVITY_SLEEPING, 5000);
+        if (i < TC_LENGTH(wild)) {
+            struct tc_sample *last = &model.trace->samples.at[model.trace->samples.count - 1];
+
+            last->start_ns = wild[i][0];
+            last->end_ns = wild[i][1];
+        }
+    }
+    launch_at(&model, "/app.py:5:main", "step", 100);
+    struct tc_report *report = *state = model_report(&model, NULL);
+
+    assert_in_range(host_site_at(report, 6, TC_ACTIVITY_SLEEPING)->total_ns, 26 * 5000000,
+                    31 * 5000000);
 }
 
 static void one_long_stretch_at_a_launching_line_is_no_launching(void **state)
@@ -299,6 +344,9 @@ int main(void)
         MODEL_TEST(the_stack_tells_a_loader_from_a_lock_and_it_comes_first),
         MODEL_TEST(garbage_collection_is_one_site_wherever_it_strikes),
         MODEL_TEST(waiting_for_autograd_is_the_cost_of_the_backward_pass),
+        MODEL_TEST(so_it_is_where_a_package_calls_backward),
+        MODEL_TEST(a_lock_in_a_hook_of_the_backward_pass_is_a_lock),
+        MODEL_TEST(a_sample_with_a_wild_time_changes_nothing_else),
         MODEL_TEST(inside_a_packages_loop_each_line_that_launches_nothing_is_a_site),
         MODEL_TEST(a_what_if_takes_a_function_or_a_line),
         MODEL_TEST(a_server_is_judged_by_its_busy_time),
