@@ -151,6 +151,9 @@ struct tc_prepared *tc_prepare(struct tc_trace *trace, const struct tc_options *
                                struct tc_error *error)
 {
     struct tc_draft draft = begin(trace, part, pool);
+
+    draft.prepared->begins_midway =
+        !draft.prepared->has_the_start || trace->from_ns > 0 || window->from_ns || window->last_ns;
     const struct tc_map *mistimed_ids = put_in_order(&draft);
 
     tc_drop_duplicates(&draft);

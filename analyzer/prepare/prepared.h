@@ -58,6 +58,7 @@ struct tc_prepared {
     int64_t last_submission_ns; /* in the whole trace, not just the window */
     enum tc_evidence evidence;
     bool is_part, has_the_start; /* of the run, if only in its margin */
+    bool begins_midway;          /* at any moment of a step: the program ran before it */
     bool has_selection;
     bool has_lost_much;
     bool lacks_only_its_end; /* it was cut off, but every recorded call has its device work */

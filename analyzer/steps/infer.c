@@ -28,6 +28,7 @@ struct search {
     struct tc_pool *pool;
     struct total *totals;
     int64_t *sizes;
+    uint32_t beginning;
     TC_ARRAY(struct beat) beats;
 };
 
@@ -154,6 +155,37 @@ static int64_t launch_time(const struct tc_prepared *prepared, uint32_t op)
     return prepared->trace->calls.at[prepared->op_calls[op]].start_ns;
 }
 
+static bool is_wait(const struct tc_call *call)
+{
+    return tc_role_has(call->role, TC_SYNCS) || call->role == TC_ROLE_COPY;
+}
+
+/* The first operation of a step: the run's first, or else the first after the host has waited. */
+static uint32_t find_a_beginning(const struct tc_prepared *prepared)
+{
+    const struct tc_trace *trace = prepared->trace;
+    uint32_t call = 0, op = 0;
+
+    if (!prepared->begins_midway)
+        return 0;
+    while (call < trace->calls.count / 2 && !is_wait(&trace->calls.at[call]))
+        call++;
+    while (op < trace->ops.count &&
+           (prepared->op_calls[op] == TC_NONE || prepared->op_calls[op] <= call))
+        op++;
+    return call < trace->calls.count / 2 ? op : 0;
+}
+
+/* The beat's operation so many turns after the beginning, or its last. */
+static uint32_t turn_of(const struct search *search, const struct beat *beat, uint32_t turn)
+{
+    uint32_t first = 0;
+
+    while (first < beat->count && beat->ops[first] < search->beginning)
+        first++;
+    return beat->ops[TC_MIN(first + turn, beat->count - 1)];
+}
+
 static bool waits_each_time(const struct tc_prepared *prepared, const struct beat *beat)
 {
     uint32_t waiting = 0;
@@ -162,8 +194,7 @@ static bool waits_each_time(const struct tc_prepared *prepared, const struct bea
         bool waits = false;
         for (uint32_t call = prepared->op_calls[beat->ops[i - 1]];
              call < prepared->op_calls[beat->ops[i]] && !waits; call++)
-            waits = tc_role_has(prepared->trace->calls.at[call].role, TC_SYNCS) ||
-                    prepared->trace->calls.at[call].role == TC_ROLE_COPY;
+            waits = is_wait(&prepared->trace->calls.at[call]);
         waiting += waits;
     }
     return is_most(waiting, beat->count - 1);
@@ -195,10 +226,11 @@ static bool overlap(const struct beat *a, const struct beat *b)
  * What a step does once, it does before its layers, as an embedding, or with more kinds of kernel
  * than they have. What is done every few steps comes after them, and with few kinds.
  */
-static bool is_outer_step(const struct beat *slow, const struct beat *fast)
+static bool is_outer_step(const struct search *search, const struct beat *slow,
+                          const struct beat *fast)
 {
     return slow->count * 3 <= fast->count * 2 && slow->is_kernel &&
-           (slow->ops[0] < fast->ops[1] || slow->peers >= fast->peers);
+           (turn_of(search, slow, 0) < turn_of(search, fast, 1) || slow->peers >= fast->peers);
 }
 
 static const struct beat *choose(const struct search *search)
@@ -217,7 +249,7 @@ static const struct beat *choose(const struct search *search)
         if (!beat->is_even || beat->work * 100 < widest->work * TC_INNER_LOOP_PERCENT ||
             !overlap(beat, widest) || is_inside_a_module(search->prepared, beat))
             continue;
-        if (chosen && is_outer_step(beat, chosen)) {
+        if (chosen && is_outer_step(search, beat, chosen)) {
             /* A pass through the layers whose result the host waits for is a step: a token. */
             if (has_layers && waits_each_time(search->prepared, chosen))
                 break;
@@ -237,7 +269,7 @@ const char *tc_infer_step_marker(const struct tc_prepared *prepared, struct tc_p
     uint32_t ops = prepared->trace->ops.count;
     struct tc_pool *scratch = tc_pool_within(pool);
     struct search search = {prepared, scratch, TC_NEW(scratch, struct total, ops + 1),
-                            .sizes = TC_NEW(scratch, int64_t, ops)};
+                            .sizes = TC_NEW(scratch, int64_t, ops), find_a_beginning(prepared)};
 
     collect_beats(&search);
     measure_beats(&search);

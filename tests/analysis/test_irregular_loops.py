@@ -99,6 +99,19 @@ class Steps(AnalysisTest):
                 program.item(9)
         self.assertEqual(self.report(program)["steps"]["count"], 40)
 
+    def test_tokens_are_the_steps_wherever_the_window_begins(self):
+        def token(program, _):
+            program.launch(5, "embed")
+            layers(program, 8)
+            program.launch(5, "sample")
+            program.item(9)
+
+        program = loop(40, token)
+        for start in range(10, 800, 60):
+            with self.subTest(start):
+                steps = self.report(program, f"--from={start}us")["steps"]
+                self.assertIn(steps["count"], (38, 39, 40))
+
     def test_sequences_of_any_length_are_steps(self):
         def batch(program, number):
             program.launch(10, "embed")
