@@ -105,6 +105,7 @@ struct tc_graph {
 
     uint8_t *facts;               /* by call: enum tc_fact */
     struct tc_stretches one_offs; /* the prepared ones, and the start-up found in calls */
+    uint32_t listener;            /* a thread that was seen waiting for connections, or TC_NONE */
     struct tc_guesses guesses;
     uint32_t last_thread;                     /* whose host time ends the window */
     bool waits_on_outside, may_lack_capacity; /* why it has edges that hold at worst */

@@ -92,12 +92,15 @@ static bool add_waits_of(struct search *search, uint32_t sampled, struct tc_stre
     return true;
 }
 
-static void add_silence(struct search *search, int64_t from, int64_t to, uint32_t thread)
+/* The listener speaks for a thread that lives for one request: before it begins, and after it ends.
+ */
+static void add_silence(struct search *search, int64_t from, int64_t to, uint32_t thread,
+                        bool may_be_absent)
 {
     struct tc_stretch silence = {from, to, thread, 0};
 
     if (to - from > TC_SLOWEST_LAUNCH_NS && !add_waits_of(search, thread, silence) &&
-        search->listener != TC_NONE)
+        may_be_absent && search->listener != TC_NONE)
         add_waits_of(search, search->listener, silence);
 }
 
@@ -105,6 +108,7 @@ static void find_silences(struct search *search)
 {
     const struct tc_graph *graph = search->graph;
     const struct tc_trace *trace = graph->trace;
+    bool *has_called = TC_NEW(search->pool, bool, trace->threads.count);
     int64_t quiet = 0;
     uint32_t op = 0, last_thread = TC_NONE;
 
@@ -115,14 +119,15 @@ static void find_silences(struct search *search)
             continue;
         for (; op < trace->ops.count && trace->ops.at[op].start_ns < call->start_ns; op++)
             quiet = TC_MAX(quiet, trace->ops.at[op].end_ns);
-        add_silence(search, quiet, call->start_ns, call->thread);
+        add_silence(search, quiet, call->start_ns, call->thread, !has_called[call->thread]);
+        has_called[call->thread] = true;
         quiet = TC_MAX(quiet, call->end_ns);
         last_thread = call->thread;
     }
     for (; op < trace->ops.count; op++)
         quiet = TC_MAX(quiet, trace->ops.at[op].end_ns);
     if (last_thread != TC_NONE)
-        add_silence(search, quiet, graph->prepared->window_ns, last_thread);
+        add_silence(search, quiet, graph->prepared->window_ns, last_thread, true);
 }
 
 static bool trains(const struct tc_graph *graph)
@@ -145,6 +150,7 @@ void tc_find_idle_time(struct tc_graph *graph, const char *pattern, struct tc_po
 {
     const struct tc_trace *trace = graph->trace;
 
+    graph->listener = TC_NONE;
     if (trace->samples.count == 0 || (!pattern && trains(graph)))
         return;
     struct tc_pool *scratch = tc_pool_within(pool);
@@ -159,6 +165,7 @@ void tc_find_idle_time(struct tc_graph *graph, const char *pattern, struct tc_po
     for (uint32_t i = 0; i < trace->samples.count; i++)
         if (listens(graph, &trace->samples.at[i]))
             search.listener = trace->samples.at[i].thread;
+    graph->listener = search.listener;
     find_silences(&search);
     for (uint32_t i = 0; i < search.waits.count; i++) {
         const struct tc_stretch *wait = &search.waits.at[i];

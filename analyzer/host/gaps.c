@@ -107,6 +107,30 @@ static uint32_t doing_of_empty_gap(struct sharer *sharer, const struct gap *gap)
     return sharer->of_stacks[stack];
 }
 
+static const struct tc_sample *next_of_thread(const struct tc_trace *trace,
+                                              const struct tc_sample *sample)
+{
+    bool is_last = sample + 1 == trace->samples.at + trace->samples.count;
+
+    return is_last || sample[1].thread != sample->thread ? NULL : sample + 1;
+}
+
+/* A thread with no sample in idle time did not exist then, and the listener waited in its place. */
+static uint32_t idle_doing(struct sharer *sharer, const struct tc_stretch *idle, uint32_t own)
+{
+    const struct tc_sample *sample = tc_sample_from(sharer->trace, idle->thread, idle->start_ns);
+    struct tc_doing doing = sharer->host->doings.at[own];
+
+    if (!sample || sample->start_ns >= idle->end_ns) {
+        sample = tc_sample_from(sharer->trace, sharer->host->graph->listener, idle->start_ns);
+        while (sample && !tc_activity_is_blocked(sample->activity))
+            sample = sample->end_ns < idle->end_ns ? next_of_thread(sharer->trace, sample) : NULL;
+        if (sample)
+            return doing_of(sharer, sample->stack, TC_NONE, sample->activity, true);
+    }
+    return doing_of(sharer, doing.stack, TC_NONE, doing.activity, true);
+}
+
 static void add_between_one_offs(struct sharer *sharer, struct tc_stretch piece)
 {
     const struct tc_stretches *one_offs = &sharer->host->graph->one_offs;
@@ -121,13 +145,11 @@ static void add_between_one_offs(struct sharer *sharer, struct tc_stretch piece)
         if (part.start_ns < part.end_ns)
             TC_APPEND(sharer->pool, sharer->host->pieces, part);
         if (next && next->tag == TC_CATEGORY_IDLE && next->start_ns < piece.end_ns) {
-            struct tc_doing doing = sharer->host->doings.at[piece.tag];
+            uint32_t doing = idle_doing(sharer, next, piece.tag);
 
-            TC_APPEND(
-                sharer->pool, sharer->host->pieces,
-                (struct tc_stretch){TC_MAX(next->start_ns, piece.start_ns),
-                                    TC_MIN(next->end_ns, piece.end_ns), piece.thread,
-                                    doing_of(sharer, doing.stack, TC_NONE, doing.activity, true)});
+            TC_APPEND(sharer->pool, sharer->host->pieces,
+                      (struct tc_stretch){TC_MAX(next->start_ns, piece.start_ns),
+                                          TC_MIN(next->end_ns, piece.end_ns), piece.thread, doing});
         }
         piece.start_ns = next ? next->end_ns : piece.end_ns;
     }
@@ -221,6 +243,14 @@ static void take_wakers(struct sharer *sharer, const struct gap *gap, struct tc_
     add_piece(sharer, piece);
 }
 
+static bool holds_idle_time(const struct sharer *sharer, struct tc_stretch piece)
+{
+    const struct tc_stretch *next =
+        tc_stretch_after(&sharer->host->graph->one_offs, piece.thread, piece.start_ns);
+
+    return next && next->tag == TC_CATEGORY_IDLE && next->start_ns < piece.end_ns;
+}
+
 /*
  * While a thread waits for its turn, what counts is the work of the thread that will wake it. A
  * framework's own thread waits for the main one.
@@ -234,7 +264,8 @@ static void take_own(struct sharer *sharer, const struct gap *gap, struct tc_str
     if (sharer->host->doings.at[piece.tag].is_blocked && !is_users(sharer, piece.tag) &&
         sharer->main_thread != TC_NONE)
         waker = sharer->main_thread;
-    if (waker == TC_NONE || waker == gap->thread || piece.start_ns >= piece.end_ns)
+    if (waker == TC_NONE || waker == gap->thread || piece.start_ns >= piece.end_ns ||
+        holds_idle_time(sharer, piece))
         add_piece(sharer, piece);
     else
         divide(sharer,

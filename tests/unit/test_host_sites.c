@@ -268,6 +268,31 @@ static void a_server_is_judged_by_its_busy_time(void **state)
     assert_false(host_site_at(report, 3, TC_ACTIVITY_LOCK)->worth_fixing);
 }
 
+static void a_thread_for_each_request_is_idle_only_between_them(void **state)
+{
+    const int64_t listener = 1;
+
+    sampled_start(&model);
+    int64_t from = model.now_ns;
+    for (int request = 0; request < 8; request++) {
+        model_switch_thread(&model, 100 + request);
+        for (int token = 0; token < 5; token++) {
+            launch_at(&model, "/app.py:9:handle", "decode", 100);
+            model_work(&model, 2000); /* between two looks */
+            model_item(&model, 20, FIRST);
+        }
+        model_work(&model, request < 7 ? 300000 : 0);
+    }
+    was_at(&model, listener, "/app.py:3:main /usr/lib/python3.11/socketserver.py:233:serve_forever",
+           TC_ACTIVITY_RECEIVING, from);
+    struct tc_report *report = *state = model_report(&model, NULL);
+    const struct tc_host_site *site = host_site_at(report, 3, TC_ACTIVITY_RECEIVING);
+
+    assert_int_equal(report->by_category[TC_CATEGORY_IDLE], 7 * (300000 * US));
+    assert_true(site->is_idle);
+    assert_int_equal(site->total_ns, 7 * (300000 * US));
+}
+
 static struct tc_report *one_step_a_request(const char *idle)
 {
     sampled_start(&model);
@@ -350,6 +375,7 @@ int main(void)
         MODEL_TEST(inside_a_packages_loop_each_line_that_launches_nothing_is_a_site),
         MODEL_TEST(a_what_if_takes_a_function_or_a_line),
         MODEL_TEST(a_server_is_judged_by_its_busy_time),
+        MODEL_TEST(a_thread_for_each_request_is_idle_only_between_them),
         MODEL_TEST(a_wait_that_may_be_for_requests_says_how_to_tell),
         MODEL_TEST(the_user_can_name_the_wait_for_requests),
         MODEL_TEST(a_request_between_two_looks_is_not_blamed_on_the_idle_line),
