@@ -67,8 +67,9 @@ bool tc_episode_merge(struct tc_episode *episode, const struct tc_sample_record 
     struct tc_sample_record *last =
         episode->count > 0 ? &episode->samples[episode->count - 1] : NULL;
 
-    if (last && last->activity == sample->activity && last->stack == sample->stack &&
-        last->holder_stack == sample->holder_stack && last->count + sample->count <= UINT16_MAX) {
+    if (last && !episode->has_left && last->activity == sample->activity &&
+        last->stack == sample->stack && last->holder_stack == sample->holder_stack &&
+        last->count + sample->count <= UINT16_MAX) {
         last->end_ns = sample->end_ns;
         last->count += sample->count;
         return true;
@@ -76,6 +77,7 @@ bool tc_episode_merge(struct tc_episode *episode, const struct tc_sample_record 
     if (episode->count == TC_LENGTH(episode->samples))
         return false;
     episode->samples[episode->count++] = *sample;
+    episode->has_left = false;
     return true;
 }
 

@@ -22,6 +22,7 @@ struct tc_episode {
     struct tc_sample_record samples[16];
     size_t count;
     struct tc_evidence evidence;
+    bool has_left; /* the place, since the last sample, which therefore stays as it is */
 };
 
 /* Appends it, or extends the last. False if there is no room. */

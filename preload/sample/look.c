@@ -10,26 +10,28 @@
 #define LIFE_OF_A_STACK_ID_NS (TC_SECOND / 2) /* the recorder forgets those that are not used */
 
 /* The tracer's own work counts as a call. */
-static uintptr_t call_in_progress(const struct tc_watched *who)
+static void look_at_calls(const struct tc_watched *who, struct tc_look *look)
 {
     struct {
         const struct tc_thread_state *state;
         bool in_tracer;
     } local;
     struct {
-        uintptr_t record;
+        uintptr_t record, next_record;
         uint32_t depth;
     } open = {0};
 
     if (!tc_peek_parts((struct iovec[]){tc_part(who->state, sizeof(void *)),
                                         tc_part(who->in_tracer, sizeof(bool))},
                        2, &local))
-        return 0;
+        return;
     if (local.state)
         tc_peek_parts((struct iovec[]){tc_part(&local.state->calls[0].record, sizeof open.record),
+                                       tc_part(&local.state->own.next, sizeof open.next_record),
                                        tc_part(&local.state->depth, sizeof open.depth)},
-                      2, &open);
-    return open.depth > 0 ? open.record : local.in_tracer;
+                      3, &open);
+    look->call = open.depth > 0 ? open.record : local.in_tracer;
+    look->next_record = open.next_record;
 }
 
 static void look_at_blocked(const struct tc_target *target, const struct tc_task_state *state,
@@ -65,7 +67,7 @@ static struct tc_look attempt(struct tc_target *target, const struct tc_look *be
         return same;
     }
     look.read_ns = look.time_ns;
-    look.call = call_in_progress(&target->who);
+    look_at_calls(&target->who, &look);
     if (look.call)
         return look;
     look.is_torn = !tc_look_at_python(&target->python, target->who.handle, look.time_ns,

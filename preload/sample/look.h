@@ -16,6 +16,7 @@ struct tc_look {
     enum tc_task_mode mode;
     bool is_torn;
     uintptr_t call; /* tells apart the CUDA calls that it is in; 0 in the program's own code */
+    uintptr_t next_record; /* moves on with each call that the thread makes */
     struct tc_python_look python;
     uint32_t stack; /* of a runnable thread, only its Python frames */
     /* Of a blocked thread: */

@@ -115,7 +115,7 @@ static void sample(void)
         }
         round.sampler_ns = tc_read_clock(CLOCK_THREAD_CPUTIME_ID) - used_ns;
         used_ns += round.sampler_ns;
-        mean_round_ns += (round.sampler_ns - mean_round_ns) / 64;
+        mean_round_ns += (round.sampler_ns - mean_round_ns) / 8;
         round.period_ns = period_after(mean_round_ns, used_ns);
     } while (pause_after(start_ns, round.period_ns));
     tc_explain_sampling_limits(&round, true);

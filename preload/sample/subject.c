@@ -247,8 +247,11 @@ void tc_subject_sample(struct tc_subject *subject, struct tc_round *round)
         return;
     }
     follow_up(subject, &look, round);
-    if (look.is_torn)
+    bool has_called = look.next_record != subject->latest.next_record;
+    if (look.is_torn || has_called)
         release(subject, 0);
+    /* One sample for both looks would claim all the gaps between those calls too. */
+    subject->episode.has_left |= has_called;
     add_look(subject, &look, round);
     tc_episode_write_if_old(&subject->episode, look.time_ns);
     subject->latest = look;

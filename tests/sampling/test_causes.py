@@ -12,6 +12,7 @@ import sys
 import time
 from pathlib import Path
 
+from tests.capture.recording import Recording
 from tests.sampling.harness import (
     BY_STACK,
     CONFINE,
@@ -99,6 +100,18 @@ class Native(SamplingTest):
 
     def test_each_cause_with_frame_pointers(self):
         self.check([PROGRAMS / "causes-unoptimized"], "causes.cc", seen(NATIVE_CAUSES))
+
+    def test_looks_at_one_line_stay_apart_if_calls_came_between(self):
+        run = self.trace(OPTIMIZED, 40, 10, "sleeping", env=ONLY_SEAL)
+        recording = Recording(self.recording_of(run))
+        spanned = [
+            call
+            for call in recording.all_calls
+            if any(s.start_ns < call.start_ns < call.end_ns < s.end_ns for s in recording.samples)
+        ]
+        self.assertGreater(max(sample.count for sample in recording.samples), 1)
+        # A look takes a moment, and a busy machine can put a call into it.
+        self.assertLess(len(spanned), len(recording.all_calls) / 4)
 
     def test_computing_needs_no_privilege(self):
         self.check(
