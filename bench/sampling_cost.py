@@ -21,8 +21,9 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from bench.first_release import first_release
 from bench.sampling import DEVICE, LAUNCHER, TORCH_PYTHON, TRACED, Command
-from tests.support.paths import TRACECP
+from tests.support.paths import LIBRARY, TRACECP
 
 LOOP = [TORCH_PYTHON, Path(__file__).with_name("sampling_torch.py")]
 FUNCTIONS = ("prepare", "forward", "backward", "update")
@@ -108,10 +109,17 @@ def print_costs(sets: int, turns: int, with_py_spy: bool) -> None:
     print(f"| Launch-bound PyTorch on {DEVICE} | Against | µs a step | × time | × processor time |")
     print("|---|---|---:|---:|---:|")
     bare: dict[str, Case] = {"bare": (LOOP, {})}
-    ours = {"no samples": (LOOP, {**SEALED, "TRACECP_SAMPLE_HZ": "0"}), "tracecp": (LOOP, SEALED)}
+    ours: dict[str, Case] = {
+        "no samples": (LOOP, {**SEALED, "TRACECP_SAMPLE_HZ": "0"}),
+        "no CUPTI": (LOOP, {**SEALED, "TRACECP_CUPTI": os.devnull}),
+        "tracecp": (LOOP, SEALED),
+    }
+    if first := first_release():
+        ours["first release"] = LOOP, {**SEALED, "LD_PRELOAD": str(first / LIBRARY.name)}
     times = [take_turns({**bare, **ours}, turns) for _ in range(sets)]
-    for name, base in ("no samples", "bare"), ("tracecp", "bare"), ("tracecp", "no samples"):
-        print_row(times, name, base)
+    for name in ours:
+        print_row(times, name, "bare")
+    print_row(times, "tracecp", "no samples")
     theirs = {"py-spy": [*RECORD, "--"], "py-spy --nonblocking --rate 1000": FAST_PY_SPY}
     for name, before in theirs.items() if with_py_spy else ():
         print_row([take_turns({**bare, name: ([*before, *LOOP], {})}, turns)], name, "bare")
@@ -142,7 +150,7 @@ def print_shares(steps: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sets", type=int, default=5, help="of processes; 0 skips the costs")
+    parser.add_argument("--sets", type=int, default=3, help="of processes; 0 skips the costs")
     parser.add_argument("--turns", type=int, default=40, help="of each process")
     parser.add_argument("--without-py-spy", action="store_true")
     options = parser.parse_args()
@@ -153,7 +161,7 @@ def main() -> None:
     if options.sets:
         print_costs(options.sets, options.turns, with_py_spy)
     if with_py_spy:
-        print_shares(options.turns * STEPS_A_TURN)
+        print_shares(4 * options.turns * STEPS_A_TURN)
     elif not PY_SPY:
         print("\npy-spy is not installed.")
 

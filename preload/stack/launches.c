@@ -31,11 +31,13 @@ static void blend(int64_t *mean, int64_t value)
     *mean = *mean ? *mean + (TC_MIN(value, 8 * *mean) - *mean) / 8 : value;
 }
 
-static int32_t choose_skip(int64_t now_ns)
+/* By the thread's time on a core: a server must not pay when busy for the time that it was idle. */
+static int32_t choose_skip(void)
 {
     enum {
         SCALE = 64
     };
+    int64_t now_ns = tc_read_clock(CLOCK_THREAD_CPUTIME_ID);
 
     if (pace.latest_ns) {
         blend(&pace.between_ns, now_ns - pace.latest_ns);
@@ -63,7 +65,7 @@ uint32_t tc_take_launch_stack(int64_t end_ns)
     if (now_ns - end_ns > WORTH_A_SPAN_NS)
         tc_record_overhead("tracecp: a launch's stack", end_ns);
     blend(&pace.cost_ns, now_ns - end_ns);
-    tc_launches_to_skip = choose_skip(now_ns);
+    tc_launches_to_skip = choose_skip();
     errno = saved_errno;
     return stack;
 }
