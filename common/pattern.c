@@ -1,6 +1,6 @@
 #include "common/pattern.h"
 
-#include <stddef.h>
+#include <string.h>
 
 /* Not fnmatch: brackets and backslashes are common in range and kernel names. */
 bool tc_matches(const char *pattern, const char *text)
@@ -16,7 +16,7 @@ bool tc_matches(const char *pattern, const char *text)
             text++;
         } else if (after_star) {
             pattern = after_star;
-            text = ++retry;
+            text = retry = strchrnul(retry + 1, *pattern);
         } else {
             return false;
         }

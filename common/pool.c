@@ -112,14 +112,17 @@ const char *tc_pool_text(struct tc_pool *pool, const char *text)
 
 const char *tc_pool_format(struct tc_pool *pool, const char *format, ...)
 {
+    char brief[512];
     va_list arguments;
 
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
+    int length = vsnprintf(brief, sizeof brief, format, arguments);
     va_end(arguments);
     if (length < 0)
         tc_pool_fail(pool);
     char *text = TC_NEW(pool, char, (size_t)length + 1);
+    if ((size_t)length < sizeof brief)
+        return memcpy(text, brief, (size_t)length);
     va_start(arguments, format);
     vsnprintf(text, (size_t)length + 1, format, arguments);
     va_end(arguments);

@@ -283,7 +283,7 @@ static bool read_header(struct tc_kineto_document *document)
 {
     struct tc_json_stream *stream = &document->stream;
     struct tc_byte_source *source = tc_source_open(stream->path, stream->error);
-    char buffer[1 << 15];
+    char buffer[1 << 12];
     size_t length = sizeof buffer;
     bool ok = source != NULL;
 

@@ -95,6 +95,11 @@ static inline void emit(const struct walker *walker, struct tc_path_segment *par
 static inline const struct tc_stretch *cut_at_stretch(struct cursor *cursor, uint32_t thread,
                                                       struct tc_segment *segment)
 {
+    /* Mostly the very next one will do. */
+    if (cursor->thread == thread && cursor->next && cursor->next->end_ns <= segment->start_ns &&
+        cursor->next + 1 < cursor->stretches->list.at + cursor->stretches->list.count &&
+        cursor->next[1].thread == thread)
+        cursor->next++;
     if (cursor->thread != thread || (cursor->next && cursor->next->end_ns <= segment->start_ns)) {
         cursor->thread = thread;
         cursor->next = tc_stretch_after(cursor->stretches, thread, segment->start_ns);
