@@ -34,6 +34,7 @@ struct study {
     TC_ARRAY(struct signal) signals;
     TC_ARRAY(struct tc_call) waits;
     struct habit *habits; /* by stack */
+    bool *is_awaited;     /* by operation: a download is read once */
     struct tc_stretches span_edges;
 };
 
@@ -192,6 +193,10 @@ static void add_wait(struct study *study, const struct block *block, struct sign
     int64_t from = TC_MIN(block->seen.start_ns, copy ? copy->start_ns : signal.time_ns);
     int64_t to = TC_MAX(block->seen.end_ns, signal.time_ns);
 
+    if (copy && study->is_awaited[signal.download])
+        return;
+    if (copy)
+        study->is_awaited[signal.download] = true;
     from = TC_MAX(from, block->bounds.start_ns);
     TC_APPEND(
         study->pool, study->waits,
@@ -407,7 +412,8 @@ void tc_find_callback_waits(const struct tc_draft *draft)
 
     struct tc_pool *pool = tc_pool_within(draft->pool);
     struct study study = {draft, trace, pool,
-                          .habits = TC_NEW(pool, struct habit, trace->stacks.count)};
+                          .habits = TC_NEW(pool, struct habit, trace->stacks.count),
+                          TC_NEW(pool, bool, trace->ops.count)};
 
     find_signals(&study);
     find_span_edges(&study);
