@@ -83,7 +83,9 @@ class Wheel:
         self.must(self.home / "rank", "3000", LD_PRELOAD=library, TRACECP_OUTPUT=output)
         (at_exit,) = output.glob("*/report.json")
         for report in json.loads(at_exit.read_text()), self.report(at_exit.parent):
-            self.assertEqual((report["evidence"], report["complete"]), ("simulated", True))
+            self.assertEqual(
+                (report["evidence"], report["complete"]), ("simulated", True), report["warnings"]
+            )
             self.assertEqual(readbacks(report), [(READBACK_LINE, 3000)], report["warnings"])
 
     def test_run(self):
