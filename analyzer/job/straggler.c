@@ -8,7 +8,7 @@ static int64_t time_with_peers(const struct tc_report *report)
 
     for (uint32_t i = 0; i < report->host_sites.count; i++)
         if (report->host_sites.at[i].activity == TC_ACTIVITY_PEERS)
-            ns += report->host_sites.at[i].total_ns;
+            ns += report->host_sites.at[i].on_path_ns; /* several threads wait at once */
     return ns;
 }
 

@@ -48,6 +48,7 @@ static const struct {
     {.function = "ProcessGroupGloo", .signs = IS(PEERS)},
     {.module = "/libmpi", IS(PEERS)},
     {.module = "/mpi4py/", IS(PEERS)},
+    {.function = "c10d::", .signs = {.if_blocked = TC_ACTIVITY_PEERS}},
     {"torch/distributed/distributed_c10d.py", .signs = {.if_blocked = TC_ACTIVITY_PEERS}},
 
     {"socket.py", "accept", .signs = {.listens = true}},

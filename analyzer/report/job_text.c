@@ -117,12 +117,18 @@ static void print_finding(struct tc_page page, const struct tc_job *job, size_t 
                  tc_duration(fix->gain_low_ns).text);
 
     tc_print_site(page, lead, finding, merged->count);
-    tc_paragraph(page, TC_GREEN, "   ", "In %" PRIu32 " of %zu: %s %s (%s; %s to %s)%s%s.",
-                 merged->process_count, job->count, has_gain ? "gives back up to" : "blocked for",
-                 tc_duration(pays_in_few ? time.most : time.median).text,
-                 pays_in_few ? "in the best case" : "median", tc_duration(time.least).text,
-                 tc_duration(time.most).text,
-                 fix->count > 1 ? ", if fixed together with others" : "", low);
+    const char *together = fix->count > 1 ? ", if fixed together with others" : "";
+    if (merged->process_count == 1)
+        tc_paragraph(page, TC_GREEN, "   ", "Only in %s: %s %s%s%s.", name_of(merged->report).text,
+                     has_gain ? "gives back up to" : "blocked for", tc_duration(time.median).text,
+                     together, low);
+    else
+        tc_paragraph(page, TC_GREEN, "   ", "In %" PRIu32 " of %zu: %s %s (%s; %s to %s)%s%s.",
+                     merged->process_count, job->count,
+                     has_gain ? "gives back up to" : "blocked for",
+                     tc_duration(pays_in_few ? time.most : time.median).text,
+                     pays_in_few ? "in the best case" : "median", tc_duration(time.least).text,
+                     tc_duration(time.most).text, together, low);
     if (advises)
         tc_paragraph(page, TC_PLAIN, "   ", "%s %s", finding->remedy,
                      in_full ? finding->experiment : "");
@@ -134,10 +140,14 @@ static void print_host_site(struct tc_page page, const struct tc_job *job, size_
     const struct tc_merged_host_site *merged = &job->host_sites.at[index];
 
     tc_print_host_site(page, lead, merged->site);
-    tc_paragraph(page, TC_GREEN, "   ",
-                 "In %" PRIu32 " of %zu: gives back up to %s (median; %s to %s).",
-                 merged->process_count, job->count, tc_duration(merged->gain_ns.median).text,
-                 tc_duration(merged->gain_ns.least).text, tc_duration(merged->gain_ns.most).text);
+    if (merged->process_count == 1)
+        tc_paragraph(page, TC_GREEN, "   ", "Only in %s: gives back up to %s.",
+                     name_of(merged->report).text, tc_duration(merged->gain_ns.median).text);
+    else
+        tc_paragraph(
+            page, TC_GREEN, "   ", "In %" PRIu32 " of %zu: gives back up to %s (median; %s to %s).",
+            merged->process_count, job->count, tc_duration(merged->gain_ns.median).text,
+            tc_duration(merged->gain_ns.least).text, tc_duration(merged->gain_ns.most).text);
     if (advises)
         tc_paragraph(page, TC_PLAIN, "   ", "%s", merged->site->advice);
 }

@@ -55,6 +55,12 @@ class Torchrun(TestCase):
         self.assertEqual(in_steps["activity"], "peers")
         self.assertEqual(place(document["host_sites"][0]), SLOW_LINE)
         self.assertIn("{}:{}".format(*SLOW_LINE), run.stderr)
+        self.assertIn("Only in rank 1:", run.stderr)
+        self.assertEqual(document["straggler"]["rank"], 1)
+        # gloo's own threads wait beside the program's.
+        self.assertLess(
+            document["straggler"]["peers_wait_ns"], 1.5 * document["host_sites"][0]["total_ns"]
+        )
 
     def test_a_hang_names_the_missing_rank_and_its_line(self):
         run = self.run_mode("ddp-fixed-hang", fails=True)
