@@ -71,26 +71,12 @@ static void write_path(struct tc_json *json, const struct tc_joined *joined)
     const struct tc_report *report = joined->report;
 
     tc_json_open_object(json, "critical_path");
-    tc_json_integer(json, "total_ns", report->window_ns);
-    tc_json_categories(json, report->by_category);
+    tc_json_path_totals(json, report);
     tc_json_open_array(json, "by_rank");
     for (uint32_t i = 0; i < joined->ranks.count; i++) {
         tc_json_open_object(json, NULL);
         tc_json_integer(json, "rank", joined->ranks.at[i].number);
         tc_json_integer(json, "on_path_ns", joined->ranks.at[i].on_path_ns);
-        tc_json_close_object(json);
-    }
-    tc_json_close_array(json);
-    tc_json_open_array(json, "top");
-    for (uint32_t i = 0; i < report->top.count; i++) {
-        const struct tc_path_item *item = &report->top.at[i];
-
-        tc_json_open_object(json, NULL);
-        tc_json_string(json, "name", item->name);
-        tc_json_string(json, "category", tc_category_name(item->category));
-        tc_json_integer(json, "on_path_ns", item->on_path_ns);
-        tc_json_integer(json, "total_ns", item->total_ns);
-        tc_json_integer(json, "count", item->count);
         tc_json_close_object(json);
     }
     tc_json_close_array(json);

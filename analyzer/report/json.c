@@ -194,7 +194,7 @@ void tc_json_verdict(struct tc_json *json, const struct tc_verdict *verdict, int
     tc_json_close_object(json);
 }
 
-void tc_json_categories(struct tc_json *json, const int64_t *times)
+static void write_categories(struct tc_json *json, const int64_t *times)
 {
     tc_json_open_object(json, "by_category");
     for (int i = 0; i < TC_CATEGORY_IDLE; i++)
@@ -261,7 +261,7 @@ void tc_json_steps(struct tc_json *json, const struct tc_steps *steps)
     tc_json_integer(json, "mean_step_ns", steps->mean_step_ns);
     tc_json_integer(json, "mean_floor_ns", steps->mean_floor_ns);
     tc_json_slowest_steps(json, steps);
-    tc_json_categories(json, steps->by_category);
+    write_categories(json, steps->by_category);
     if (steps->have_own_verdict)
         tc_json_verdict(json, &steps->verdict, steps->net_ns);
     else
@@ -274,11 +274,10 @@ void tc_json_steps(struct tc_json *json, const struct tc_steps *steps)
     tc_json_close_object(json);
 }
 
-static void write_path(struct tc_json *json, const struct tc_report *report)
+void tc_json_path_totals(struct tc_json *json, const struct tc_report *report)
 {
-    tc_json_open_object(json, "critical_path");
     tc_json_integer(json, "total_ns", report->window_ns);
-    tc_json_categories(json, report->by_category);
+    write_categories(json, report->by_category);
     tc_json_open_array(json, "top");
     for (uint32_t i = 0; i < report->top.count; i++) {
         const struct tc_path_item *item = &report->top.at[i];
@@ -291,6 +290,12 @@ static void write_path(struct tc_json *json, const struct tc_report *report)
         tc_json_close_object(json);
     }
     tc_json_close_array(json);
+}
+
+static void write_path(struct tc_json *json, const struct tc_report *report)
+{
+    tc_json_open_object(json, "critical_path");
+    tc_json_path_totals(json, report);
     tc_json_open_array(json, "segments");
     for (uint32_t i = 0; i < report->segments.count; i++) {
         const struct tc_segment *segment = &report->segments.at[i];

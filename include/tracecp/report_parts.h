@@ -70,7 +70,7 @@ void tc_json_report_fields(struct tc_json *json, const struct tc_report *report)
 void tc_json_findings(struct tc_json *json, const struct tc_report *report, uint32_t most);
 void tc_json_verdict(struct tc_json *json, const struct tc_verdict *verdict, int64_t net_ns);
 void tc_json_steps(struct tc_json *json, const struct tc_steps *steps);
-void tc_json_categories(struct tc_json *json, const int64_t *times);
+void tc_json_path_totals(struct tc_json *json, const struct tc_report *report);
 void tc_json_place_fields(struct tc_json *json, const struct tc_place *place);
 void tc_json_stalls(struct tc_json *json, const struct tc_report *report);
 void tc_json_slowest_steps(struct tc_json *json, const struct tc_steps *steps);
