@@ -2,9 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/magic.h>
 #include <string.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "analyzer/recording/chunks.h"
@@ -46,15 +44,6 @@ static bool read_header(int file, const char *path, struct tc_recording_header *
     return true;
 }
 
-/* On 9p, as in a virtual machine's shared folder, a read can miss what is still in a mapping. */
-static void see_what_is_mapped(int file)
-{
-    struct statfs system;
-
-    if (fstatfs(file, &system) == 0 && system.f_type == V9FS_MAGIC)
-        fsync(file);
-}
-
 int tc_open_recording_file(const char *path, struct tc_recording_header *header,
                            struct tc_error *error)
 {
@@ -64,10 +53,7 @@ int tc_open_recording_file(const char *path, struct tc_recording_header *header,
     if (file < 0) {
         tc_fail(error, "%s: %s", path,
                 errno == ESPIPE ? "a recording must be a regular file" : strerror(errno));
-        return -1;
-    }
-    see_what_is_mapped(file);
-    if (!read_header(file, path, header, error)) {
+    } else if (!read_header(file, path, header, error)) {
         close(file);
         return -1;
     }

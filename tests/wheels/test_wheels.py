@@ -123,7 +123,10 @@ class Arm(Wheel, TestCase):
     machine = "aarch64"
 
     def launch(self, command, variables):
-        """Boots a machine for this one command, with our folders as its file systems."""
+        """Boots a machine for this one command, with our folders as its file systems.
+
+        Only with cache=loose does 9p show a read what a mapping holds, as other file systems do.
+        """
         settings = [f"{name}={value}" for name, value in variables.items()]
         home = shlex.quote(str(self.home))
         shutil.copy(SYSROOTS / "aarch64/root/bin/busybox", self.root)
@@ -131,10 +134,11 @@ class Arm(Wheel, TestCase):
         (self.root / "init").write_text(f"""
             /busybox mkdir -p /proc {home}
             /busybox mount -t proc proc /proc
-            /busybox mount -t 9p -o trans=virtio,cache=mmap home {home}
+            /busybox mount -t 9p -o trans=virtio,cache=loose home {home}
             cd {home}
             /busybox env {shlex.join(map(str, [*settings, *command]))} >/stdout 2>/stderr
             echo $? >/status
+            /busybox sync
             /busybox poweroff -f
         """)
         (self.root / "status").unlink(missing_ok=True)
