@@ -111,7 +111,7 @@ def collecting():
 def crowded():
     """Shares one core with another process."""
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    script = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: pass"
+    script = f"import os\nwhile os.getppid() == {os.getpid()}: pass"
     subprocess.Popen([sys.executable, "-S", "-c", script], stdout=subprocess.DEVNULL)
     while True:
         yield
