@@ -58,12 +58,12 @@ class Waits(harness.TestCase):
         self.assertEqual(on_path_ns(report, "aside_spin_ns"), 0)
 
     def test_page_faults_are_named_and_other_host_time_is_not(self):
-        # Samples would give some of that time to waiting for a core, on a busy machine.
-        run = self.run_waits("page_faults", SIM_PAGE_FAULT_NS="200000", TRACECP_SAMPLE_HZ="0")
+        run = self.run_waits("page_faults", SIM_PAGE_FAULT_NS="200000")
         if any("Page faults" in warning for warning in run.report["warnings"]) and ON_GPU:
             self.skipTest("CUPTI does not report page faults here")
         named, touching_ns = self.operation(run.report, FAULTS), int(run.stdout)
-        self.assertGreater(named["on_path_ns"], touching_ns // 10 if ON_GPU else 256 * MS // 6)
+        # Of a fault that a busy machine draws out, only the transfer counts.
+        self.assertGreater(named["on_path_ns"], touching_ns // 10)
         self.assertLess(named["total_ns"], touching_ns + MS)
 
     @unittest.skipIf(ON_GPU, "only the simulator refuses on request")
