@@ -90,7 +90,9 @@ struct tc_expected_record tc_expect_record(void)
 
 bool tc_record_has_come(struct tc_expected_record expected)
 {
-    return !expected.correlation || TC_LOAD(tc_file_header()->dropped_device) > 0 ||
+    /* One flush can bring it, and so many after it that the ids wrap. Nothing is awaited then. */
+    return !expected.correlation || !TC_LOAD(last_synced) ||
+           TC_LOAD(tc_file_header()->dropped_device) > 0 ||
            !tc_is_later_id(expected.correlation, TC_LOAD(last_delivered));
 }
 
