@@ -19,7 +19,6 @@ struct line {
 struct search {
     struct tc_graph *graph;
     struct tc_pool *pool;
-    uint32_t listener; /* a thread that was seen listening, or TC_NONE */
     int64_t long_ns;
     const bool *named; /* by stack, or NULL */
     struct tc_map *line_numbers;
@@ -81,8 +80,7 @@ static bool add_waits_of(struct search *search, uint32_t sampled, struct tc_stre
     if (!sample || sample->start_ns >= silence.end_ns)
         return false;
     for (bool is_last = false; !is_last; sample++, wait.start_ns = wait.end_ns) {
-        is_last = sample + 1 == trace->samples.at + trace->samples.count ||
-                  sample[1].thread != sampled || sample[1].start_ns >= silence.end_ns;
+        is_last = !tc_next_sample(trace, sample) || sample[1].start_ns >= silence.end_ns;
         wait.end_ns =
             is_last ? silence.end_ns : sample->end_ns + (sample[1].start_ns - sample->end_ns) / 2;
         if (search->named ? sample->stack != TC_NONE && search->named[sample->stack]
@@ -100,8 +98,8 @@ static void add_silence(struct search *search, int64_t from, int64_t to, uint32_
     struct tc_stretch silence = {from, to, thread, 0};
 
     if (to - from > TC_SLOWEST_LAUNCH_NS && !add_waits_of(search, thread, silence) &&
-        may_be_absent && search->listener != TC_NONE)
-        add_waits_of(search, search->listener, silence);
+        may_be_absent && search->graph->listener != TC_NONE)
+        add_waits_of(search, search->graph->listener, silence);
 }
 
 static void find_silences(struct search *search)
@@ -141,7 +139,7 @@ static bool trains(const struct tc_graph *graph)
 /* A program may sleep once for many reasons, but only one with no work sleeps again and again. */
 static bool waits_for_requests(const struct search *search, const struct line *line)
 {
-    if (search->named || line->listens || (search->listener != TC_NONE && !line->sleeps))
+    if (search->named || line->listens || (search->graph->listener != TC_NONE && !line->sleeps))
         return true;
     return line->long_ns * 2 > line->all_ns && line->long_count > (line->sleeps ? 1U : 0U);
 }
@@ -154,18 +152,14 @@ void tc_find_idle_time(struct tc_graph *graph, const char *pattern, struct tc_po
     if (trace->samples.count == 0 || (!pattern && trains(graph)))
         return;
     struct tc_pool *scratch = tc_pool_within(pool);
-    struct search search = {graph,
-                            scratch,
-                            TC_NONE,
-                            shortest_long_wait(graph, scratch),
+    struct search search = {graph, scratch, shortest_long_wait(graph, scratch),
                             .named = pattern ? tc_stacks_through(trace, pattern, scratch) : NULL,
                             .line_numbers = tc_pool_map(scratch)};
 
     TC_RESERVE(scratch, search.lines);
     for (uint32_t i = 0; i < trace->samples.count; i++)
         if (listens(graph, &trace->samples.at[i]))
-            search.listener = trace->samples.at[i].thread;
-    graph->listener = search.listener;
+            graph->listener = trace->samples.at[i].thread;
     find_silences(&search);
     for (uint32_t i = 0; i < search.waits.count; i++) {
         const struct tc_stretch *wait = &search.waits.at[i];

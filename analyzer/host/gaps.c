@@ -107,14 +107,6 @@ static uint32_t doing_of_empty_gap(struct sharer *sharer, const struct gap *gap)
     return sharer->of_stacks[stack];
 }
 
-static const struct tc_sample *next_of_thread(const struct tc_trace *trace,
-                                              const struct tc_sample *sample)
-{
-    bool is_last = sample + 1 == trace->samples.at + trace->samples.count;
-
-    return is_last || sample[1].thread != sample->thread ? NULL : sample + 1;
-}
-
 /* A thread with no sample in idle time did not exist then, and the listener waited in its place. */
 static uint32_t idle_doing(struct sharer *sharer, const struct tc_stretch *idle, uint32_t own)
 {
@@ -124,7 +116,7 @@ static uint32_t idle_doing(struct sharer *sharer, const struct tc_stretch *idle,
     if (!sample || sample->start_ns >= idle->end_ns) {
         sample = tc_sample_from(sharer->trace, sharer->host->graph->listener, idle->start_ns);
         while (sample && !tc_activity_is_blocked(sample->activity))
-            sample = sample->end_ns < idle->end_ns ? next_of_thread(sharer->trace, sample) : NULL;
+            sample = sample->end_ns < idle->end_ns ? tc_next_sample(sharer->trace, sample) : NULL;
         if (sample)
             return doing_of(sharer, sample->stack, TC_NONE, sample->activity, true);
     }

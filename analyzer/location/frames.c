@@ -149,3 +149,10 @@ const struct tc_sample *tc_sample_from(const struct tc_trace *trace, uint32_t th
     }
     return low < trace->samples.count && at[low].thread == thread ? &at[low] : NULL;
 }
+
+const struct tc_sample *tc_next_sample(const struct tc_trace *trace, const struct tc_sample *sample)
+{
+    bool is_last = sample + 1 == trace->samples.at + trace->samples.count;
+
+    return is_last || sample[1].thread != sample->thread ? NULL : sample + 1;
+}

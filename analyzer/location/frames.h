@@ -48,6 +48,9 @@ static inline uint32_t tc_line_of(const struct tc_frames *frames, uint32_t frame
 
 /* Of sorted samples, the thread's first that ends after this time; or NULL. */
 const struct tc_sample *tc_sample_from(const struct tc_trace *trace, uint32_t thread, int64_t time);
+/* NULL after its thread's last. */
+const struct tc_sample *tc_next_sample(const struct tc_trace *trace,
+                                       const struct tc_sample *sample);
 
 /* The frame to show for a stack: the user's, or failing that a library's. */
 static inline uint32_t tc_shown_frame(const struct tc_stack_facts *facts)
