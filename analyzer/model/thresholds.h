@@ -29,6 +29,7 @@
 #define TC_MOST_MULTIPROCESSORS 304       /* real: an MI300X; NVIDIA's have at most 192 */
 #define TC_LARGEST_SCALAR 16              /* choice: bytes of a complex double */
 #define TC_SLOW_CALL_NS (100 * TC_US)     /* real: calls that do not wait take under a fifth of it */
+#define TC_LONGEST_FAULT_SERVICE_NS TC_MS /* choice: a transfer that starts later serves no page fault */
 #define TC_LONGEST_QUEUED_GAP_NS (50 * TC_US) /* real: queued work follows within microseconds */
 #define TC_SHORTEST_NAMED_GAP_NS (20 * TC_US) /* real: launch latency is about 8 us */
 #define TC_STARTUP_NS (25 * TC_MS)        /* real: ordinary allocations took up to 10 ms */

@@ -451,6 +451,7 @@ static void fill(struct part *part)
     tc_borrow_thread_names(reader);
     tc_handles_settle(&reader->handles, part->times.first);
     tc_join_loose_ops(reader);
+    tc_join_page_faults(reader);
     tc_settle_last_launches(reader);
 }
 
@@ -465,6 +466,7 @@ static void free_part(struct part *part)
         tc_map_free(maps[i]);
     tc_handles_free(&reader->handles);
     free(reader->loose_ops.at);
+    free(reader->page_faults.at);
     free(part->earlier_ids.at);
     free(part->buffer.bytes);
     free(part);

@@ -24,7 +24,8 @@ struct tc_reader {
     uint32_t thread_id, thread; /* of the block in hand; the index is TC_NONE until it is needed */
     struct tc_handles handles;
     TC_ARRAY(struct tc_loose_op) loose_ops;
-    uint32_t last_outermost; /* call */
+    TC_ARRAY(struct tc_span) page_faults; /* and their transfers */
+    uint32_t last_outermost;              /* call */
     uint64_t nameless_calls;
     int64_t latest_plain_ns; /* a record that ends later needs more care */
 };
@@ -67,5 +68,8 @@ void tc_read_collective(struct tc_reader *reader, const struct tc_collective_rec
 void tc_add_range(struct tc_reader *reader, struct tc_span range);
 void tc_join_loose_ops(struct tc_reader *reader);
 void tc_settle_last_launches(struct tc_reader *reader);
+
+/* page_faults.c */
+void tc_join_page_faults(struct tc_reader *reader);
 
 #endif

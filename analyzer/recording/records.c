@@ -278,7 +278,10 @@ void tc_read_span(struct tc_reader *reader, const struct tc_span_record *record)
 
     if (span.name == TC_NONE)
         span.name = tc_trace_intern(reader->trace, kinds[record->kind].name);
-    tc_trace_add_span(reader->trace, &span);
+    if (record->kind == TC_RECORDED_PAGE_FAULT)
+        tc_got(reader->trace, TC_PUSH(reader->page_faults, span));
+    else
+        tc_trace_add_span(reader->trace, &span);
 }
 
 void tc_read_sample(struct tc_reader *reader, const struct tc_sample_record *record)

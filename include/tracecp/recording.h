@@ -235,7 +235,7 @@ struct tc_op_record {
 enum tc_recorded_span {
     TC_RECORDED_OVERHEAD = 1,  /* the tracer's or CUPTI's own time */
     TC_RECORDED_STARTUP = 2,   /* context creation, module loading */
-    TC_RECORDED_PAGE_FAULT = 3 /* the host's, on managed memory */
+    TC_RECORDED_PAGE_FAULT = 3 /* the host's, with no length; or a transfer that serves one */
 };
 
 /* Host time that is not the program's own. It may lie inside a call. */

@@ -7,12 +7,8 @@
 #define COUNTER(name) TC_CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_##name
 #define CAUSE(name) TC_CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_##name
 
-/* A transfer that starts later than this after a fault does not serve it. */
-#define LONGEST_SERVICE_NS TC_MILLISECOND
-
 static uint32_t faulting_thread;
 static bool is_enabled;
-static int64_t served_until_ns; /* the latest fault's start, or the end of its latest transfer */
 
 void tc_expect_page_faults(void)
 {
@@ -39,20 +35,15 @@ int tc_trace_page_faults(const struct tc_cupti_functions *cupti, bool enable)
 void tc_read_page_fault(const struct tc_CUpti_ActivityUnifiedMemoryCounter *counter,
                         union tc_record *to)
 {
-    int64_t start_ns = tc_clock_convert(counter->start);
-
-    if (counter->counterKind == COUNTER(KIND_CPU_PAGE_FAULT_COUNT))
-        TC_STORE(served_until_ns, start_ns);
-    /* With a page, the driver fetches its neighbours. Evictions and the user's moves are no faults.
+    bool is_fault = counter->counterKind == COUNTER(KIND_CPU_PAGE_FAULT_COUNT);
+    /* The driver also fetches a page's neighbours. Evictions and the user's moves serve no fault.
      */
-    if (counter->counterKind != COUNTER(KIND_BYTES_TRANSFER_DTOH) ||
-        (counter->flags != CAUSE(COHERENCE) && counter->flags != CAUSE(PREFETCH)))
-        return;
-    int64_t end_ns = tc_clock_convert(counter->end);
-    int64_t since_ns = TC_EXCHANGE(served_until_ns, end_ns);
-    if (since_ns < end_ns && start_ns - since_ns < LONGEST_SERVICE_NS)
-        start_ns = since_ns;
-    if (start_ns > 0 && start_ns < end_ns)
+    bool serves_one = counter->counterKind == COUNTER(KIND_BYTES_TRANSFER_DTOH) &&
+                      (counter->flags == CAUSE(COHERENCE) || counter->flags == CAUSE(PREFETCH));
+    int64_t start_ns = tc_clock_convert(counter->start);
+    int64_t end_ns = is_fault ? start_ns : tc_clock_convert(counter->end);
+
+    if (start_ns > 0 && (is_fault || (serves_one && start_ns < end_ns)))
         to->span = (struct tc_span_record){.type = TC_RECORD_SPAN,
                                            .kind = TC_RECORDED_PAGE_FAULT,
                                            .thread = TC_LOAD(faulting_thread),

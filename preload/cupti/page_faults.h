@@ -16,7 +16,8 @@ void tc_expect_page_faults(void);
 /* Switches the records, if faults are expected. Returns CUPTI's result. */
 int tc_trace_page_faults(const struct tc_cupti_functions *cupti, bool enable);
 
-/* Makes a span of a transfer that served a fault. Leaves `to` alone for any other record. */
+/* Makes a span of a fault, or of a transfer that served one. Leaves `to` alone for any other
+ * record. */
 void tc_read_page_fault(const struct tc_CUpti_ActivityUnifiedMemoryCounter *counter,
                         union tc_record *to);
 

@@ -62,9 +62,9 @@ class Waits(harness.TestCase):
         if any("Page faults" in warning for warning in run.report["warnings"]) and ON_GPU:
             self.skipTest("CUPTI does not report page faults here")
         named, touching_ns = self.operation(run.report, FAULTS), int(run.stdout)
-        # Of a fault that a busy machine draws out, only the transfer counts.
-        self.assertGreater(named["on_path_ns"], touching_ns // 10)
+        self.assertGreater(named["on_path_ns"], touching_ns // 10 if ON_GPU else 50 * MS)
         self.assertLess(named["total_ns"], touching_ns + MS)
+        self.assertNotIn("crossing_spans", codes(run.report))
 
     @unittest.skipIf(ON_GPU, "only the simulator refuses on request")
     def test_a_cupti_that_cannot_report_page_faults_is_named(self):

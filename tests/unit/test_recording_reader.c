@@ -181,6 +181,35 @@ static void ranges_pair_by_thread_domain_and_id(void **state)
     assert_int_equal(trace->spans.at[1].kind, TC_SPAN_ASYNC_RANGE);
 }
 
+#define FAULT(from, to) \
+    ADD(span, TC_RECORD_SPAN, TC_RECORDED_PAGE_FAULT, .start_ns = (from), .end_ns = (to))
+
+static void page_faults_find_their_transfers_in_any_order(void **state)
+{
+    const int64_t late = 9000000;
+    const int64_t expected[][2] = {
+        {100, 200}, {200, 260}, {260, 270}, {300, 400}, {late, late + 9}};
+
+    (void)state;
+    recording_begin_thread(&recording, 1);
+    FAULT(380, 400);
+    FAULT(220, 260);
+    FAULT(late, late + 9);
+    FAULT(300, 300);
+    FAULT(240, 270);
+    FAULT(230, 250);
+    FAULT(150, 200);
+    FAULT(500, 500);
+    FAULT(100, 100);
+    read_all();
+
+    assert_int_equal(trace->spans.count, sizeof expected / sizeof *expected);
+    for (uint32_t i = 0; i < trace->spans.count; i++) {
+        assert_int_equal(trace->spans.at[i].start_ns, expected[i][0]);
+        assert_int_equal(trace->spans.at[i].end_ns, expected[i][1]);
+    }
+}
+
 static void a_killed_process_is_incomplete(void **state)
 {
     (void)state;
@@ -344,6 +373,7 @@ int main(void)
         TEST(a_call_before_the_only_context_belongs_to_it),
         TEST(operations_find_their_calls),
         TEST(ranges_pair_by_thread_domain_and_id),
+        TEST(page_faults_find_their_transfers_in_any_order),
         TEST(a_killed_process_is_incomplete),
         TEST(losses_are_counted),
         TEST(what_a_later_release_adds_is_skipped),
