@@ -64,7 +64,7 @@ static inline void take_arguments(struct tc_call_record *record, const struct tc
 {
     if (arguments->has_stream && !(record->flags & TC_RECORDED_STREAM)) {
         record->stream = arguments->stream;
-        record->flags |= TC_RECORDED_STREAM | (row->flags & TC_RECORDED_PER_THREAD);
+        tc_flag_call(record, TC_RECORDED_STREAM | (row->flags & TC_RECORDED_PER_THREAD));
     }
     if (tc_role_has(row->role, TC_SIZED)) {
         if (!record->transfer.bytes)
@@ -110,7 +110,7 @@ static struct tc_call_record *new_record(struct tc_thread_state *thread, const s
             tc_capture_stop();
         return NULL;
     }
-    place->call.stack = stack;
+    TC_STORE(place->call.stack, stack);
     return &place->call;
 }
 
@@ -141,8 +141,8 @@ static struct tc_open_call *open_call(const struct tc_row *row,
     call->new_handle = arguments->new_handle;
     call->correlation_copy = NULL;
     call->by_wrapper = by_wrapper;
-    record->call = row->number;
-    record->flags |= row->flags;
+    TC_STORE(record->call, row->number);
+    tc_flag_call(record, row->flags);
     take_arguments(record, row, arguments);
     record->start_ns = tc_now();
     TC_STORE(record->type, TC_RECORD_CALL);
@@ -167,7 +167,7 @@ static void take_new_handle(const struct tc_open_call *call)
 {
     if (call->row->role == TC_ROLE_STREAM_CREATE) {
         call->record->stream = *call->new_handle;
-        call->record->flags |= TC_RECORDED_STREAM;
+        tc_flag_call(call->record, TC_RECORDED_STREAM);
     } else {
         call->record->event = *call->new_handle;
     }
@@ -194,9 +194,9 @@ static void note_effect(struct tc_thread_state *thread, const struct tc_open_cal
 static void take_late_stack(struct tc_call_record *record, const struct tc_row *row, int64_t end_ns)
 {
     if (tc_role_has(row->role, TC_SUBMITS) && tc_launch_is_chosen())
-        record->stack = tc_take_launch_stack(end_ns);
+        TC_STORE(record->stack, tc_take_launch_stack(end_ns));
     else if (end_ns - record->start_ns > SLOW_CALL_NS)
-        record->stack = capture_stack();
+        TC_STORE(record->stack, capture_stack());
 }
 
 static void close_outermost(struct tc_thread_state *thread, const struct tc_open_call *call,

@@ -37,7 +37,7 @@ struct tc_call_record *tc_polling_begin(struct tc_thread_state *thread, uint64_t
         return NULL;
     /* The file may be read at any moment, so first mark the reused record as not returned. */
     TC_STORE(record->end_ns, 0);
-    record->flags = 0;
+    TC_STORE(record->flags, 0);
     record->correlation = 0;
     record->event = 0;
     record->stream = 0;

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "common/map.h"
-#include "preload/system/system.h"
+#include "preload/recorder/recorder.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct tc_map is_shared; /* by handle; handles are reused, so it stays small */
@@ -21,7 +21,7 @@ void tc_follow_shared_events(struct tc_call_record *record, enum tc_role role)
     else if (role == TC_ROLE_EVENT_CREATE && was_shared)
         (void)tc_map_put(&is_shared, record->event, false);
     else if (was_shared)
-        record->flags |= TC_RECORDED_SHARED_EVENT;
+        tc_flag_call(record, TC_RECORDED_SHARED_EVENT);
     pthread_mutex_unlock(&mutex);
     errno = saved_errno;
 }

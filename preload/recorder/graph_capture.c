@@ -4,6 +4,7 @@
 
 #include "common/array.h"
 #include "preload/recorder/pending_work.h"
+#include "preload/recorder/recorder.h"
 
 /* A stream or an event in a graph capture. The stream that began a capture identifies it. */
 struct member {
@@ -87,7 +88,7 @@ void tc_follow_graph_capture(struct tc_call_record *record, enum tc_role role)
     int saved_errno = errno;
     pthread_mutex_lock(&mutex);
     if (follow(record, role))
-        record->flags |= TC_RECORDED_CAPTURED;
+        tc_flag_call(record, TC_RECORDED_CAPTURED);
     TC_STORE(tc_streams_in_capture, streams.count);
     pthread_mutex_unlock(&mutex);
     errno = saved_errno;

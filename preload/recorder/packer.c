@@ -81,14 +81,15 @@ static void learn_roles(void)
 
 static bool is_nested(const union tc_record *record)
 {
-    return record->type == TC_RECORD_CALL && record->call.flags & TC_RECORDED_NESTED;
+    return TC_LOAD(record->type) == TC_RECORD_CALL &&
+           TC_LOAD(record->call.flags) & TC_RECORDED_NESTED;
 }
 
 /* A call is written to until it returns, and a little longer: until its thread goes on to another.
  */
 static bool is_settled(const union tc_record *record, bool may_change, bool is_last)
 {
-    if (record->type == TC_RECORD_CALL && !is_nested(record))
+    if (TC_LOAD(record->type) == TC_RECORD_CALL && !is_nested(record))
         return !(may_change && (is_last || TC_LOAD(record->call.end_ns) == 0)) &&
                record->call.start_ns <= packer.cut_ns;
     bool is_range = record->type >= TC_RECORD_RANGE_PUSH && record->type <= TC_RECORD_RANGE_END;

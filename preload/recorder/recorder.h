@@ -39,6 +39,15 @@ uint32_t tc_record_lasting_text(const char *text);
 /* Forgets the ids that are not in use. A thread may just have been given any, so all are kept. */
 void tc_review_remembered_blobs(bool (*is_in_use)(uint32_t id), void (*keep)(uint32_t id));
 
+/*
+ * While a call's thread may still fill in its record, the packer reads its type, name, flags, stack
+ * and end. So both sides use atomics for those.
+ */
+static inline void tc_flag_call(struct tc_call_record *record, unsigned flags)
+{
+    TC_STORE(record->flags, (uint8_t)(record->flags | flags));
+}
+
 /* A whole sentence, for the report's notices. */
 void tc_record_notice(enum tc_notice_code code, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "preload/system/hash.h"
+#include "preload/system/system.h"
 #include "tracecp/recording_segments.h"
 
 struct found {
@@ -70,10 +71,10 @@ static void use_any_word(struct tc_uses *uses, const union tc_record *record)
 
 void tc_use_record(struct tc_uses *uses, struct tc_uses *range_names, const union tc_record *record)
 {
-    switch (record->type) {
+    switch (TC_LOAD(record->type)) {
     case TC_RECORD_CALL:
-        tc_use(uses, TC_BLOB_CALL_NAME, record->call.call);
-        tc_use(uses, TC_BLOB_STACK, record->call.stack);
+        tc_use(uses, TC_BLOB_CALL_NAME, TC_LOAD(record->call.call));
+        tc_use(uses, TC_BLOB_STACK, TC_LOAD(record->call.stack));
         break;
     case TC_RECORD_OP:
         tc_use(uses, TC_BLOB_KERNEL_NAME, record->op.name);

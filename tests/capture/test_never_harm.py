@@ -127,6 +127,7 @@ class Processes(TestCase):
             (0, ["racing_first_calls"], {}),
             (0, ["racing_first_calls"], {"TRACECP_DURATION": "0.002"}),
             (0, ["racing_first_calls"], {"TRACECP_DELAY": "0.02", "TRACECP_MAX_SIZE": "256K"}),
+            (0, ["names_ranges_while_polling"], {"TRACECP_KEEP": "0.1", "TRACECP_MAX_SIZE": "1M"}),
             (0, ["short_threads", "100"], {}),
             (0, ["fork_from_thread"], {}),
             (0, ["host_functions"], {}),

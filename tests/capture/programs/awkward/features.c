@@ -144,6 +144,24 @@ SCENARIO(polls)
     _exit(0);
 }
 
+/* New names make the tracer look through the records for old ones, while calls still fill them in.
+ */
+SCENARIO(names_ranges_while_polling)
+{
+    cudaEvent_t event = new_event();
+    for (int i = 0; i < 300; i++) {
+        char name[1024];
+        snprintf(name, sizeof name, "%01000d", i);
+        nvtxRangePushA(name);
+        for (int k = 0; k < 10; k++)
+            launch(WORK, 200 * US, 0);
+        CHECK(cudaEventRecord(event, 0));
+        while (cudaEventQuery(event) == cudaErrorNotReady) {
+        }
+        nvtxRangePop();
+    }
+}
+
 /* On a new thread, a call that is not recorded makes several driver calls that are. */
 static void *load_kernels(void *unused)
 {
