@@ -82,6 +82,16 @@ static void read_activity(const char *interpreter, const char *state, const char
     look->is_collecting = look->is_interpreting && seen.is_collecting == 1;
 }
 
+/* A frame that returns under the reading cuts the stack short. So a new outermost is read twice. */
+static bool has_same_outermost(struct tc_python_thread *thread, const struct tc_python_stack *stack)
+{
+    const char *before = thread->outermost;
+
+    if (stack->count > 0)
+        thread->outermost = stack->frames[stack->count - 1].code;
+    return thread->outermost == before;
+}
+
 bool tc_look_at_python(struct tc_python_thread *thread, uintptr_t handle, int64_t now_ns,
                        struct tc_python_stack *stack, struct tc_python_look *look)
 {
@@ -100,7 +110,8 @@ bool tc_look_at_python(struct tc_python_thread *thread, uintptr_t handle, int64_
     }
     if (thread->state && tc_peek_cached(thread->state, fields, sizeof fields) &&
         is_state_of(fields, handle)) {
-        if (!read_frames(thread->state, now_ns, stack, &look->hash))
+        if (!read_frames(thread->state, now_ns, stack, &look->hash) ||
+            !has_same_outermost(thread, stack))
             return false;
         read_activity(interpreter, thread->state, fields, look);
     }

@@ -5,7 +5,8 @@
 #include "preload/stack/python.h"
 
 struct tc_python_thread {
-    const char *state; /* NULL while it has none */
+    const char *state;     /* NULL while it has none */
+    const char *outermost; /* the code of that frame, at the latest look */
     int64_t next_search_ns;
 };
 

@@ -144,8 +144,7 @@ class Harmless(StackTest):
                 stacks = [sample["functions"] for sample in samples]
                 self.assertIn("churn", {name for stack in stacks for name in stack})
                 deep = ["churn" in stack for stack in stacks if stack.count("recurse") > 100]
-                # Frames that return under the reading can cut a few short.
-                self.assertLessEqual(deep.count(False), deep.count(True) // 2 + 2)
+                self.assertLessEqual(deep.count(False), deep.count(True) // 10)
 
     def test_freed_code_lends_no_sample_the_programs_data(self):
         for python in pythons():
