@@ -24,6 +24,7 @@ TIMED = ["train-nccl-item", "train-full-queue-ns", "owlv2-large-stacks"]
 COMPARED = ["train-full-queue-ns", "alexnet-sync-records"]
 JOB = "dlrm-8-ranks"
 LEAST_SPEEDUP = 25
+AIMED_STRAGGLER_SPEEDUP = 50
 LARGEST_MEMORY_SHARE = 0.25
 
 # Our categories, and HTA's for the same time.
@@ -151,7 +152,8 @@ def compare_stragglers(runs: int) -> bool:
     whole, us = median_of(theirs).seconds, median_of(ours).seconds
     inner = statistics.median(run.answer["seconds"] for run in theirs)
     print(f"\nThe stragglers of `{JOB}`: tracecp's whole process takes {us * 1000:.0f} ms.")
-    print(f"Limit: {LEAST_SPEEDUP} times faster than HTA's whole process.\n")
+    print(f"Limit: {LEAST_SPEEDUP} times faster than HTA's whole process.", end=" ")
+    print(f"The aim is {AIMED_STRAGGLER_SPEEDUP}.\n")
     print("| HTA | Seconds | tracecp is so many times faster |\n|---|--:|--:|")
     print(f"| The whole process | {whole:.2f} | {whole / us:.0f} |")
     print(f"| Without starting Python and its imports | {inner:.2f} | {inner / us:.0f} |\n")

@@ -15,7 +15,8 @@ RUNS = 3
 CORES = 2
 MIB = 1.048576  # megabytes
 
-LEAST_SPEED_UP = 1.5
+LEAST_SPEED_UP = 1.5  # guards what has been reached
+AIMED_SPEED_UP = 4
 MOST_MIB = 512
 LARGEST_TIME_RATIO = 12
 LARGEST_HUNDREDTH = 1 / 20
@@ -90,7 +91,11 @@ def main() -> int:
     peak = max(small.megabytes, large.megabytes) / MIB
     shares = [part.seconds / whole.seconds for part, whole in pairs]
     verdicts = [
-        judge(f"{speed_up:.1f} times as fast as the first release", speed_up >= LEAST_SPEED_UP),
+        judge(
+            f"{speed_up:.1f} times as fast as the first release (the limit is {LEAST_SPEED_UP}, "
+            f"the aim {AIMED_SPEED_UP})",
+            speed_up >= LEAST_SPEED_UP,
+        ),
         judge(f"At most {peak:.0f} MiB", peak <= MOST_MIB),
         judge(f"Ten times the events take {ratio:.1f} times as long", ratio <= LARGEST_TIME_RATIO),
         judge(
