@@ -212,8 +212,12 @@ void tc_sort_by_time(struct tc_pool *pool, void *items, uint32_t count, size_t s
 
 void tc_sort(void *items, size_t count, size_t size, tc_compare *compare, void *context)
 {
-    if (count > 1)
-        qsort_r(items, count, size, compare, context);
+    for (char *item = items; count > 1 && item < (char *)items + (count - 1) * size; item += size) {
+        if (compare(item, item + size, context) > 0) {
+            qsort_r(items, count, size, compare, context);
+            return;
+        }
+    }
 }
 
 int tc_compare_text(const char *a, const char *b)

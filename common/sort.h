@@ -14,7 +14,7 @@ typedef int tc_compare(const void *a, const void *b, void *context);
 void tc_sort_by_time(struct tc_pool *pool, void *items, uint32_t count, size_t size,
                      tc_compare *break_tie, void *context);
 
-/* qsort_r, and safe on an empty array. */
+/* qsort_r, but quick on what is in order already, and safe on an empty array. */
 void tc_sort(void *items, size_t count, size_t size, tc_compare *compare, void *context);
 
 /* NULL comes first. */

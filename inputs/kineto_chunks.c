@@ -18,7 +18,7 @@
 #define CHUNK_SIZE ((size_t)1024)
 #define MAX_THREADS 1
 #else
-#define CHUNK_SIZE ((size_t)256 << 10)
+#define CHUNK_SIZE ((size_t)128 << 10)
 #define MAX_THREADS 4 /* more would only wait for the inflater */
 #endif
 #define FIRST_CHUNK_SIZE (CHUNK_SIZE / 16) /* it holds the header, so it takes the slow lane */

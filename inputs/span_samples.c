@@ -138,11 +138,7 @@ static int compare_spans(const void *left, const void *right, void *context)
 
 static void sort_list(struct tc_span *spans, struct list list)
 {
-    for (const uint32_t *at = list.at; at + 1 < list.end; at++)
-        if (compare_spans(at, at + 1, spans) > 0) {
-            tc_sort(list.at, (size_t)(list.end - list.at), sizeof *list.at, compare_spans, spans);
-            return;
-        }
+    tc_sort(list.at, (size_t)(list.end - list.at), sizeof *list.at, compare_spans, spans);
 }
 
 /* Files have functions apart from the rest, each as a rule in order. */

@@ -10,12 +10,13 @@ struct tc_text {
     size_t length;
 };
 
-static inline bool tc_text_starts(struct tc_text text, const char *word)
+static inline __attribute__((always_inline)) bool tc_text_starts(struct tc_text text,
+                                                                 const char *word)
 {
     return text.length >= strlen(word) && memcmp(text.at, word, strlen(word)) == 0;
 }
 
-static inline bool tc_text_is(struct tc_text text, const char *word)
+static inline __attribute__((always_inline)) bool tc_text_is(struct tc_text text, const char *word)
 {
     return text.length == strlen(word) && tc_text_starts(text, word);
 }
