@@ -66,14 +66,18 @@ static const char *for_work(const struct tc_report *report, const struct tc_host
 static const char *unless_idle(const struct tc_report *report, const struct tc_host_site *site,
                                const char *advice)
 {
-    if (!site->place.line || !site->place.file || report->phases[TC_PHASE_BACKWARD].launches > 0 ||
+    /* The user's line may be the whole program, as `engine.serve()` is. */
+    const struct tc_place *wait =
+        site->has_anchor && site->library.line ? &site->library : &site->place;
+
+    if (!wait->line || !wait->file || report->phases[TC_PHASE_BACKWARD].launches > 0 ||
         report->by_category[TC_CATEGORY_IDLE] > 0)
         return advice;
-    const char *slash = strrchr(site->place.file, '/');
+    const char *slash = strrchr(wait->file, '/');
     return tc_pool_format(report->pool,
                           "%s If it is a server's wait for requests, report with --idle %s:%" PRIu32
                           ".",
-                          advice, slash ? slash + 1 : site->place.file, site->place.line);
+                          advice, slash ? slash + 1 : wait->file, wait->line);
 }
 
 const char *tc_advise_host_site(const struct tc_report *report, const struct tc_host_site *site)

@@ -51,6 +51,9 @@ static const struct {
     {.function = "c10d::", .signs = {.if_blocked = TC_ACTIVITY_PEERS}},
     {"torch/distributed/distributed_c10d.py", .signs = {.if_blocked = TC_ACTIVITY_PEERS}},
 
+    /* Rust's thread pool, as in Hugging Face's tokenizers: the caller sleeps while it computes. */
+    {.function = "rayon_core", .signs = {.if_blocked = TC_ACTIVITY_COMPUTING}},
+
     {"socket.py", "accept", .signs = {.listens = true}},
     {"socketserver.py", "serve_forever", .signs = {.listens = true}},
     {"socketserver.py", "handle_request", .signs = {.listens = true}},

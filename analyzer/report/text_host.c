@@ -38,7 +38,8 @@ void tc_print_host_site(struct tc_page page, const char *lead, const struct tc_h
     tc_print_source(page, indent, TC_CYAN, site->place.source);
     if (site->activity == TC_ACTIVITY_GIL)
         print_inner(page, indent, "held at", &site->holder);
-    else if (tc_activity_may_be_work(site->activity) || site->activity == TC_ACTIVITY_IO)
+    else if (site->has_anchor || tc_activity_may_be_work(site->activity) ||
+             site->activity == TC_ACTIVITY_IO)
         print_inner(page, indent, "via", &site->library);
 }
 
@@ -93,7 +94,7 @@ void tc_print_host_sites(struct tc_page page, const struct tc_report *report)
         const char *what = tc_host_what(site);
         struct tc_host_site shown = *site;
 
-        if (site->library.line && tc_activity_may_be_work(site->activity) && site->has_anchor)
+        if (site->library.line && site->has_anchor)
             shown.place = site->library;
         tc_line(page, TC_PLAIN, "%9s %9s %9s  %s: %s",
                 tc_duration(gain == TC_UNKNOWN ? gain : gain / steps).text,

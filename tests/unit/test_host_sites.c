@@ -215,6 +215,38 @@ static void inside_a_packages_loop_each_line_that_launches_nothing_is_a_site(voi
     assert_int_equal(report->host_sites.at[1].place.line, 7);
 }
 
+static struct tc_report *report_on_a_package_that_waits(const char *where)
+{
+    sampled_start(&model);
+    for (int i = 0; i < 60; i++) {
+        launch_at(&model, TRAINER "30:train", "step", 100);
+        spend(&model, where, TC_ACTIVITY_LOCK, 3000);
+    }
+    return model_report(&model, NULL);
+}
+
+static void a_wait_inside_a_packages_loop_is_shown_at_the_packages_line(void **state)
+{
+    struct tc_report *report = *state = report_on_a_package_that_waits(TRAINER "40:train");
+    char text[1 << 14] = "";
+    FILE *out = fmemopen(text, sizeof text - 1, "w");
+
+    tc_report_write_text(report, out, (struct tc_text_style){0});
+    fclose(out);
+    assert_non_null(strstr(text, "via hub/trainer.py:40 in train"));
+    assert_non_null(strstr(text, "hub/trainer.py:40: waiting for a lock"));
+    assert_non_null(strstr(report->host_sites.at[0].advice, "--idle trainer.py:40."));
+}
+
+static void waiting_for_a_tokenizers_thread_pool_is_computing(void **state)
+{
+    struct tc_report *report = *state = report_on_a_package_that_waits(
+        TRAINER "40:train /venv/site-packages/tokenizers/latch.rs:9:_RNvNt10rayon_core5latch");
+
+    assert_int_equal(report->host_sites.at[0].activity, COMPUTING);
+    assert_int_equal(report->host_sites.at[0].library.line, 40);
+}
+
 static void a_what_if_takes_a_function_or_a_line(void **state)
 {
     const struct tc_what_if what_ifs[] = {{"load", .factor = 0.5},
@@ -373,6 +405,8 @@ int main(void)
         MODEL_TEST(a_lock_in_a_hook_of_the_backward_pass_is_a_lock),
         MODEL_TEST(a_sample_with_a_wild_time_changes_nothing_else),
         MODEL_TEST(inside_a_packages_loop_each_line_that_launches_nothing_is_a_site),
+        MODEL_TEST(a_wait_inside_a_packages_loop_is_shown_at_the_packages_line),
+        MODEL_TEST(waiting_for_a_tokenizers_thread_pool_is_computing),
         MODEL_TEST(a_what_if_takes_a_function_or_a_line),
         MODEL_TEST(a_server_is_judged_by_its_busy_time),
         MODEL_TEST(a_thread_for_each_request_is_idle_only_between_them),
