@@ -4,6 +4,7 @@
 
 #include "analyzer/findings/findings.h"
 #include "analyzer/findings/stopwatch.h"
+#include "analyzer/host/host.h"
 #include "analyzer/location/text.h"
 #include "common/sort.h"
 #include "tracecp/location.h"
@@ -89,11 +90,16 @@ static bool runs_python(const struct tc_trace *trace)
     return trace->source == TC_SOURCE_KINETO;
 }
 
+/* One line of the user's may reach the call through each layer of a model, and is one stall. */
 static const char *key_of(const struct tc_trace *trace, const struct tc_call *call,
                           struct tc_pool *pool)
 {
-    return tc_pool_format(pool, "%s %" PRIx64, tc_trace_text(trace, call->name),
-                          tc_stack_digest(trace, call->stack));
+    const char *api = tc_trace_text(trace, call->name);
+    uint32_t frame = tc_locate(trace, call->stack).user_frame;
+
+    if (frame != TC_NONE && trace->frames.at[frame].line)
+        return tc_pool_format(pool, "%s %s", api, tc_line_key(trace, frame, pool));
+    return tc_pool_format(pool, "%s %" PRIx64, api, tc_stack_digest(trace, call->stack));
 }
 
 static void add_stall(const struct tc_graph *graph, const struct candidate *candidate,
@@ -142,7 +148,8 @@ void tc_measure_stalls(const struct tc_graph *graph, struct tc_tally *tally)
     const struct tc_trace *trace = graph->trace;
     uint32_t *numbers = NULL;
     int64_t *returns = TC_NEW(scratch, int64_t, trace->threads.count);
-    struct tc_map *sites = tc_pool_map(scratch);
+    struct tc_map *known = tc_pool_map(scratch);
+    struct tc_interner *keys = tc_pool_interner(scratch);
     TC_ARRAY(struct candidate) candidates = {0};
 
     TC_RESERVE(scratch, candidates);
@@ -155,7 +162,11 @@ void tc_measure_stalls(const struct tc_graph *graph, struct tc_tally *tally)
         if (!(graph->facts[i] & TC_FACT_STALLS) || call->end_ns - from < TC_SLOW_CALL_NS)
             continue;
         numbers = numbers ? numbers : tc_pool_indexes(scratch, trace->calls.count);
-        numbers[i] = tc_pool_number(scratch, sites, tc_pair(call->name, call->stack));
+        numbers[i] = tc_map_get(known, tc_pair(call->name, call->stack));
+        if (numbers[i] == TC_NONE) {
+            numbers[i] = tc_number_text(scratch, keys, key_of(trace, call, scratch));
+            tc_pool_put(scratch, known, tc_pair(call->name, call->stack), numbers[i]);
+        }
         if (numbers[i] == candidates.count)
             TC_APPEND(scratch, candidates, (struct candidate){numbers[i], i, 0, 0});
         if (tc_owns(graph->prepared, call->start_ns)) {

@@ -33,13 +33,13 @@ static uint32_t print_fix(struct tc_page page, const struct tc_report *report, u
     return shown;
 }
 
-/* The best wait keeps the last place, since waits are the cheapest to fix. */
+/* Waits are the cheapest to fix, so the best keeps the last place, unless it is in the set-up. */
 static void keep_best_wait(struct tc_ranking *ranking, uint32_t room)
 {
     for (uint32_t i = 0; i < ranking->count; i++) {
         if (ranking->at[i].kind != TC_RANKED_FIX)
             continue;
-        if (i >= room)
+        if (i >= room && ranking->at[i].value_ns != 0)
             ranking->at[room - 1] = ranking->at[i];
         return;
     }

@@ -247,6 +247,49 @@ static void waiting_for_a_tokenizers_thread_pool_is_computing(void **state)
     assert_int_equal(report->host_sites.at[0].library.line, 40);
 }
 
+static void a_line_that_stalls_in_many_layers_is_one_stall(void **state)
+{
+    sampled_start(&model);
+    for (int i = 0; i < 60; i++) {
+        char frames[100];
+
+        launch_at(&model, TRAINER "30:train", "step", 100);
+        model_item(&model, 20, FIRST);
+        spend(&model, TRAINER "30:train", COMPUTING, 1000);
+        snprintf(frames, sizeof frames, TRAINER "%d:layer", 100 + i);
+        if (i >= 20 && i < 50)
+            model_call(&model, "cudaMalloc", 0, 520)->stack = stack_named(&model, frames);
+    }
+    struct tc_report *report = *state = model_report(&model, NULL);
+
+    assert_int_equal(report->stalls.count, 1);
+    assert_int_equal(report->stalls.at[0].count, 30);
+    assert_int_equal(report->stalls.at[0].gain_ns, 30 * (500 * US));
+    assert_true(report->stalls.at[0].worth_fixing);
+}
+
+static void a_wait_in_the_set_up_takes_no_place_from_the_steps(void **state)
+{
+    char text[1 << 12] = "";
+    FILE *out = fmemopen(text, sizeof text - 1, "w");
+
+    sampled_start(&model);
+    model_launch(&model, "load", FIRST, 50000);
+    model_item(&model, 20, FIRST);
+    model_work(&model, 50000);
+    for (int i = 0; i < 60; i++) {
+        launch_at(&model, "/app.py:9:main", "step", 100);
+        spend(&model, "/app.py:1:main", TC_ACTIVITY_IO, 3000);
+        spend(&model, "/app.py:2:main", TC_ACTIVITY_SLEEPING, 2000);
+    }
+    struct tc_report *report = *state = model_report(&model, NULL);
+
+    tc_report_write_summary(report, out, (struct tc_text_style){0});
+    fclose(out);
+    assert_true(report->fixes.at[0].worth_fixing);
+    assert_non_null(strstr(text, "2. /app.py:2: sleeping"));
+}
+
 static void a_what_if_takes_a_function_or_a_line(void **state)
 {
     const struct tc_what_if what_ifs[] = {{"load", .factor = 0.5},
@@ -407,6 +450,8 @@ int main(void)
         MODEL_TEST(inside_a_packages_loop_each_line_that_launches_nothing_is_a_site),
         MODEL_TEST(a_wait_inside_a_packages_loop_is_shown_at_the_packages_line),
         MODEL_TEST(waiting_for_a_tokenizers_thread_pool_is_computing),
+        MODEL_TEST(a_line_that_stalls_in_many_layers_is_one_stall),
+        MODEL_TEST(a_wait_in_the_set_up_takes_no_place_from_the_steps),
         MODEL_TEST(a_what_if_takes_a_function_or_a_line),
         MODEL_TEST(a_server_is_judged_by_its_busy_time),
         MODEL_TEST(a_thread_for_each_request_is_idle_only_between_them),
