@@ -16,6 +16,7 @@ struct source {
     struct route route;
     int64_t launches;
     uint32_t finding; /* of its waits, or TC_NONE */
+    uint64_t steps;   /* a bit for each of the first steps in which it launches */
 };
 
 struct region {
@@ -84,6 +85,8 @@ static source_list find_sources(const struct tc_host_work *work, const struct tc
     const struct tc_graph *graph = work->host->graph;
     uint32_t *numbers = tc_pool_indexes(work->scratch, graph->trace->stacks.count);
     source_list sources = {0};
+    uint32_t mark = 0;
+    uint64_t step = 1;
 
     TC_RESERVE(work->scratch, sources);
     for (uint32_t i = 0; i < graph->trace->calls.count; i++) {
@@ -94,26 +97,35 @@ static source_list find_sources(const struct tc_host_work *work, const struct tc
         if (stack == TC_NONE || (!launches && sites->of_call[i] == TC_NONE) ||
             !tc_call_is_steady(work, i))
             continue;
+        for (; mark < graph->marks.times.count && graph->marks.times.at[mark] <= call->start_ns;
+             mark++)
+            step <<= sources.count > 0;
         if (numbers[stack] == TC_NONE) {
             numbers[stack] = sources.count;
             TC_APPEND(work->scratch, sources,
-                      (struct source){route_of(work->host, stack), 0, TC_NONE});
+                      (struct source){route_of(work->host, stack), 0, TC_NONE, 0});
         }
-        if (launches)
-            sources.at[numbers[stack]].launches++;
-        else
-            sources.at[numbers[stack]].finding = sites->of_call[i];
+        struct source *source = &sources.at[numbers[stack]];
+        if (launches) {
+            source->launches++;
+            source->steps |= step;
+        } else {
+            source->finding = sites->of_call[i];
+        }
     }
     return sources;
 }
 
-/* Makes the region all the launching lines of the function that has the busiest, and returns that.
+/*
+ * Makes the region all the launching lines of the function that has the busiest, and returns that.
+ * A line that runs only now and then, as an evaluation does, cannot be in the same graph.
  */
 static uint32_t span_lines(const struct tc_host_work *work, source_list sources,
                            struct region *region, int64_t *busiest_launches)
 {
     const struct tc_trace *trace = work->host->graph->trace;
     int64_t *launches = TC_NEW(work->scratch, int64_t, trace->frames.count);
+    uint64_t *steps = TC_NEW(work->scratch, uint64_t, trace->frames.count);
     uint32_t busiest = TC_NONE;
 
     for (uint32_t i = 0; i < sources.count; i++) {
@@ -121,6 +133,7 @@ static uint32_t span_lines(const struct tc_host_work *work, source_list sources,
             continue;
         uint32_t line = sources.at[i].route.frames[region->callers.depth];
         launches[line] += sources.at[i].launches;
+        steps[line] |= sources.at[i].steps;
         if (busiest == TC_NONE || launches[line] > launches[busiest])
             busiest = line;
     }
@@ -129,7 +142,8 @@ static uint32_t span_lines(const struct tc_host_work *work, source_list sources,
     for (uint32_t line = 0; busiest != TC_NONE && line < trace->frames.count; line++) {
         const struct tc_frame *frames = trace->frames.at;
 
-        if (launches[line] == 0 || !is_same_function(&frames[line], &frames[busiest]))
+        if (launches[line] == 0 || !is_same_function(&frames[line], &frames[busiest]) ||
+            __builtin_popcountll(steps[line]) * 2 < __builtin_popcountll(steps[busiest]))
             continue;
         region->launches += launches[line];
         region->first = frames[line].line < frames[region->first].line ? line : region->first;
@@ -137,6 +151,7 @@ static uint32_t span_lines(const struct tc_host_work *work, source_list sources,
     }
     *busiest_launches = busiest == TC_NONE ? 0 : launches[busiest];
     tc_pool_release(work->scratch, launches);
+    tc_pool_release(work->scratch, steps);
     return busiest;
 }
 

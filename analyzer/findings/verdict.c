@@ -152,7 +152,10 @@ static void decide(const struct tc_report *report, const struct tc_scope *scope)
     verdict->is_stalled = stall && stall_ns > host.gain_ns;
     if (verdict->is_stalled) {
         host = (struct cause){TC_BOUND_HOST_CODE, gaps_ns = stall_ns};
-        verdict->culprit = tc_pool_format(report->pool, "in %s", stall->api);
+        verdict->culprit = stall->place.line
+                               ? tc_pool_format(report->pool, "in %s at %s", stall->api,
+                                                tc_brief_place(&stall->place, 36).text)
+                               : tc_pool_format(report->pool, "in %s", stall->api);
     }
     const struct cause causes[] = {
         {largest_on_device(scope), verdict->device_gain_ns},

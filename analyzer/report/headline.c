@@ -1,4 +1,6 @@
 /* The verdict with the figures that go with it, and stalls, as text. */
+#include <string.h>
+
 #include "tracecp/report_parts.h"
 
 /* A median that is this far from the mean shows that a few steps make the mean. */
@@ -103,11 +105,12 @@ void tc_print_stall(struct tc_page page, const char *lead, const struct tc_repor
     bool has_place = tc_is_place(&stall->place);
 
     tc_paragraph(page, TC_BOLD, lead, "%s%s%s %s, %s%s",
-                 has_place ? tc_place_name(&stall->place, 36).text : "", has_place ? ": " : "",
+                 has_place ? tc_brief_place(&stall->place, 36).text : "", has_place ? ": " : "",
                  stall->kernel ? "first launch of" : "slow",
                  tc_short_name(stall->kernel ? stall->kernel : stall->api, 40).text,
                  stall->count == 1 ? "" : tc_count(stall->count).text,
                  stall->count == 1 ? "once" : " times");
+    tc_print_source(page, (int)strlen(lead), TC_CYAN, stall->place.source);
     tc_paragraph(page, TC_GREEN, "   ", "Without this stall the run is shorter by %s.",
                  tc_gain_text(stall->gain_ns, TC_UNKNOWN, tc_report_net_ns(report)).text);
     tc_paragraph(page, TC_PLAIN, "   ", "%s", stall->remedy);

@@ -33,16 +33,22 @@ static uint32_t print_fix(struct tc_page page, const struct tc_report *report, u
     return shown;
 }
 
-/* Waits are the cheapest to fix, so the best keeps the last place, unless it is in the set-up. */
-static void keep_best_wait(struct tc_ranking *ranking, uint32_t room)
+/* Waits are the cheapest to fix, so the best has a line even if others give more. */
+static bool mention_best_wait(struct tc_page page, const struct tc_report *report,
+                              const struct tc_ranking *ranking)
 {
-    for (uint32_t i = 0; i < ranking->count; i++) {
-        if (ranking->at[i].kind != TC_RANKED_FIX)
+    for (const struct tc_ranked *item = ranking->at; item < ranking->at + ranking->count; item++) {
+        if (item->kind != TC_RANKED_FIX || item->value_ns <= 0)
             continue;
-        if (i >= room && ranking->at[i].value_ns != 0)
-            ranking->at[room - 1] = ranking->at[i];
-        return;
+        const struct tc_fix *fix = &report->fixes.at[item->index];
+        const struct tc_finding *finding = &report->findings.at[fix->first];
+
+        tc_paragraph(page, TC_PLAIN, "", "Of the waits, %s at %s%s gives back most: %s.",
+                     tc_what(finding).text, tc_where(finding, 36).text,
+                     fix->count > 1 ? ", with others," : "", tc_fix_gain_text(report, fix).text);
+        return true;
     }
+    return false;
 }
 
 static void print_fixes(struct tc_page page, const struct tc_report *report)
@@ -52,7 +58,6 @@ static void print_fixes(struct tc_page page, const struct tc_report *report)
     uint32_t shown = 0, waits = 0;
     char lead[16];
 
-    keep_best_wait(&ranking, most);
     for (uint32_t i = 0; i < ranking.count && shown < most; i++, shown++) {
         uint32_t index = ranking.at[i].index;
 
@@ -72,6 +77,8 @@ static void print_fixes(struct tc_page page, const struct tc_report *report)
             tc_print_region(page, lead, report);
         }
     }
+    if (waits == 0)
+        waits = mention_best_wait(page, report, &ranking);
     if (shown == 0 || (waits == 0 && tc_bound_is_devices(tc_main_verdict(report)->bound)))
         tc_paragraph(page, TC_PLAIN, "", "%s %s", tc_nothing_to_fix(report).text,
                      tc_main_verdict(report)->next_step);

@@ -268,9 +268,9 @@ static void a_line_that_stalls_in_many_layers_is_one_stall(void **state)
     assert_true(report->stalls.at[0].worth_fixing);
 }
 
-static void a_wait_in_the_set_up_takes_no_place_from_the_steps(void **state)
+static const char *summary_with_a_wait_of(int64_t kernel_us, void **state)
 {
-    char text[1 << 12] = "";
+    static char text[1 << 12];
     FILE *out = fmemopen(text, sizeof text - 1, "w");
 
     sampled_start(&model);
@@ -278,7 +278,8 @@ static void a_wait_in_the_set_up_takes_no_place_from_the_steps(void **state)
     model_item(&model, 20, FIRST);
     model_work(&model, 50000);
     for (int i = 0; i < 60; i++) {
-        launch_at(&model, "/app.py:9:main", "step", 100);
+        launch_at(&model, "/app.py:9:main", "step", kernel_us);
+        model_item(&model, 21, FIRST);
         spend(&model, "/app.py:1:main", TC_ACTIVITY_IO, 3000);
         spend(&model, "/app.py:2:main", TC_ACTIVITY_SLEEPING, 2000);
     }
@@ -288,6 +289,17 @@ static void a_wait_in_the_set_up_takes_no_place_from_the_steps(void **state)
     fclose(out);
     assert_true(report->fixes.at[0].worth_fixing);
     assert_non_null(strstr(text, "2. /app.py:2: sleeping"));
+    return text;
+}
+
+static void a_small_wait_has_a_line_below_the_larger_fixes(void **state)
+{
+    assert_non_null(strstr(summary_with_a_wait_of(500, state), "Of the waits, scalar read-back"));
+}
+
+static void a_wait_in_the_set_up_has_none(void **state)
+{
+    assert_null(strstr(summary_with_a_wait_of(1, state), "read-back"));
 }
 
 static void a_what_if_takes_a_function_or_a_line(void **state)
@@ -451,7 +463,8 @@ int main(void)
         MODEL_TEST(a_wait_inside_a_packages_loop_is_shown_at_the_packages_line),
         MODEL_TEST(waiting_for_a_tokenizers_thread_pool_is_computing),
         MODEL_TEST(a_line_that_stalls_in_many_layers_is_one_stall),
-        MODEL_TEST(a_wait_in_the_set_up_takes_no_place_from_the_steps),
+        MODEL_TEST(a_small_wait_has_a_line_below_the_larger_fixes),
+        MODEL_TEST(a_wait_in_the_set_up_has_none),
         MODEL_TEST(a_what_if_takes_a_function_or_a_line),
         MODEL_TEST(a_server_is_judged_by_its_busy_time),
         MODEL_TEST(a_thread_for_each_request_is_idle_only_between_them),
