@@ -116,9 +116,27 @@ static source_list find_sources(const struct tc_host_work *work, const struct tc
     return sources;
 }
 
+/* By line, of those that the callers run: whether it waits for data, as a prefetching loader does.
+ */
+static bool *lines_that_load(const struct tc_host_work *work, const struct route *callers)
+{
+    const struct tc_host_time *host = work->host;
+    bool *loads = TC_NEW(work->scratch, bool, host->graph->trace->frames.count);
+
+    for (uint32_t i = 0; i < host->doings.count; i++) {
+        if (host->doings.at[i].activity != TC_ACTIVITY_DATA_LOADER)
+            continue;
+        struct route route = route_of(host, host->doings.at[i].stack);
+
+        if (goes_below(&route, callers))
+            loads[route.frames[callers->depth]] = true;
+    }
+    return loads;
+}
+
 /*
  * Makes the region all the launching lines of the function that has the busiest, and returns that.
- * A line that runs only now and then, as an evaluation does, cannot be in the same graph.
+ * A line that loads data, or runs only now and then as an evaluation does, cannot be in the graph.
  */
 static uint32_t span_lines(const struct tc_host_work *work, source_list sources,
                            struct region *region, int64_t *busiest_launches)
@@ -126,6 +144,7 @@ static uint32_t span_lines(const struct tc_host_work *work, source_list sources,
     const struct tc_trace *trace = work->host->graph->trace;
     int64_t *launches = TC_NEW(work->scratch, int64_t, trace->frames.count);
     uint64_t *steps = TC_NEW(work->scratch, uint64_t, trace->frames.count);
+    bool *loads = lines_that_load(work, &region->callers);
     uint32_t busiest = TC_NONE;
 
     for (uint32_t i = 0; i < sources.count; i++) {
@@ -143,6 +162,7 @@ static uint32_t span_lines(const struct tc_host_work *work, source_list sources,
         const struct tc_frame *frames = trace->frames.at;
 
         if (launches[line] == 0 || !is_same_function(&frames[line], &frames[busiest]) ||
+            (loads[line] && line != busiest) ||
             __builtin_popcountll(steps[line]) * 2 < __builtin_popcountll(steps[busiest]))
             continue;
         region->launches += launches[line];
@@ -152,6 +172,7 @@ static uint32_t span_lines(const struct tc_host_work *work, source_list sources,
     *busiest_launches = busiest == TC_NONE ? 0 : launches[busiest];
     tc_pool_release(work->scratch, launches);
     tc_pool_release(work->scratch, steps);
+    tc_pool_release(work->scratch, loads);
     return busiest;
 }
 

@@ -28,6 +28,12 @@ static bool uses_pytorch(const struct tc_report *report)
     return report->source == TC_SOURCE_KINETO;
 }
 
+bool tc_is_blocked_on_workers(const struct tc_host_site *site)
+{
+    return site->activity == TC_ACTIVITY_DATA_LOADER &&
+           RUNS_THROUGH(site, "dataloader.py", "_get_data") && RUNS_THROUGH(site, NULL, "wait");
+}
+
 static const char *for_loader(const struct tc_host_site *site)
 {
     if (RUNS_THROUGH(site, "dataloader.py", "_get_iterator") ||

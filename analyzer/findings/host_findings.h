@@ -27,6 +27,7 @@ void tc_find_graph_region(const struct tc_host_work *work, const struct tc_site_
 void tc_replay_host_edits(const struct tc_host_work *work, const struct tc_site_map *sites,
                           const struct tc_options *options);
 void tc_time_phases(const struct tc_host_work *work);
+bool tc_is_blocked_on_workers(const struct tc_host_site *site);
 const char *tc_advise_host_site(const struct tc_report *report, const struct tc_host_site *site);
 const char *tc_advise_graph_region(const struct tc_report *report);
 

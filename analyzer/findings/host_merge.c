@@ -44,6 +44,7 @@ static void add_host_site(struct tc_host_site *to, const struct tc_host_site *fr
     to->total_ns += from->total_ns;
     to->on_path_ns += from->on_path_ns;
     to->steps_on_path_ns += from->steps_on_path_ns;
+    to->steps_long_gaps += from->steps_long_gaps;
     to->is_launching |= from->is_launching;
 }
 

@@ -29,11 +29,23 @@ static bool is_worth_fixing(const struct tc_report *report, const struct tc_host
            pays(report, site->gain_ns, site->steps_gain_ns);
 }
 
+/* A loop that keeps catching up with the workers, and not just as epochs begin, runs at their rate.
+ */
+static bool sets_the_pace(const struct tc_report *report, const struct tc_host_site *site)
+{
+    return report->steps.have_own_verdict && site->worth_fixing && tc_is_blocked_on_workers(site) &&
+           site->steps_on_path_ns >= report->steps.net_ns / 100 * TC_NOTABLE_PERCENT &&
+           site->steps_long_gaps >= TC_FEWEST_STEPS &&
+           site->steps_long_gaps * TC_MOST_LOADER_WORKERS >= tc_steady_count(&report->steps);
+}
+
 static int most_valuable_first(const void *left, const void *right, void *context)
 {
     const struct tc_report *report = context;
     const struct tc_host_site *a = left, *b = right;
 
+    if (a->sets_the_pace != b->sets_the_pace)
+        return b->sets_the_pace - a->sets_the_pace;
     if (a->worth_fixing != b->worth_fixing)
         return b->worth_fixing - a->worth_fixing;
     if (report->steps.have_own_verdict && a->steps_gain_ns != b->steps_gain_ns)
@@ -90,6 +102,7 @@ void tc_judge_host(struct tc_report *report)
         }
         site->has_name = has_name(report, site);
         site->worth_fixing = is_worth_fixing(report, site);
+        site->sets_the_pace = sets_the_pace(report, site);
     }
     tc_sort(report->host_sites.at, report->host_sites.count, sizeof *report->host_sites.at,
             most_valuable_first, report);

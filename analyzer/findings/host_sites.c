@@ -12,6 +12,7 @@ struct tally {
     int64_t long_ns;   /* in pieces that no launch would take */
     int64_t unseen_ns; /* in the steps, less what a replay takes to be: it sees only calls */
     uint32_t piece;    /* its longest */
+    uint32_t long_gaps, last_long_gap; /* in the steps; and that one's point on the path */
 };
 
 struct candidate {
@@ -72,13 +73,18 @@ static struct tally *tally_doings(const struct tc_host_work *work)
             const struct tc_stretch *piece = &host->pieces.at[k];
             int64_t start = TC_MAX(piece->start_ns, point[-1].time_ns);
             int64_t end = TC_MIN(piece->end_ns, point->time_ns);
+            int64_t steps_ns = tc_in_steady_steps(work->report, start, end);
+            struct tally *tally = &tallies[piece->tag];
 
-            tallies[piece->tag].on_path_ns += TC_MAX(end - start, 0);
-            tallies[piece->tag].steps_ns += tc_in_steady_steps(work->report, start, end);
+            tally->on_path_ns += TC_MAX(end - start, 0);
+            tally->steps_ns += steps_ns;
+            if (steps_ns > TC_SLOWEST_LAUNCH_NS && tally->last_long_gap != i) {
+                tally->last_long_gap = i;
+                tally->long_gaps++;
+            }
             if (tc_node_kind(graph, point->node) == TC_NODE_CALL_START)
-                tallies[piece->tag].unseen_ns +=
-                    part_after(point, start, end, steps->steady_from_ns) -
-                    part_after(point, start, end, steps->steady_to_ns);
+                tally->unseen_ns += part_after(point, start, end, steps->steady_from_ns) -
+                                    part_after(point, start, end, steps->steady_to_ns);
         }
     }
     return tallies;
@@ -140,6 +146,7 @@ static struct candidate *tally_sites(const struct tc_host_work *work)
         if (site->tally.total_ns == 0 || compare_weight(&tallies[i], &tallies[site->doing]) < 0) {
             site->doing = i;
             site->tally.piece = tallies[i].piece;
+            site->tally.long_gaps = tallies[i].long_gaps;
         }
         site->site = doing->site;
         site->samples += doing->samples;
@@ -197,6 +204,7 @@ static struct tc_host_site describe(const struct tc_host_work *work,
         .total_ns = candidate->tally.total_ns,
         .on_path_ns = candidate->tally.on_path_ns,
         .steps_on_path_ns = candidate->tally.steps_ns,
+        .steps_long_gaps = candidate->tally.long_gaps,
         .gain_ns = TC_UNKNOWN,
         .steps_gain_ns = TC_UNKNOWN,
     };

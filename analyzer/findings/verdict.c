@@ -261,10 +261,27 @@ static const char *second_cause(const struct tc_report *report, const struct tc_
     if (verdict->also == TC_BOUND_UNKNOWN)
         return "";
     if (verdict->also == TC_BOUND_HOST_CODE)
-        return tc_pool_format(report->pool, "; and nearly as much by host code %s",
+        return tc_pool_format(report->pool, "; and nearly as much by host code, most of all %s",
                               verdict->culprit);
     return tc_pool_format(report->pool, "; and nearly as much by %s",
                           tc_bound_label(verdict->also));
+}
+
+/* A replay takes the loader's workers to keep up with any change, so its gains cannot decide. */
+static const char *blame_loader(const struct tc_report *report, const struct tc_scope *scope)
+{
+    const struct tc_host_site *site = report->host_sites.at;
+    struct tc_verdict *verdict = scope->verdict;
+
+    verdict->bound = TC_BOUND_HOST_CODE;
+    verdict->also = TC_BOUND_UNKNOWN;
+    verdict->is_stalled = false;
+    verdict->culprit = culprit_of(report, site);
+    verdict->evidence_ns = verdict->culprit_ns = site->steps_on_path_ns;
+    return tc_pool_format(report->pool,
+                          "host code: %s is %s of the critical path, and other fixes "
+                          "give little until the loader's workers keep up",
+                          verdict->culprit, tc_percent(verdict->evidence_ns, scope->net_ns).text);
 }
 
 static void judge(const struct tc_report *report, const struct tc_scope *scope)
@@ -274,12 +291,17 @@ static void judge(const struct tc_report *report, const struct tc_scope *scope)
     verdict->evidence_ns = verdict->host_gain_ns = verdict->device_gain_ns = TC_UNKNOWN;
     if (tc_report_has_gains(report))
         decide(report, scope);
-    bool is_bound = verdict->bound != TC_BOUND_UNKNOWN;
-    verdict->reason = is_bound ? tc_pool_format(report->pool, "%s%s", cause_text(report, scope),
-                                                second_cause(report, scope))
-                               : no_verdict(report, scope);
-    verdict->text = tc_pool_format(report->pool, "%s %s.",
-                                   is_bound ? "Bound by" : "No verdict:", verdict->reason);
+    if (verdict->bound == TC_BOUND_UNKNOWN)
+        verdict->reason = no_verdict(report, scope);
+    else if (scope->is_of_steps && report->host_sites.count > 0 &&
+             report->host_sites.at[0].sets_the_pace)
+        verdict->reason = blame_loader(report, scope);
+    else
+        verdict->reason = tc_pool_format(report->pool, "%s%s", cause_text(report, scope),
+                                         second_cause(report, scope));
+    verdict->text = tc_pool_format(
+        report->pool, "%s %s.",
+        verdict->bound != TC_BOUND_UNKNOWN ? "Bound by" : "No verdict:", verdict->reason);
     verdict->next_step = tc_next_step(report, scope);
 }
 

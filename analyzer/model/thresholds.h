@@ -62,6 +62,7 @@
 #define TC_REPLAYED_HOST_PART 200         /* choice: a site with less of the path is replayed if cheap */
 #define TC_REGION_WHOLE_PERCENT 95        /* choice: a line with so many of the launches has them all */
 #define TC_REGION_MOST_PERCENT 50         /* choice: and with so many, is worth a graph of its own */
+#define TC_MOST_LOADER_WORKERS 16         /* choice: a starved loop waits once for each round of workers */
 #define TC_IDLE_STEPS 10                  /* choice: a thread blocked for so many steps' time is idle */
 
 /* Which fixes are worth it. */

@@ -51,7 +51,8 @@ struct tc_ranking tc_rank_changes(const struct tc_report *report)
         if (!report->steps.have_own_verdict && tc_activity_is_set_up(site->activity))
             value = 0;
         if (site->worth_fixing && !is_in_region)
-            insert(&ranking, (struct tc_ranked){TC_RANKED_HOST_SITE, i, value});
+            insert(&ranking, (struct tc_ranked){TC_RANKED_HOST_SITE, i,
+                                                site->sets_the_pace ? INT64_MAX : value});
     }
     return ranking;
 }

@@ -195,9 +195,11 @@ struct tc_host_site {
 
     /* These add up over parts of a run. `steps_` is in all the steady steps. */
     int64_t samples, total_ns, on_path_ns, steps_on_path_ns;
+    int64_t steps_long_gaps; /* between calls on the path, with more of it than a launch takes */
     int64_t gain_ns, steps_gain_ns; /* by replay, if it took no time; else TC_UNKNOWN */
 
-    bool has_name; /* a line, an operator, a range or a cause */
+    bool has_name;      /* a line, an operator, a range or a cause */
+    bool sets_the_pace; /* a loader's workers do: no other fix pays until they keep up */
     bool worth_fixing;
     const char *advice;
 };

@@ -302,6 +302,38 @@ static void a_wait_in_the_set_up_has_none(void **state)
     assert_null(strstr(summary_with_a_wait_of(1, state), "read-back"));
 }
 
+/* The sleep takes more of the path than the loader, which is waited for once in so many steps. */
+static struct tc_report *report_on_a_loader(int steps_a_wait)
+{
+    sampled_start(&model);
+    for (int i = 1; i <= 200; i++) {
+        if (i % steps_a_wait == 0)
+            spend(&model,
+                  "/app.py:5:main " TORCH "utils/data/dataloader.py:7:_get_data "
+                  "/usr/lib/python3.12/threading.py:3:wait",
+                  TC_ACTIVITY_LOCK, 2000 * (int64_t)steps_a_wait);
+        launch_at(&model, "/app.py:9:main", "step", 100);
+        spend(&model, "/app.py:2:main", TC_ACTIVITY_SLEEPING, 6000);
+    }
+    return model_report(&model, NULL);
+}
+
+static void workers_that_set_the_pace_come_before_a_larger_site(void **state)
+{
+    struct tc_report *report = *state = report_on_a_loader(8);
+
+    assert_int_equal(report->host_sites.at[tc_rank_changes(report).at[0].index].place.line, 5);
+    assert_non_null(strstr(report->steps.verdict.text, "until the loader's workers keep up"));
+}
+
+static void a_wait_as_each_epoch_begins_sets_no_pace(void **state)
+{
+    struct tc_report *report = *state = report_on_a_loader(40);
+
+    assert_int_equal(report->host_sites.at[tc_rank_changes(report).at[0].index].place.line, 2);
+    assert_non_null(strstr(report->steps.verdict.text, "sleeping at /app.py:2"));
+}
+
 static void a_what_if_takes_a_function_or_a_line(void **state)
 {
     const struct tc_what_if what_ifs[] = {{"load", .factor = 0.5},
@@ -465,6 +497,8 @@ int main(void)
         MODEL_TEST(a_line_that_stalls_in_many_layers_is_one_stall),
         MODEL_TEST(a_small_wait_has_a_line_below_the_larger_fixes),
         MODEL_TEST(a_wait_in_the_set_up_has_none),
+        MODEL_TEST(workers_that_set_the_pace_come_before_a_larger_site),
+        MODEL_TEST(a_wait_as_each_epoch_begins_sets_no_pace),
         MODEL_TEST(a_what_if_takes_a_function_or_a_line),
         MODEL_TEST(a_server_is_judged_by_its_busy_time),
         MODEL_TEST(a_thread_for_each_request_is_idle_only_between_them),

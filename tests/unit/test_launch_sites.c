@@ -117,10 +117,13 @@ static void the_region_shrinks_to_most_launches_if_that_avoids_the_waits(void **
     assert_int_equal(report->graph_region.wait_sites.count, 0);
 }
 
-static void an_evaluation_does_not_widen_the_region(void **state)
+static void loading_and_evaluating_do_not_widen_the_region(void **state)
 {
     sampled_start(&model);
     for (int i = 1; i <= STEPS; i++) {
+        spend(&model, "/app.py:9:main " TORCH "utils/data/dataloader.py:7:__next__",
+              TC_ACTIVITY_LOCK, 300);
+        launch_at(&model, "/app.py:9:main", "normalize", 2);
         launch_at(&model, "/app.py:10:main", "embed", 2);
         launch_many(&model, "/app.py:11:main", "a", 10);
         launch_many(&model, "/app.py:12:main", "b", 10);
@@ -139,7 +142,7 @@ int main(void)
         MODEL_TEST(a_step_is_split_into_its_phases),
         MODEL_TEST(the_region_is_the_lines_that_launch_and_is_the_first_fix),
         MODEL_TEST(a_wait_inside_the_region_is_named),
-        MODEL_TEST(an_evaluation_does_not_widen_the_region),
+        MODEL_TEST(loading_and_evaluating_do_not_widen_the_region),
         MODEL_TEST(the_region_shrinks_to_most_launches_if_that_avoids_the_waits),
     };
 
