@@ -279,8 +279,7 @@ static const char *blame_loader(const struct tc_report *report, const struct tc_
     verdict->culprit = culprit_of(report, site);
     verdict->evidence_ns = verdict->culprit_ns = site->steps_on_path_ns;
     return tc_pool_format(report->pool,
-                          "host code: %s is %s of the critical path, and other fixes "
-                          "give little until the loader's workers keep up",
+                          "host code: %s is %s of the critical path" TC_UNTIL_WORKERS_KEEP_UP,
                           verdict->culprit, tc_percent(verdict->evidence_ns, scope->net_ns).text);
 }
 

@@ -196,6 +196,8 @@ static int most_valuable_first(const void *left, const void *right, void *joined
     int by_gain =
         TC_ORDER(tc_gain_that_counts(joined, b->gain), tc_gain_that_counts(joined, a->gain));
 
+    if (a->sets_the_pace != b->sets_the_pace)
+        return b->sets_the_pace - a->sets_the_pace;
     by_gain = by_gain ? by_gain : TC_ORDER(b->gain.run_ns, a->gain.run_ns);
     return by_gain              ? by_gain
            : a->kind != b->kind ? TC_ORDER(b->kind, a->kind)
@@ -218,7 +220,8 @@ static void list_waits(struct tc_job *job, struct tc_pool *scratch)
         for (uint32_t k = fix->first; k < fix->first + fix->count; k++)
             tc_pool_intern(scratch, listed, merged->report->findings.at[k].site,
                            strlen(merged->report->findings.at[k].site));
-        TC_APPEND(job->pool, job->fixes, (struct tc_job_fix){TC_FIX_WAIT, i, merged->job_fix_gain});
+        TC_APPEND(job->pool, job->fixes,
+                  (struct tc_job_fix){TC_FIX_WAIT, i, merged->job_fix_gain, false});
     }
 }
 
@@ -227,15 +230,23 @@ void tc_rank_job_fixes(struct tc_job *job, struct tc_pool *scratch)
     if (!tc_job_has_gains(job))
         return;
     list_waits(job, scratch);
-    for (uint32_t i = 0; i < job->host_sites.count; i++)
-        if (job->host_sites.at[i].worth_fixing &&
-            !tc_is_told_as_lateness(job->joined, &job->host_sites.at[i]))
+    for (uint32_t i = 0; i < job->host_sites.count; i++) {
+        const struct tc_merged_host_site *merged = &job->host_sites.at[i];
+
+        if (merged->worth_fixing && !tc_is_told_as_lateness(job->joined, merged))
             TC_APPEND(job->pool, job->fixes,
-                      (struct tc_job_fix){TC_FIX_HOST_SITE, i, job->host_sites.at[i].job_gain});
-    for (uint32_t i = 0; i < job->joined->lateness.count; i++)
-        if (job->joined->lateness.at[i].kind != TC_LATE_START)
+                      (struct tc_job_fix){TC_FIX_HOST_SITE, i, merged->job_gain,
+                                          merged->site->sets_the_pace});
+    }
+    for (uint32_t i = 0; i < job->joined->lateness.count; i++) {
+        const struct tc_lateness *late = &job->joined->lateness.at[i];
+
+        if (late->kind != TC_LATE_START)
             TC_APPEND(job->pool, job->fixes,
-                      (struct tc_job_fix){TC_FIX_LATENESS, i, job->joined->lateness.at[i].gain});
+                      (struct tc_job_fix){TC_FIX_LATENESS, i, late->gain,
+                                          late->kind == TC_LATE_ALWAYS && late->site &&
+                                              late->site->sets_the_pace});
+    }
     tc_sort(job->fixes.at, job->fixes.count, sizeof *job->fixes.at, most_valuable_first,
             job->joined);
 }

@@ -119,6 +119,18 @@ static enum tc_bound hosts_bound(const struct tc_joining *joining, const struct 
                : TC_BOUND_LAUNCHES;
 }
 
+static bool loaders_set_the_pace(const struct tc_joining *joining)
+{
+    for (uint32_t i = 0; i < joining->job->host_sites.count; i++) {
+        const struct tc_merged_host_site *merged = &joining->job->host_sites.at[i];
+
+        if (merged->worth_fixing && merged->site->sets_the_pace &&
+            !tc_is_told_as_lateness(joining->joined, merged))
+            return true;
+    }
+    return false;
+}
+
 static void judge(const struct tc_joining *joining, const struct scope *scope,
                   const struct gains *gains)
 {
@@ -141,6 +153,12 @@ static void judge(const struct tc_joining *joining, const struct scope *scope,
     for (size_t i = 0; i < TC_LENGTH(causes); i++)
         second = causes[i].bound != first.bound && causes[i].gain_ns > second.gain_ns ? causes[i]
                                                                                       : second;
+    bool is_starved = scope->is_of_steps && loaders_set_the_pace(joining);
+
+    if (is_starved) {
+        first.bound = TC_BOUND_HOST_CODE;
+        second.bound = TC_BOUND_UNKNOWN;
+    }
     struct cause evidence = first;
 
     if (first.bound == TC_BOUND_IMBALANCE)
@@ -154,7 +172,8 @@ static void judge(const struct tc_joining *joining, const struct scope *scope,
         .next_step = leaders_verdict(joining)->bound == first.bound
                          ? leaders_verdict(joining)->next_step
                          : ""};
-    verdict->reason = tc_pool_format(joining->pool, "%s%s%s", cause_text(joining, scope),
+    verdict->reason = tc_pool_format(joining->pool, "%s%s%s%s", cause_text(joining, scope),
+                                     is_starved ? TC_UNTIL_WORKERS_KEEP_UP : "",
                                      verdict->also ? "; and nearly as much by " : "",
                                      verdict->also ? tc_bound_label(verdict->also) : "");
     verdict->text = tc_pool_format(joining->pool, "Bound by %s.", verdict->reason);

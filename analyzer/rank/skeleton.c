@@ -12,8 +12,8 @@
 #define MOST_HOST_SITES 18
 #define MOST_LANES (1 + TC_EDIT_FIRST_SITE + MOST_HOST_SITES)
 #define ABSENT 1e30
-/* A launch waits for work this much older than it really does, an eighth of the queue at most. */
-#define LAUNCHES_PER_QUEUE_JOINT (TC_QUEUE_DEPTH / 8)
+/* A launch waits for work that is older than it really is by this part of the queue at most. */
+#define QUEUE_PART 8
 
 /* Lane 0 has no edit, and lane 1 + E has edit E. */
 #define LANE(edit) (1 + (edit))
@@ -30,6 +30,7 @@ struct form {
 
 struct queue {
     uint32_t joint, launches;
+    int64_t joint_ns;
 };
 
 /* In a replay a host may be far ahead of its streams, so each crosses a cut on its own. */
@@ -221,15 +222,27 @@ static void arrive(struct reducer *reducer, const struct way *from, uint32_t wai
         way->slack[lane] = from->slack[lane] + reducer->edge[lane];
 }
 
-/* Each launch's own place in the queue would keep every old joint in play for ever. */
-static uint32_t joint_in_queue(struct reducer *reducer, uint32_t node, struct form *source)
+/*
+ * Each launch's own place in the queue would keep every old joint in play for ever. But a joint
+ * from before a long pause would hold back what a replay gains in the pause.
+ */
+static void arrive_from_queue(struct reducer *reducer, uint32_t node, uint32_t awaited)
 {
-    uint32_t stream = reducer->graph->trace->calls.at[tc_node_subject(reducer->graph, node)].stream;
-    struct queue *queue = &reducer->queues[stream];
+    const struct tc_graph *graph = reducer->graph;
+    struct queue *queue =
+        &reducer->queues[graph->trace->calls.at[tc_node_subject(graph, node)].stream];
+    int64_t awaited_ns = tc_node_time(graph, awaited);
 
-    if (queue->launches++ % LAUNCHES_PER_QUEUE_JOINT == 0)
-        queue->joint = make_joint(reducer, source);
-    return queue->joint;
+    if (queue->launches++ % (TC_QUEUE_DEPTH / QUEUE_PART) == 0 ||
+        awaited_ns - queue->joint_ns > (tc_node_time(graph, node) - awaited_ns) / QUEUE_PART)
+        *queue = (struct queue){make_joint(reducer, &reducer->forms[graph->slots[awaited]]), 1,
+                                awaited_ns};
+    struct way way = {.base = queue->joint};
+
+    /* The older work ended sooner. But a launch that did block must not move without an edit. */
+    for (uint32_t lane = 0; reducer->edge[0] > 0 && lane < reducer->lane_count; lane++)
+        way.slack[lane] = (double)TC_MAX(awaited_ns - queue->joint_ns, 0);
+    arrive(reducer, &way, TC_NONE);
 }
 
 /* Fills `ways`, and tells whether a fix can take any of them away. */
@@ -249,7 +262,7 @@ static bool gather(struct reducer *reducer, uint32_t node)
         measure_edge(reducer, node, edge);
         waits |= site != TC_NONE;
         if (tc_edge_kind(edge) == TC_EDGE_BACK_PRESSURE) {
-            arrive(reducer, &(struct way){.base = joint_in_queue(reducer, node, source)}, TC_NONE);
+            arrive_from_queue(reducer, node, edge->source);
             continue;
         }
         for (uint32_t i = 0; i < source->count; i++)
@@ -312,7 +325,8 @@ static void find_last_ops_of_steps(struct reducer *reducer)
     uint32_t *last = TC_NEW(reducer->reduction->scratch, uint32_t, streams);
 
     for (uint32_t node = 1; node < graph->nodes.count; node++) {
-        if (tc_node_kind(graph, node) == TC_NODE_OP_END)
+        if (tc_node_kind(graph, node) == TC_NODE_OP_END &&
+            !tc_op_has_own_steps(graph->prepared, &graph->marks, tc_node_subject(graph, node)))
             last[graph->trace->ops.at[tc_node_subject(graph, node)].stream] = node;
         for (; begins_step(graph, node, passed); passed++)
             for (uint32_t i = 0; i < streams; i++)

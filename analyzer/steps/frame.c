@@ -19,8 +19,7 @@ void tc_time_marks(const struct tc_prepared *prepared, struct tc_step_marks *mar
     for (uint32_t i = 0; marks->times.count > 0 && i < trace->ops.count; i++) {
         uint32_t place = prepared->op_places[i], *next = &next_marks[trace->ops.at[i].stream];
 
-        if (place > 0 && marks->has_own_steps &&
-            marks->has_own_steps[trace->calls.at[place - 1].thread])
+        if (tc_op_has_own_steps(prepared, marks, i))
             continue;
         *next = marks_until(marks, *next, place > 0 ? trace->calls.at[place - 1].start_ns : -1);
         done[*next] = TC_MAX(done[*next], trace->ops.at[i].end_ns);

@@ -45,6 +45,15 @@ static inline bool tc_steps_are_inferred(const struct tc_step_marks *marks)
     return marks->kind != TC_MARKER_RANGE;
 }
 
+static inline bool tc_op_has_own_steps(const struct tc_prepared *prepared,
+                                       const struct tc_step_marks *marks, uint32_t op)
+{
+    uint32_t place = prepared->op_places[op];
+
+    return place > 0 && marks->has_own_steps &&
+           marks->has_own_steps[prepared->trace->calls.at[place - 1].thread];
+}
+
 /* By the user's pattern if there is one; else by ranges; else by the kernels. */
 struct tc_step_marks tc_find_steps(const struct tc_prepared *prepared, const char *pattern,
                                    struct tc_pool *pool);

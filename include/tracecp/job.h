@@ -43,6 +43,7 @@ struct tc_job_fix {
     } kind;
     uint32_t index; /* in the findings, the host sites or the joined job's lateness */
     struct tc_job_gain gain;
+    bool sets_the_pace; /* as a host site does */
 };
 
 /* One process in memory, for those who need more than its report. */

@@ -176,6 +176,9 @@ struct tc_stall {
     bool worth_fixing;
 };
 
+/* Ends the verdict where a site sets the pace. */
+#define TC_UNTIL_WORKERS_KEEP_UP ", and other fixes give little until the loader's workers keep up"
+
 #define TC_MOST_SITES 500 /* host sites in a report, and likewise launch sites */
 
 /* Host time at one line, with one cause. */

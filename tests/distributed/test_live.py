@@ -35,6 +35,9 @@ class LateRank(TestCase):
     def test_ranks_as_threads(self):
         self.assert_blames_the_log(threads(2, "all-reduce"), STEPS + 1)
 
+    def test_a_thread_that_runs_ahead_does_not_move_the_steps_of_another(self):
+        self.assert_blames_the_log(threads(2, "all-reduce-lag"), STEPS + 1)
+
     def test_time_in_mpi_is_waiting_for_peers(self):
         document = self.job_report(self.traced(mpirun(2, "hosts")))
         waiting, late = (report["host_sites"][0] for report in document["processes"])

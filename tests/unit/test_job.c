@@ -2,9 +2,10 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/pool.h"
-#include "tests/unit/model.h"
+#include "tests/unit/sampled.h"
 #include "tracecp/job.h"
 #include "tracecp/parts.h"
 
@@ -149,7 +150,8 @@ static void check_joined(const struct tc_job *job)
 }
 
 /* Returns how many collectives were matched. */
-static uint32_t check_job(uint32_t count, uint64_t part_events)
+static uint32_t check_job(uint32_t count, uint64_t part_events,
+                          void (*check_answer)(const struct tc_job *job))
 {
     struct tc_report *reports[MOST_RANKS];
     struct tc_rank_summary *summaries[MOST_RANKS] = {0};
@@ -173,6 +175,8 @@ static uint32_t check_job(uint32_t count, uint64_t part_events)
         check_joined(&job);
     else
         assert_int_not_equal(job.notices.count, 0);
+    if (check_answer)
+        check_answer(&job);
     tc_job_write_json(&job, sink);
     tc_job_write_text(&job, sink, (struct tc_text_style){0});
     tc_job_write_summary(&job, sink, (struct tc_text_style){0});
@@ -195,7 +199,7 @@ static void all_collectives_of_a_sound_job_are_matched(void **state)
         random_state = seed;
         uint32_t count = 2 + random_below(MOST_RANKS - 1), meetings = run_job(count);
 
-        assert_int_equal(check_job(count, seed % 4 ? 0 : 64), meetings);
+        assert_int_equal(check_job(count, seed % 4 ? 0 : 64, NULL), meetings);
     }
 }
 
@@ -211,9 +215,70 @@ static void a_spoilt_job_is_joined_soundly_or_says_why_not(void **state)
         run_job(count);
         for (uint32_t faults = 1 + random_below(6); faults > 0; faults--)
             spoil(ranks[random_below(count)].trace);
-        joined += check_job(count, seed % 4 ? 0 : 64) > 0;
+        joined += check_job(count, seed % 4 ? 0 : 64, NULL) > 0;
     }
     assert_in_range(joined, SEEDS / 4, SEEDS - 1);
+}
+
+static void stay_at(struct model *run, const char *frames, enum tc_activity activity, int64_t us)
+{
+    int64_t from_ns = run->now_ns;
+
+    model_work(run, us);
+    was_at(run, run->trace->run.pid, frames, activity, from_ns);
+}
+
+/* Two ranks whose hosts take all the time: after a long set-up, they load and sleep in each step.
+ */
+static void run_starved_job(void)
+{
+    for (uint32_t i = 0; i < 2; i++) {
+        model_start(&ranks[i]);
+        sampled_start(&ranks[i]);
+        ranks[i].trace->run.rank = i;
+        model_launch(&ranks[i], "init", FIRST, 2);
+        model_work(&ranks[i], 3000000);
+    }
+    for (uint32_t step = 1; step <= 100; step++) {
+        for (uint32_t i = 0; i < 2; i++) {
+            stay_at(&ranks[i],
+                    "/app.py:5:main " TORCH "utils/data/dataloader.py:7:_get_data "
+                    "/usr/lib/python3.12/threading.py:3:wait",
+                    TC_ACTIVITY_LOCK, 3000);
+            launch_at(&ranks[i], "/app.py:9:main", "embed", 2);
+            stay_at(&ranks[i], "/app.py:2:main", TC_ACTIVITY_SLEEPING, 9000);
+            for (int k = 0; k < 12; k++)
+                model_launch(&ranks[i], "gemm", FIRST, 2);
+        }
+        meet(2, 2, step);
+    }
+}
+
+static void check_low_floor(const struct tc_job *job)
+{
+    assert_in_range(job->joined->report->steps.mean_floor_ns, 0, 500 * US);
+}
+
+static void a_long_set_up_does_not_raise_the_floor_of_the_steps(void **state)
+{
+    (void)state;
+    run_starved_job();
+    check_job(2, 0, check_low_floor);
+}
+
+static void check_loader_is_first(const struct tc_job *job)
+{
+    assert_int_equal(job->fixes.at[0].kind, TC_FIX_HOST_SITE);
+    assert_int_equal(job->host_sites.at[job->fixes.at[0].index].site->place.line, 5);
+    assert_non_null(
+        strstr(job->joined->report->steps.verdict.text, "the loader's workers keep up"));
+}
+
+static void starved_loaders_come_before_a_larger_site(void **state)
+{
+    (void)state;
+    run_starved_job();
+    check_job(2, 0, check_loader_is_first);
 }
 
 int main(void)
@@ -221,6 +286,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(all_collectives_of_a_sound_job_are_matched),
         cmocka_unit_test(a_spoilt_job_is_joined_soundly_or_says_why_not),
+        cmocka_unit_test(a_long_set_up_does_not_raise_the_floor_of_the_steps),
+        cmocka_unit_test(starved_loaders_come_before_a_larger_site),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -99,6 +99,9 @@ void train(const struct rank *rank)
     cudaGraphExec_t replay = has(rank, "graph") ? capture_step(rank, comm, gradients) : NULL;
 
     for (int step = 0; step < STEPS; step++) {
+        /* The late rank begins the first step, and so times them; it lags into every other one. */
+        if (has(rank, "lag") && (rank->number == LATE_RANK ? step % 2 : step == 0))
+            usleep(3000);
         nvtxRangePushA("step");
         if (has(rank, "hang") && step == HUNG_STEP)
             alarm(PATIENCE_S);
