@@ -51,22 +51,16 @@ def trace(case: str, folder: Path) -> Any:
     return json.loads(tracecp("report", folder, "--format", "json"))
 
 
-def times_until(folder: Path, end_ns: int) -> tuple[int, int]:
-    """The path's time on a line, and all of it but the tracer's own."""
-    window = "--to", f"{end_ns}ns"
+def named_share(folder: Path, steps: Any) -> float:
+    """At least: the work that is queued as the steps begin has no line in their window."""
+    window = f"--from={steps['steady_from_ns']}ns", f"--to={steps['steady_to_ns']}ns"
     named = total = 0
     for row in tracecp("export", folder, "--format", "folded", "-o", "-", *window).splitlines():
         stack, time = row.rsplit(" ", 1)
         if "[tracecp:" not in stack:
             total += int(time)
             named += int(time) if LINE.search(stack) else 0
-    return named, total
-
-
-def named_share(folder: Path, steps: Any) -> float:
-    """Not by --from, which would leave out the launches of the work that is queued then."""
-    early, late = (times_until(folder, steps[end]) for end in ("steady_from_ns", "steady_to_ns"))
-    return (late[0] - early[0]) / (late[1] - early[1])
+    return named / total
 
 
 def main() -> int:
