@@ -47,8 +47,10 @@ struct tc_ranking tc_rank_changes(const struct tc_report *report)
         bool is_in_region =
             site->is_launching && region->worth_fixing && value <= region->steps_gain_ns;
 
-        /* Set-up is what every run has, and no news. */
-        if (!report->steps.have_own_verdict && tc_activity_is_set_up(site->activity))
+        /* Set-up is what every run has, and no news. Nor is an import that one step makes. */
+        if (report->steps.have_own_verdict
+                ? site->activity == TC_ACTIVITY_IMPORTING && site->steps_long_gaps == 1
+                : tc_activity_is_set_up(site->activity))
             value = 0;
         if (site->worth_fixing && !is_in_region)
             insert(&ranking, (struct tc_ranked){TC_RANKED_HOST_SITE, i,

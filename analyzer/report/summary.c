@@ -1,6 +1,7 @@
 /* The one screen that a run ends with. */
 #include <inttypes.h>
 
+#include "analyzer/model/thresholds.h"
 #include "common/array.h"
 #include "tracecp/report_parts.h"
 
@@ -38,11 +39,15 @@ static bool mention_best_wait(struct tc_page page, const struct tc_report *repor
                               const struct tc_ranking *ranking)
 {
     for (const struct tc_ranked *item = ranking->at; item < ranking->at + ranking->count; item++) {
-        if (item->kind != TC_RANKED_FIX || item->value_ns <= 0)
+        if (item->kind != TC_RANKED_FIX)
             continue;
         const struct tc_fix *fix = &report->fixes.at[item->index];
         const struct tc_finding *finding = &report->findings.at[fix->first];
 
+        /* Outside the steps it is as a rule the loading of a model. */
+        if (item->value_ns <= 0 &&
+            fix->gain_ns < tc_report_net_ns(report) / 100 * TC_NOTABLE_PERCENT)
+            continue;
         tc_paragraph(page, TC_PLAIN, "", "Of the waits, %s at %s%s gives back most: %s.",
                      tc_what(finding).text, tc_where(finding, 36).text,
                      fix->count > 1 ? ", with others," : "", tc_fix_gain_text(report, fix).text);

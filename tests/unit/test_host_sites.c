@@ -268,13 +268,13 @@ static void a_line_that_stalls_in_many_layers_is_one_stall(void **state)
     assert_true(report->stalls.at[0].worth_fixing);
 }
 
-static const char *summary_with_a_wait_of(int64_t kernel_us, void **state)
+static const char *summary_with_waits_of(int64_t set_up_us, int64_t kernel_us, void **state)
 {
     static char text[1 << 12];
     FILE *out = fmemopen(text, sizeof text - 1, "w");
 
     sampled_start(&model);
-    model_launch(&model, "load", FIRST, 50000);
+    model_launch(&model, "load", FIRST, set_up_us);
     model_item(&model, 20, FIRST);
     model_work(&model, 50000);
     for (int i = 0; i < 60; i++) {
@@ -294,12 +294,34 @@ static const char *summary_with_a_wait_of(int64_t kernel_us, void **state)
 
 static void a_small_wait_has_a_line_below_the_larger_fixes(void **state)
 {
-    assert_non_null(strstr(summary_with_a_wait_of(500, state), "Of the waits, scalar read-back"));
+    assert_non_null(
+        strstr(summary_with_waits_of(20000, 500, state), "Of the waits, scalar read-back"));
 }
 
-static void a_wait_in_the_set_up_has_none(void **state)
+static void a_small_wait_in_the_set_up_has_none(void **state)
 {
-    assert_null(strstr(summary_with_a_wait_of(1, state), "read-back"));
+    assert_null(strstr(summary_with_waits_of(20000, 1, state), "read-back"));
+}
+
+static void a_large_one_there_has(void **state)
+{
+    assert_non_null(
+        strstr(summary_with_waits_of(50000, 1, state), "Of the waits, scalar read-back"));
+}
+
+static void an_import_in_one_step_comes_after_what_every_step_does(void **state)
+{
+    sampled_start(&model);
+    for (int i = 0; i < 100; i++) {
+        launch_at(&model, "/app.py:9:main", "step", 100);
+        spend(&model, "/app.py:2:main", TC_ACTIVITY_SLEEPING, 2000);
+        if (i == 50)
+            spend(&model, "/app.py:3:main", TC_ACTIVITY_IMPORTING, 300000);
+    }
+    struct tc_report *report = *state = model_report(&model, NULL);
+
+    assert_true(host_site_at(report, 3, TC_ACTIVITY_IMPORTING)->worth_fixing);
+    assert_int_equal(report->host_sites.at[tc_rank_changes(report).at[0].index].place.line, 2);
 }
 
 /* The sleep takes more of the path than the loader, which is waited for once in so many steps. */
@@ -496,7 +518,9 @@ int main(void)
         MODEL_TEST(waiting_for_a_tokenizers_thread_pool_is_computing),
         MODEL_TEST(a_line_that_stalls_in_many_layers_is_one_stall),
         MODEL_TEST(a_small_wait_has_a_line_below_the_larger_fixes),
-        MODEL_TEST(a_wait_in_the_set_up_has_none),
+        MODEL_TEST(a_small_wait_in_the_set_up_has_none),
+        MODEL_TEST(a_large_one_there_has),
+        MODEL_TEST(an_import_in_one_step_comes_after_what_every_step_does),
         MODEL_TEST(workers_that_set_the_pace_come_before_a_larger_site),
         MODEL_TEST(a_wait_as_each_epoch_begins_sets_no_pace),
         MODEL_TEST(a_what_if_takes_a_function_or_a_line),
