@@ -109,8 +109,33 @@ static void follow_into_kernel(struct tc_interrupter *interrupter, bool is_there
         interrupter->delay_ns = delay_ns;
 }
 
+static uint64_t time_counted(const struct tc_interrupter *interrupter)
+{
+    uint64_t counted_ns = 0;
+
+    syscall(SYS_read, interrupter->file, &counted_ns, sizeof counted_ns);
+    return counted_ns;
+}
+
+/*
+ * The kernel switches the timer off a moment after it has fired, and so can undo the next request.
+ * Then the event counts no more. It does not either for a thread that has no core, which loses
+ * nothing by a new one.
+ */
+static bool is_request_lost(struct tc_interrupter *interrupter)
+{
+    uint64_t before_ns = interrupter->unanswered_at_ns;
+
+    interrupter->unanswered_at_ns = interrupter->is_asked ? time_counted(interrupter) : 0;
+    return before_ns != 0 && before_ns == interrupter->unanswered_at_ns;
+}
+
 bool tc_interrupt(struct tc_interrupter *interrupter, uint32_t thread)
 {
+    if (is_request_lost(interrupter)) {
+        tc_close_interrupter(interrupter);
+        *interrupter = (struct tc_interrupter){0};
+    }
     if (!interrupter->ring && !interrupter->has_failed) {
         int cause = open_ring(interrupter, thread);
 
@@ -164,14 +189,6 @@ static bool read_stack(const void *address, void *to, size_t size)
         return true;
     }
     return false;
-}
-
-static uint64_t time_counted(const struct tc_interrupter *interrupter)
-{
-    uint64_t counted_ns = 0;
-
-    syscall(SYS_read, interrupter->file, &counted_ns, sizeof counted_ns);
-    return counted_ns;
 }
 
 bool tc_take_interruption(struct tc_interrupter *interrupter, struct tc_interruption *interruption,

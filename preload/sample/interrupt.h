@@ -11,8 +11,9 @@ struct tc_interrupter {
     struct perf_event_mmap_page *ring; /* NULL until it is first used */
     int file;
     bool has_failed, is_asked;
-    uint64_t counted_ns; /* on a core, while asked */
-    uint64_t delay_ns;   /* without privilege */
+    uint64_t counted_ns;       /* on a core, while asked */
+    uint64_t unanswered_at_ns; /* that count, when it was last asked twice for one */
+    uint64_t delay_ns;         /* without privilege */
 };
 
 struct tc_interruption {

@@ -11,7 +11,7 @@ $(SAMPLING_CAUSES): $(SAMPLING)/causes-%: tests/sampling/causes.cc
 $(BUILD)/obj/plain/tests/sampling/%.o: PROJECT_CFLAGS += -g $(STACKS_CUDA)
 
 SAMPLING_LINKED := $(addprefix $(SAMPLING)/,confine plugin.so sensitive sensitive-tsan launches \
-	unwinding for_tsan.so site-packages/slow_to_load.so)
+	unwinding interrupting for_tsan.so site-packages/slow_to_load.so)
 $(SAMPLING)/confine: $(call objects,tests/sampling/confine.c)
 $(SAMPLING)/plugin.so: $(call objects,tests/sampling/plugin.c)
 $(SAMPLING)/for_tsan.so: $(call objects,tests/capture/programs/for_tsan.c)
@@ -20,6 +20,8 @@ $(SAMPLING)/site-packages/slow_to_load.so: $(call objects,tests/sampling/slow_to
 $(SAMPLING)/site-packages/slow_to_load.so: SAMPLING_LIBS = -shared -s
 $(SAMPLING)/unwinding: $(call objects,tests/sampling/unwinding.c preload/stack/cfi.c \
 	preload/stack/other_stack.c)
+$(SAMPLING)/interrupting: $(call objects,tests/sampling/interrupting.c preload/sample/interrupt.c)
+$(SAMPLING)/interrupting: SAMPLING_LIBS = -pthread
 $(SAMPLING)/launches: $(call objects,tests/sampling/launches.c)
 $(SAMPLING)/sensitive $(SAMPLING)/sensitive-tsan: $(call objects,tests/sampling/sensitive.c)
 $(SAMPLING)/sensitive $(SAMPLING)/launches: SAMPLING_LIBS = $(STACKS_RUNTIME)
