@@ -11,7 +11,8 @@ SLEEPS = {"hidden": (10, 0), "partly hidden": (60, 20), "exposed": (30, 30)}
 
 def sites_at(report, marker, activity):
     wanted = (marked_line(SOURCE, marker), activity)
-    return [s for s in report["host_sites"] if (s["line"], s["activity"]) == wanted]
+    in_source = [s for s in report["host_sites"] if (s["file"] or "").endswith(SOURCE)]
+    return [s for s in in_source if (s["line"], s["activity"]) == wanted]
 
 
 class HostSites(harness.TestCase):
