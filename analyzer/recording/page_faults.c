@@ -22,6 +22,8 @@ void tc_join_page_faults(struct tc_reader *reader)
         struct tc_span span = reader->page_faults.at[i];
         bool is_transfer = span.start_ns < span.end_ns;
 
+        if (span.start_ns == TC_NO_TIME)
+            continue;
         if (span.start_ns < named_until_ns + TC_LONGEST_FAULT_SERVICE_NS)
             span.start_ns = named_until_ns;
         if (is_transfer && span.start_ns < span.end_ns)

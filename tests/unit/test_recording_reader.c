@@ -200,6 +200,7 @@ static void page_faults_find_their_transfers_in_any_order(void **state)
     FAULT(230, 250);
     FAULT(150, 200);
     FAULT(500, 500);
+    FAULT(0, 50);
     FAULT(100, 100);
     read_all();
 
