@@ -72,9 +72,7 @@ static const char *for_work(const struct tc_report *report, const struct tc_host
 static const char *unless_idle(const struct tc_report *report, const struct tc_host_site *site,
                                const char *advice)
 {
-    /* The user's line may be the whole program, as `engine.serve()` is. */
-    const struct tc_place *wait =
-        site->has_anchor && site->library.line ? &site->library : &site->place;
+    const struct tc_place *wait = tc_telling_place(site);
 
     if (!wait->line || !wait->file || report->phases[TC_PHASE_BACKWARD].launches > 0 ||
         report->by_category[TC_CATEGORY_IDLE] > 0)

@@ -175,8 +175,7 @@ void tc_value_sites(struct tc_joining *joining, bool is_whole)
     value_host_sites(joining, affordable);
 }
 
-bool tc_is_told_as_lateness(const struct tc_joined *joined,
-                            const struct tc_merged_host_site *merged)
+bool tc_has_own_entry(const struct tc_joined *joined, const struct tc_merged_host_site *merged)
 {
     for (uint32_t i = 0; i < joined->lateness.count; i++) {
         const struct tc_lateness *lateness = &joined->lateness.at[i];
@@ -184,9 +183,9 @@ bool tc_is_told_as_lateness(const struct tc_joined *joined,
         if (lateness->site && strcmp(lateness->site->site, merged->site->site) == 0 &&
             tc_gain_that_counts(joined, merged->job_gain) / BEYOND_LATENESS_PERCENT <=
                 tc_gain_that_counts(joined, lateness->gain) / 100)
-            return true;
+            return false;
     }
-    return false;
+    return merged->worth_fixing;
 }
 
 /* A late rank comes before a site that gives the same. */
@@ -233,7 +232,7 @@ void tc_rank_job_fixes(struct tc_job *job, struct tc_pool *scratch)
     for (uint32_t i = 0; i < job->host_sites.count; i++) {
         const struct tc_merged_host_site *merged = &job->host_sites.at[i];
 
-        if (merged->worth_fixing && !tc_is_told_as_lateness(job->joined, merged))
+        if (tc_has_own_entry(job->joined, merged))
             TC_APPEND(job->pool, job->fixes,
                       (struct tc_job_fix){TC_FIX_HOST_SITE, i, merged->job_gain,
                                           merged->site->sets_the_pace});

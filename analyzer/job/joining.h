@@ -110,9 +110,8 @@ int64_t tc_usual_earliness(const struct tc_joining *joining, const struct tc_mee
                            int64_t *values);
 /* In order, and in the job's pool. */
 uint32_t *tc_ranks_at(const struct tc_joining *joining, const struct tc_meeting *meeting);
-/* Whether a late rank's entry in the list already says all that the site's would. */
-bool tc_is_told_as_lateness(const struct tc_joined *joined,
-                            const struct tc_merged_host_site *merged);
+/* Whether it is worth fixing, and no late rank's entry in the list says all that its own would. */
+bool tc_has_own_entry(const struct tc_joined *joined, const struct tc_merged_host_site *merged);
 
 /* A replay of the whole job. */
 struct tc_job_edit {

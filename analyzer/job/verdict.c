@@ -124,8 +124,7 @@ static bool loaders_set_the_pace(const struct tc_joining *joining)
     for (uint32_t i = 0; i < joining->job->host_sites.count; i++) {
         const struct tc_merged_host_site *merged = &joining->job->host_sites.at[i];
 
-        if (merged->worth_fixing && merged->site->sets_the_pace &&
-            !tc_is_told_as_lateness(joining->joined, merged))
+        if (merged->site->sets_the_pace && tc_has_own_entry(joining->joined, merged))
             return true;
     }
     return false;
@@ -186,8 +185,7 @@ static struct tc_job_gain best_host_site(const struct tc_joining *joining)
     for (uint32_t i = 0; i < joining->job->host_sites.count; i++) {
         const struct tc_merged_host_site *merged = &joining->job->host_sites.at[i];
 
-        if (merged->worth_fixing && !merged->site->is_launching &&
-            !tc_is_told_as_lateness(joining->joined, merged) &&
+        if (!merged->site->is_launching && tc_has_own_entry(joining->joined, merged) &&
             tc_gain_that_counts(joining->joined, merged->job_gain) >
                 tc_gain_that_counts(joining->joined, best))
             best = merged->job_gain;

@@ -94,8 +94,7 @@ void tc_print_host_sites(struct tc_page page, const struct tc_report *report)
         const char *what = tc_host_what(site);
         struct tc_host_site shown = *site;
 
-        if (site->library.line && site->has_anchor)
-            shown.place = site->library;
+        shown.place = *tc_telling_place(site);
         tc_line(page, TC_PLAIN, "%9s %9s %9s  %s: %s",
                 tc_duration(gain == TC_UNKNOWN ? gain : gain / steps).text,
                 tc_duration((by_step ? site->steps_on_path_ns : site->on_path_ns) / steps).text,

@@ -33,4 +33,10 @@ static inline bool tc_is_place(const struct tc_place *place)
     return place->function || place->file || place->module;
 }
 
+/* The package's line where the user's is the whole program, as `engine.serve()` is. */
+static inline const struct tc_place *tc_telling_place(const struct tc_host_site *site)
+{
+    return site->has_anchor && site->library.line ? &site->library : &site->place;
+}
+
 #endif
